@@ -1,0 +1,47 @@
+"""Runs a graph in NumPy, a batch at a time, computing what the chip computes."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tinsmith.graph import Graph
+from tinsmith.numerics import Array
+
+_BATCH_ELEMENTS = 1 << 18  # of the largest activation: keeps the working set in the cache
+
+
+def batch_size(graph: Graph) -> int:
+    largest = max(tensor.size for tensor in graph.tensors.values() if tensor.data is None)
+    return max(1, _BATCH_ELEMENTS // max(largest, 1))
+
+
+def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
+    """Every activation by name, inputs first. Arrays hold stored values, samples on axis 0."""
+    live = dict(zip(graph.inputs, inputs, strict=True))
+    yield from list(live.items())
+    last_reader = {name: node for node in graph.nodes for name in node.inputs}
+    for node in graph.nodes:
+        operands = [live[name] if name in live else graph[name].values[None] for name in node.inputs]
+        formats = graph.int8_formats(node)
+        with np.errstate(all="ignore"):  # float overflow gives infinity, as on the chip
+            result = node.op.forward_int8(operands, formats) if formats else node.op.forward(operands)
+        live[node.output] = result
+        yield node.output, result
+        for name in node.inputs:
+            if last_reader[name] is node:
+                live.pop(name, None)
+
+
+def run(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+    """The outputs for any number of samples."""
+    count, step = len(inputs[0]), batch_size(graph)
+    outputs = {
+        name: np.empty((count, *graph[name].shape), graph[name].format.dtype)
+        for name in graph.outputs
+    }
+    for first in range(0, count, step):
+        part = slice(first, first + step)
+        for name, values in trace(graph, [values[part] for values in inputs]):
+            if name in outputs:
+                outputs[name][part] = values
+    return [outputs[name] for name in graph.outputs]

@@ -1,0 +1,39 @@
+"""Model files. Every reader ends at the same graph."""
+
+from importlib import import_module
+from pathlib import Path
+
+from tinsmith import limits
+from tinsmith.errors import ModelError
+from tinsmith.files import read_bytes
+from tinsmith.graph import Graph
+
+READERS = {".onnx": "onnx", ".tflite": "tflite"}
+"""The subpackage that reads each suffix. It is imported on first use, and defines `read`."""
+
+_SIGNATURES = {
+    (0, b"version https://git-lfs"): "a Git LFS pointer, not the model. Run `git lfs pull`",
+    (0, b"\x89HDF"): "an HDF5 (Keras) file. Export the model as ONNX or TFLite",
+    (0, b"PK\x03\x04"): "a zip archive. Unpack it, or export the model as ONNX or TFLite",
+    (0, b"\x93NUMPY"): "a NumPy array. Choose a model file",
+    (0, b"<!DOCTYPE"): "a web page. Download the raw file instead",
+    (4, b"TFL3"): "a TFLite model. Give it the suffix .tflite",
+}
+
+
+def read_model(path: Path) -> Graph:
+    """The graph as the file describes it. Layers that cannot run are kept, as `Opaque`."""
+    content = read_bytes(path, limits.MODEL_FILE_BYTES)
+    reader = READERS.get(path.suffix.lower())
+    if reader is None:
+        known = " and ".join(READERS)
+        raise ModelError(f"{path} is not a kind of model that Tinsmith opens: it reads {known}.")
+    if not (reader == "tflite" and content[4:8] == b"TFL3"):
+        for (offset, signature), advice in _SIGNATURES.items():
+            if content.startswith(signature, offset):
+                raise ModelError(f"{path} is {advice}.")
+    try:
+        graph: Graph = import_module(f"{__name__}.{reader}").read(content, path.parent)
+    except ModelError as error:
+        raise ModelError(f"Cannot open {path}: {error}.") from None
+    return graph

@@ -1,0 +1,135 @@
+"""From the bytes of a TFLite file to a graph."""
+
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tflite
+
+from tinsmith import limits
+from tinsmith.errors import ModelError, UnsupportedError
+from tinsmith.formats.common import (
+    DAMAGED,
+    MALFORMED,
+    UNSUPPORTED_OPERATOR,
+    add_opaque,
+    check_layer_count,
+)
+from tinsmith.formats.tflite.converters import CONVERTERS
+from tinsmith.formats.tflite.layer import Layer, Stored
+from tinsmith.graph import Draft, Graph
+from tinsmith.graph.draft import check_size
+from tinsmith.numerics import Array
+from tinsmith.ops import Opaque
+from tinsmith.ops.base import require
+
+# Flatbuffers are read on demand, so damage shows as any of these, at any time.
+_BAD_FIELD = (struct.error, ValueError, TypeError, IndexError, AttributeError, ArithmeticError)
+_TYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
+_OPERATORS = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
+_PLAIN_TYPES = {"float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"}
+_SMALLEST_SCALE, _LARGEST_SCALE = 1e-38, 1e18
+
+
+def read(content: bytes, folder: Path) -> Graph:
+    if content[4:8] != b"TFL3":
+        raise ModelError(DAMAGED)
+    try:
+        with np.errstate(all="ignore"):
+            return _read_graph(tflite.Model.GetRootAs(content), content)
+    except _BAD_FIELD:
+        raise ModelError(DAMAGED) from None
+
+
+def _vector(table: Any, field: str) -> Array:
+    empty = table is None or getattr(table, f"{field}Length")() == 0
+    return np.zeros(0, np.int32) if empty else getattr(table, f"{field}AsNumpy")()
+
+
+def _read_graph(model: Any, content: bytes) -> Graph:
+    source, draft = model.Subgraphs(0), Draft()
+    check_layer_count(source.OperatorsLength())
+    if source.TensorsLength() > 8 * limits.LAYERS:
+        raise ModelError(DAMAGED)
+    tensors = [
+        _stored(model, content, source.Tensors(index), draft)
+        for index in range(source.TensorsLength())
+    ]
+    draft.inputs = [draft.put(tensors[index].tensor()) for index in _vector(source, "Inputs")]
+    draft.outputs = [tensors[index].name for index in _vector(source, "Outputs")]
+    for index in range(source.OperatorsLength()):
+        operator = source.Operators(index)
+        outputs = [tensors[each] for each in _vector(operator, "Outputs")]
+        _add_layer(
+            Layer(
+                draft,
+                _layer_name(outputs[0].name),
+                _kind(model.OperatorCodes(operator.OpcodeIndex())),
+                [tensors[each] if each >= 0 else None for each in _vector(operator, "Inputs")],
+                outputs,
+                operator.BuiltinOptions(),
+            )
+        )
+    return draft.finish()
+
+
+def _layer_name(output: str) -> str:
+    """The converter joins the names of all that it fused; the layer with weights says most."""
+    parts = output.split(";")
+    return next((p for p in parts if p.endswith(("/BiasAdd", "/Conv2D", "/MatMul"))), parts[0])
+
+
+def _kind(code: Any) -> str:
+    number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
+    if number == tflite.BuiltinOperator.CUSTOM:
+        return f"custom {(code.CustomCode() or b'').decode(errors='replace')}"
+    return _OPERATORS.get(number, f"operator {number}")
+
+
+def _stored(model: Any, content: bytes, tensor: Any, draft: Draft) -> Stored:
+    name = draft.tensor_names.fresh((tensor.Name() or b"tensor").decode(errors="replace"))
+    shape = tuple(_vector(tensor, "Shape").tolist())
+    check_size(name, shape)
+    element = _TYPES.get(tensor.Type(), "unknown")
+    buffer = model.Buffers(tensor.Buffer())
+    raw = _vector(buffer, "Data")
+    if buffer.Offset() > 1:  # large models keep their weights after the flatbuffer
+        raw = np.frombuffer(content, np.uint8, buffer.Size(), buffer.Offset())
+    data = None
+    if raw.size and element in _PLAIN_TYPES and tensor.Sparsity() is None:
+        data = raw.view(element).reshape(shape)
+    elif raw.size:  # packed in a way that no supported layer reads
+        element, data = f"packed {element}", np.broadcast_to(np.float32(0), shape)
+
+    quantization = tensor.Quantization()
+    scales = _vector(quantization, "Scale")
+    if element == "int8" and not ((scales > _SMALLEST_SCALE) & (scales < _LARGEST_SCALE)).all():
+        raise ModelError(f"the tensor '{name}' has a scale that is not a usable positive number")
+    zero_points = tuple(_vector(quantization, "ZeroPoint").tolist()) or (0,)
+    channel_axis = quantization.QuantizedDimension() if quantization else 0
+    return Stored(name, shape, element, data, tuple(scales.tolist()), zero_points, channel_axis)
+
+
+def _add_layer(layer: Layer) -> None:
+    draft, inputs = layer.draft, [stored for stored in layer.inputs if stored]
+    for stored in inputs:
+        if stored.data is None and stored.name not in draft.tensors:
+            if layer.kind in CONVERTERS:
+                problem = f"reads '{stored.name}', which nothing before it provides"
+                raise ModelError(f"the layer '{layer.name}' {problem}")
+            inputs = [other for other in inputs if other is not stored]  # a recurrent state
+    for stored in layer.outputs:
+        if stored.data is not None or stored.name in draft.tensors:
+            raise ModelError(f"the layer '{layer.name}' overwrites '{stored.name}'")
+    try:
+        require(layer.kind in CONVERTERS, UNSUPPORTED_OPERATOR)
+        CONVERTERS[layer.kind](layer)
+        return
+    except UnsupportedError as error:
+        reason = str(error)
+    except _BAD_FIELD:
+        reason = MALFORMED
+    names = [s.name if s.name in draft.tensors else draft.put(s.tensor()) for s in inputs]
+    outputs = [stored.tensor() for stored in layer.outputs]
+    add_opaque(draft, layer.name, Opaque(layer.kind, reason), names, outputs)

@@ -1,0 +1,68 @@
+"""Everything that stops a graph from running, on the desk or on a chip, found in one go."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.errors import ModelError
+from tinsmith.graph.core import Graph, Node
+from tinsmith.numerics import Affine
+from tinsmith.numerics.integer import INT32_MAX
+from tinsmith.ops import Opaque, Weighted
+from tinsmith.ops.weighted import weight_mass
+from tinsmith.text import dimensions
+
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Blocker:
+    layer: str
+    kind: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"'{self.layer}' ({self.kind}): {self.reason}"
+
+
+def find_blockers(graph: Graph) -> list[Blocker]:
+    found = []
+    for tensor in map(graph.__getitem__, graph.inputs):
+        if not tensor.known or tensor.size == 0:
+            reason = f"its shape is {dimensions(tensor.shape)}; export the model with fixed sizes"
+            found.append(Blocker(tensor.name, "Input", reason))
+    for tensor in map(graph.__getitem__, graph.outputs):
+        if tensor.data is not None:
+            found.append(Blocker(tensor.name, "Output", "it does not depend on any input"))
+    for node in graph.nodes:
+        found += [Blocker(node.name, graph.kind(node), why) for why in _reasons(graph, node)]
+    return found
+
+
+def _reasons(graph: Graph, node: Node) -> Iterator[str]:
+    if isinstance(node.op, Opaque):
+        if node.op.reason:
+            yield node.op.reason
+        return
+    if not all(np.isfinite(tensor.values).all() for tensor in graph.constants(node)):
+        yield "its weights hold NaN or infinity"
+    formats = graph.int8_formats(node)
+    if formats is None:
+        if any(isinstance(graph[name].format, Affine) for name in (*node.inputs, node.output)):
+            yield "it mixes float and integer tensors; export the model as all float or all int8"
+        return
+    yield from node.op.int8_limits(graph.input_shapes(node), formats)
+    if isinstance(node.op, Weighted):
+        weights, bias = (graph[name].values for name in node.inputs[1:])
+        if (255 * weight_mass(weights) + np.abs(bias.astype(np.int64))).max() > INT32_MAX:
+            yield "its sums can overflow 32 bits"
+
+
+def refuse_blocked(blockers: list[Blocker], model: str) -> None:
+    if blockers:
+        lines = [f"  {blocker}" for blocker in blockers[:_LISTED]]
+        if len(blockers) > _LISTED:
+            lines.append(f"  and {len(blockers) - _LISTED} more, which `tinsmith inspect` lists")
+        advice = "Replace these layers and export the model again."
+        raise ModelError("\n".join([f"{model} cannot run:", *lines, advice]))

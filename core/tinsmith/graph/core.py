@@ -1,0 +1,94 @@
+"""The graph: immutable, in running order, and unaware of the file that it came from."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape
+from tinsmith.ops import Clamp, Formats, Fusable, Op
+
+UNKNOWN_SHAPE: Shape = (-1,)
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    name: str
+    shape: Shape
+    format: NumberFormat = FLOAT32
+    data: Array | None = None
+    """The stored values of a constant."""
+    twin: str | None = None
+    """For a tensor that a pass made: the imported tensor with the same values, in some order."""
+
+    @property
+    def origin(self) -> str:
+        return self.twin or self.name
+
+    @property
+    def known(self) -> bool:
+        return min(self.shape, default=0) >= 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) if self.known else 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.format.dtype.itemsize
+
+    @property
+    def values(self) -> Array:
+        assert self.data is not None, f"{self.name} is not a constant"
+        return self.data
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    name: str
+    op: Op
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    absorbed: tuple[str, ...] = ()
+    """The names of the layers that were folded into this one."""
+
+    @property
+    def output(self) -> str:
+        (only,) = self.outputs
+        return only
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    nodes: tuple[Node, ...]
+    tensors: Mapping[str, Tensor]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.tensors[name]
+
+    @property
+    def is_float(self) -> bool:
+        return all(t.format == FLOAT32 for t in self.tensors.values() if t.data is None)
+
+    def input_shapes(self, node: Node) -> list[Shape]:
+        return [self[name].shape for name in node.inputs]
+
+    def constants(self, node: Node) -> list[Tensor]:
+        return [self[name] for name in node.inputs if self[name].data is not None]
+
+    def int8_formats(self, node: Node) -> Formats | None:
+        """None unless every input and the output are integers."""
+        around = [self[name].format for name in (*node.inputs, node.output)]
+        affine = [each for each in around if isinstance(each, Affine)]
+        return Formats(tuple(affine[:-1]), affine[-1]) if len(affine) == len(around) else None
+
+    def kind(self, node: Node) -> str:
+        """What a person would call the layer, such as "Conv + ReLU"."""
+        op = node.op
+        kind = op.kind(self.input_shapes(node))
+        fused = isinstance(op, Fusable) and not isinstance(op, Clamp) and op.activation
+        return f"{kind} + {fused}" if fused else kind
+
+    def macs(self, node: Node) -> int:
+        return node.op.macs(self.input_shapes(node), self[node.outputs[0]].shape)

@@ -1,0 +1,138 @@
+"""A graph under construction. Importers fill one in; passes edit one."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tinsmith import limits
+from tinsmith.errors import ModelError, UnsupportedError
+from tinsmith.graph.core import Graph, Node, Tensor
+from tinsmith.graph.order import running_order
+from tinsmith.numerics import FLOAT32, Array, NumberFormat, Shape
+from tinsmith.ops import Op
+from tinsmith.text import dimensions
+
+
+def check_size(name: str, shape: Sequence[int]) -> None:
+    if len(shape) > limits.TENSOR_RANK:
+        raise ModelError(f"'{name}' has {len(shape)} axes; the limit is {limits.TENSOR_RANK}")
+    if math.prod(max(size, 1) for size in shape) > limits.TENSOR_ELEMENTS:
+        limit = f"the limit is {limits.TENSOR_ELEMENTS:,} values"
+        raise ModelError(f"'{name}' is {dimensions(shape)}; {limit}")
+
+
+class Names:
+    """Hands out names that differ from all that it has seen."""
+
+    def __init__(self) -> None:
+        self.taken: set[str] = set()
+        self._tries: Counter[str] = Counter()
+
+    def fresh(self, wanted: str) -> str:
+        name = wanted
+        while name in self.taken:
+            self._tries[wanted] += 1
+            name = f"{wanted}_{self._tries[wanted] + 1}"
+        self.taken.add(name)
+        return name
+
+
+class Draft:
+    def __init__(self, graph: Graph | None = None) -> None:
+        self.tensors: dict[str, Tensor] = {}
+        self.inputs: list[str] = []
+        self.outputs: list[str] = []
+        self.tensor_names, self.layer_names = Names(), Names()
+        self._rank: dict[Node, int] = {}
+        self._producer: dict[str, Node] = {}
+        self._readers: dict[str, dict[Node, None]] = {}
+        if graph:
+            self.inputs, self.outputs = list(graph.inputs), list(graph.outputs)
+            for tensor in graph.tensors.values():
+                self.put(tensor)
+            for node in graph.nodes:
+                self.insert(node)
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.tensors[name]
+
+    def __contains__(self, node: Node) -> bool:
+        return node in self._rank
+
+    def producer(self, name: str) -> Node | None:
+        return self._producer.get(name)
+
+    def readers(self, name: str) -> list[Node]:
+        return list(self._readers.get(name, ()))
+
+    def uses(self, name: str) -> int:
+        return len(self._readers.get(name, ())) + (name in self.outputs)
+
+    def put(self, tensor: Tensor) -> str:
+        check_size(tensor.name, tensor.shape)
+        self.tensors[tensor.name] = tensor
+        self.tensor_names.taken.add(tensor.name)
+        return tensor.name
+
+    def constant(self, name: str, values: Array, format: NumberFormat = FLOAT32) -> str:
+        """Add stored values under a fresh name that starts with `name`."""
+        data = np.asarray(values, format.dtype, order="C")
+        return self.put(Tensor(self.tensor_names.fresh(name), data.shape, format, data))
+
+    def output_shape(self, op: Op, inputs: Sequence[str]) -> Shape:
+        shapes = [self[name].shape for name in inputs]
+        if any(0 in shape for shape in shapes):
+            raise UnsupportedError("one of its inputs holds no values")
+        return op.output_shape(shapes)
+
+    def layer(
+        self, name: str, op: Op, inputs: Sequence[str], output: str, format: NumberFormat = FLOAT32
+    ) -> str:
+        """Append a layer and the tensor that it writes, whose shape the operator decides."""
+        self.put(Tensor(output, self.output_shape(op, inputs), format))
+        self.insert(Node(self.layer_names.fresh(name), op, tuple(inputs), (output,)))
+        return output
+
+    def insert(self, node: Node, beside: Node | None = None) -> Node:
+        """Add a node last or, as far as its inputs allow, in the place of `beside`."""
+        self._rank[node] = self._rank[beside] if beside else len(self._rank)
+        self.layer_names.taken.add(node.name)
+        self._producer.update(dict.fromkeys(node.outputs, node))
+        for name in node.inputs:
+            self._readers.setdefault(name, {})[node] = None
+        return node
+
+    def remove(self, node: Node) -> None:
+        del self._rank[node]
+        for name in node.outputs:
+            if self._producer.get(name) is node:
+                del self._producer[name]
+        for name in node.inputs:
+            self._readers[name].pop(node, None)
+
+    def swap(self, old: Node, new: Node) -> Node:
+        self.insert(new, beside=old)
+        self.remove(old)
+        return new
+
+    def redirect(self, old: str, new: str) -> None:
+        """Make every layer that reads `old` read `new`."""
+        for node in self.readers(old):
+            inputs = tuple(new if name == old else name for name in node.inputs)
+            self.swap(node, replace(node, inputs=inputs))
+
+    def finish(self) -> Graph:
+        """The graph, in running order, without tensors that nothing touches."""
+        ranked = sorted(self._rank, key=self._rank.__getitem__)
+        nodes = running_order(ranked, lambda node: node.inputs, lambda node: node.outputs)
+        touched = [name for node in nodes for name in (*node.inputs, *node.outputs)]
+        names = dict.fromkeys([*self.inputs, *touched, *self.outputs])
+        if missing := [name for name in names if name not in self.tensors]:
+            raise ModelError(f"nothing provides the tensor '{missing[0]}'")
+        if not self.inputs or not self.outputs:
+            raise ModelError("it has no input or no output")
+        tensors = {name: self[name] for name in names}
+        return Graph(tuple(nodes), tensors, tuple(self.inputs), tuple(self.outputs))

@@ -1,0 +1,135 @@
+"""Rules that do work on the desk, or merge it into the layer before."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tinsmith.graph.core import Node
+from tinsmith.graph.rewrite import Editor
+from tinsmith.numerics import FLOAT32, Array
+from tinsmith.ops import (
+    Add,
+    BatchNorm,
+    Clamp,
+    Conv,
+    Fusable,
+    Reshape,
+    Transpose,
+    Weighted,
+    Window,
+)
+
+
+def _all_float(editor: Editor, *nodes: Node) -> bool:
+    """Integer layers round at every output, so merging them would change the result."""
+    return all(
+        editor[name].format == FLOAT32 for node in nodes for name in (*node.inputs, *node.outputs)
+    )
+
+
+def fold_constants(editor: Editor, node: Node) -> bool:
+    if any(editor[name].data is None for name in node.inputs) or not _all_float(editor, node):
+        return False
+    (values,) = node.op.forward([editor[name].values[None] for name in node.inputs])
+    editor.put(replace(editor[node.output], data=np.array(values, order="C")))
+    editor.remove(node)
+    editor.pending.extend(editor.readers(node.output))
+    return True
+
+
+def drop_identity(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, Reshape):
+        return False
+    source, result = editor[node.inputs[0]], editor[node.output]
+    if (source.shape, source.format) != (result.shape, result.format):
+        return False
+    if result.name not in editor.outputs:
+        editor.redirect(result.name, source.name)
+        editor.remove(node)
+    elif producer := editor.sole_producer(source.name):
+        editor.remove(node)
+        outputs = tuple(result.name if name == source.name else name for name in producer.outputs)
+        editor.swap(producer, replace(producer, outputs=outputs))
+    else:
+        return False
+    return True
+
+
+def merge_reshapes(editor: Editor, node: Node) -> bool:
+    earlier = editor.producer(node.inputs[0]) if isinstance(node.op, Reshape) else None
+    if not earlier or not isinstance(earlier.op, Reshape):
+        return False
+    editor.swap(node, replace(node, inputs=earlier.inputs))
+    return True
+
+
+def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, offset: Array) -> bool:
+    """Merge `source` × gain + offset, by channel, into the layer that writes `source`."""
+    layer = editor.sole_producer(source)
+    if not layer or not isinstance(layer.op, Weighted) or layer.op.activation:
+        return False
+    if not _all_float(editor, layer, node):
+        return False
+    values, weights, bias = layer.inputs
+    if (gain != 1).any():
+        weights = editor.constant(weights, (editor[weights].values.T * gain).T)
+    bias = editor.constant(bias, editor[bias].values * gain + offset)
+    op = replace(layer.op, activation=node.op.activation) if isinstance(node.op, Add) else layer.op
+    editor.absorb(layer, node, op, [values, weights, bias])
+    return True
+
+
+def fold_bias(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, Add):
+        return False
+    source, addend = sorted((editor[name] for name in node.inputs), key=lambda t: t.data is not None)
+    if addend.data is None or source.shape != editor[node.output].shape:
+        return False
+    if any(size != 1 for size in addend.shape[:-1]):
+        return False
+    return _fold_into_weights(editor, node, source.name, np.ones(1), addend.data.reshape(-1))
+
+
+def _gain_and_offset(editor: Editor, node: Node, op: BatchNorm) -> tuple[Array, Array]:
+    return op.gain_and_offset([editor[name].values for name in node.inputs[1:]])
+
+
+def fold_batch_norm(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, BatchNorm) or node.op.axis != len(editor[node.output].shape) - 1:
+        return False
+    gain, offset = _gain_and_offset(editor, node, node.op)
+    return _fold_into_weights(editor, node, node.inputs[0], gain, offset)
+
+
+def batch_norm_to_depthwise(editor: Editor, node: Node) -> bool:
+    """A batch norm with no layer to fold into is a 1×1 depthwise convolution."""
+    if not isinstance(node.op, BatchNorm):
+        return False
+    gain, offset = _gain_and_offset(editor, node, node.op)
+    source, rank = node.inputs[0], len(editor[node.output].shape)
+    if node.op.axis != rank - 1:
+        move = Transpose((*(axis for axis in range(rank) if axis != node.op.axis), node.op.axis))
+        moved = editor.step(node, move, [source], source, "channels_last").output
+        last = replace(node.op, axis=rank - 1)
+        editor.wrap(node, last, [moved, *node.inputs[1:]], move.inverse, "channels_first")
+        return True
+    shape = editor[source].shape
+    as_image = Reshape(shape) if rank == 4 else Reshape.resolved(shape, (1, 1, -1, len(gain)))
+    inputs = [
+        editor.step(node, as_image, [source], source, "as_image").output,
+        editor.constant(f"{node.name}/gain", gain.reshape(-1, 1, 1, 1)),
+        editor.constant(f"{node.name}/offset", offset),
+    ]
+    editor.wrap(node, Conv(Window((1, 1)), groups=len(gain)), inputs, Reshape(shape), "restore")
+    return True
+
+
+def fuse_activation(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, Clamp):
+        return False
+    layer = editor.sole_producer(node.inputs[0])
+    if not layer or not isinstance(layer.op, Fusable) or not _all_float(editor, layer, node):
+        return False
+    fused = replace(layer.op, activation=layer.op.activation.then(node.op.activation))
+    editor.absorb(layer, node, fused, layer.inputs)
+    return True

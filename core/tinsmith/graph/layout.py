@@ -1,0 +1,126 @@
+"""Rules that convert a whole graph to channels last.
+
+Each channels-first layer gets a transpose on either side. The other rules push those downstream
+until they cancel or vanish into weights, so at most the graph's edges keep one.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tinsmith.graph.core import Node
+from tinsmith.graph.rewrite import Editor
+from tinsmith.ops import (
+    TO_CHANNELS_FIRST,
+    TO_CHANNELS_LAST,
+    Add,
+    BatchNorm,
+    ChannelsFirst,
+    Clamp,
+    Dense,
+    Reshape,
+    Softmax,
+    Transpose,
+)
+
+
+def _transpose_behind(editor: Editor, name: str) -> tuple[Transpose, str] | None:
+    """The transpose that writes `name`, and the tensor that it reads."""
+    producer = editor.producer(name)
+    if producer and isinstance(producer.op, Transpose):
+        return producer.op, producer.inputs[0]
+    return None
+
+
+def _transposed(editor: Editor, node: Node, name: str, op: Transpose) -> str:
+    """A tensor that holds `name` transposed; an existing one where there is one."""
+    tensor = editor[name]
+    if tensor.data is not None:
+        full_rank = tensor.data.reshape((1,) * (len(op.order) - tensor.data.ndim) + tensor.shape)
+        return editor.constant(name, full_rank.transpose(op.order), tensor.format)
+    if (behind := _transpose_behind(editor, name)) and behind[0] == op.inverse:
+        return behind[1]
+    existing = next((reader for reader in editor.readers(name) if reader.op == op), None)
+    return (existing or editor.step(node, op, [name], name, "channels_last")).output
+
+
+def use_channels_last(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, ChannelsFirst):
+        return False
+    inputs = [
+        _transposed(editor, node, name, TO_CHANNELS_LAST) if len(editor[name].shape) == 4 else name
+        for name in node.inputs
+    ]
+    editor.wrap(node, node.op.inner, inputs, TO_CHANNELS_FIRST, "channels_first")
+    return True
+
+
+def merge_transposes(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, Transpose):
+        return False
+    if node.op.order == tuple(range(len(node.op.order))):
+        editor.swap(node, replace(node, op=Reshape(editor[node.output].shape)))
+        return True
+    if not (behind := _transpose_behind(editor, node.inputs[0])):
+        return False
+    earlier, source = behind
+    merged = Transpose(tuple(earlier.order[axis] for axis in node.op.order))
+    editor.swap(node, replace(node, op=merged, inputs=(source,)))
+    return True
+
+
+def sink_transpose(editor: Editor, node: Node) -> bool:
+    """Move a transpose below a layer that works in any layout."""
+    op = node.op
+    if not isinstance(op, Clamp | Add | BatchNorm | Softmax):
+        return False
+    operands = node.inputs if isinstance(op, Add) else node.inputs[:1]
+    live = [name for name in operands if editor[name].data is None]
+    found = [behind[0] for name in live if (behind := _transpose_behind(editor, name))]
+    rank = len(editor[node.output].shape)
+    if not found or any(len(editor[name].shape) != rank for name in live):
+        return False
+    # Where the inputs disagree, only moving towards channels last is sure to end.
+    agreed = found == found[:1] * len(live)
+    if not agreed and TO_CHANNELS_FIRST not in found:
+        return False
+    transpose = found[0] if agreed else TO_CHANNELS_FIRST
+    inputs = [_transposed(editor, node, name, transpose.inverse) for name in operands]
+    if isinstance(op, BatchNorm | Softmax):
+        op = replace(op, axis=transpose.order[op.axis])
+    editor.wrap(node, op, [*inputs, *node.inputs[len(operands) :]], transpose, "channels_first")
+    return True
+
+
+def fold_transpose_into_dense(editor: Editor, node: Node) -> bool:
+    """Transpose, flatten, dense: reorder the weights and leave the activations where they are."""
+    flatten = editor.producer(node.inputs[0]) if isinstance(node.op, Dense) else None
+    if not flatten or not isinstance(flatten.op, Reshape):
+        return False
+    behind = _transpose_behind(editor, flatten.inputs[0])
+    weights = editor[node.inputs[1]]
+    if not behind or math.prod(flatten.op.shape) != weights.shape[1]:
+        return False
+    transpose, source = behind
+    by_axis = weights.values.reshape(-1, *editor[flatten.inputs[0]].shape)
+    reordered = np.reshape(transpose.inverse.forward([by_axis]), weights.shape)
+    flat = editor.step(flatten, flatten.op, [source], flatten.output, "channels_last")
+    if editor.uses(flatten.output) == 1:
+        editor.remove(flatten)
+        editor.swap(flat, replace(flat, name=flatten.name))
+    inputs = (flat.output, editor.constant(weights.name, reordered, weights.format), node.inputs[2])
+    editor.swap(node, replace(node, inputs=inputs))
+    return True
+
+
+def transpose_to_reshape(editor: Editor, node: Node) -> bool:
+    """A transpose that only moves axes of length 1 moves no bytes."""
+    if not isinstance(node.op, Transpose):
+        return False
+    shape = editor[node.inputs[0]].shape
+    long_axes = [axis for axis in node.op.order if shape[axis] > 1]
+    if long_axes != sorted(long_axes):
+        return False
+    editor.swap(node, replace(node, op=Reshape(editor[node.output].shape)))
+    return True

@@ -1,0 +1,34 @@
+"""From the graph as imported to the graph that is deployed."""
+
+import numpy as np
+
+from tinsmith.graph import folding, layout
+from tinsmith.graph.core import Graph
+from tinsmith.graph.rewrite import Rewrite, Rule, rewrite
+
+_TIDY = (folding.fold_constants, folding.drop_identity, folding.merge_reshapes)
+_FUSE = (folding.fold_bias, folding.fold_batch_norm, folding.fuse_activation)
+
+# A later pass would hide what an earlier one looks for: a transpose must sink before it is found
+# to be a mere reshape, and a batch norm must have its chance to fold.
+PASSES: tuple[tuple[Rule, ...], ...] = (
+    _TIDY,
+    (
+        *_TIDY,
+        layout.use_channels_last,
+        layout.merge_transposes,
+        layout.sink_transpose,
+        layout.fold_transpose_into_dense,
+    ),
+    (*_TIDY, *_FUSE),
+    (*_TIDY, *_FUSE, folding.batch_norm_to_depthwise, layout.transpose_to_reshape),
+)
+
+
+def optimize(graph: Graph) -> tuple[Graph, list[Rewrite]]:
+    log: list[Rewrite] = []
+    with np.errstate(all="ignore"):  # weights that turn out infinite are reported as blockers
+        for rules in PASSES:
+            graph, entries = rewrite(graph, rules)
+            log += entries
+    return graph, log

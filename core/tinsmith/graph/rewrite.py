@@ -1,0 +1,105 @@
+"""The driver that applies rewrite rules, and the edits that rules share."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from tinsmith.graph.core import Graph, Node, Tensor
+from tinsmith.graph.draft import Draft
+from tinsmith.ops import Op, Opaque
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """One entry of the log: which rule changed which layer."""
+
+    rule: str
+    layer: str
+
+
+class Editor(Draft):
+    """A draft that remembers which layers deserve another look."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.pending: deque[Node] = deque()
+        super().__init__(graph)
+        self.pending = deque(graph.nodes)
+
+    def insert(self, node: Node, beside: Node | None = None) -> Node:
+        self.pending.append(node)
+        for name in node.outputs:
+            self.pending.extend(self.readers(name))
+        return super().insert(node, beside)
+
+    def remove(self, node: Node) -> None:
+        super().remove(node)
+        for name in node.inputs:
+            if self.uses(name) == 0 and (producer := self.producer(name)):
+                self.pending.appendleft(producer)
+            elif self.uses(name) == 1:
+                self.pending.extend(self.readers(name))
+
+    def sole_producer(self, name: str) -> Node | None:
+        """The layer that writes `name`, if just one reader needs it."""
+        return self.producer(name) if self.uses(name) == 1 else None
+
+    def step(self, beside: Node, op: Op, inputs: Sequence[str], like: str, role: str) -> Node:
+        """Add a helper layer whose output holds the values of `like`, in some order."""
+        model = self[like]
+        shape = self.output_shape(op, inputs)
+        output = self.put(
+            Tensor(self.tensor_names.fresh(f"{like}/{role}"), shape, model.format, twin=model.origin)
+        )
+        name = self.layer_names.fresh(f"{beside.name}/{role}")
+        return self.insert(Node(name, op, tuple(inputs), (output,)), beside)
+
+    def wrap(self, node: Node, op: Op, inputs: Sequence[str], after: Op, role: str) -> None:
+        """Replace `node` by `op` under the same name, then a movement `after` to its old output."""
+        inner = self.step(node, op, inputs, node.output, role)
+        self.swap(inner, replace(inner, name=node.name, absorbed=node.absorbed))
+        self.swap(node, Node(inner.name, after, inner.outputs, node.outputs))
+
+    def absorb(self, keeper: Node, node: Node, op: Op, inputs: Sequence[str]) -> None:
+        """Make `keeper`, as `op` on `inputs`, also do the work of `node`, which follows it."""
+        absorbed = (*keeper.absorbed, node.name, *node.absorbed)
+        self.remove(node)
+        self.swap(keeper, Node(keeper.name, op, tuple(inputs), node.outputs, absorbed))
+
+
+Rule: TypeAlias = Callable[[Editor, Node], bool]
+"""Rewrites around a layer and returns True, or declines and changes nothing."""
+
+
+def drop_unused(editor: Editor, node: Node) -> bool:
+    if any(editor.uses(name) for name in node.outputs):
+        return False
+    editor.remove(node)
+    return True
+
+
+def rewrite(graph: Graph, rules: Sequence[Rule]) -> tuple[Graph, list[Rewrite]]:
+    """Apply the rules until none matches. `graph` is left as it is, and shares its weights."""
+    editor, log = Editor(graph), []
+    while editor.pending:
+        node = editor.pending.popleft()
+        if node not in editor or drop_unused(editor, node) or isinstance(node.op, Opaque):
+            continue
+        for rule in rules:
+            if rule(editor, node):
+                log.append(Rewrite(rule.__name__, node.name))
+                break
+    result = editor.finish()
+    _validate(result, ", ".join(dict.fromkeys(entry.rule for entry in log)))
+    return result, log
+
+
+def _validate(graph: Graph, applied: str) -> None:
+    ready = {*graph.inputs, *(t.name for t in graph.tensors.values() if t.data is not None)}
+    for node in graph.nodes:
+        sound = ready.issuperset(node.inputs) and (
+            isinstance(node.op, Opaque)
+            or node.op.output_shape(graph.input_shapes(node)) == graph[node.output].shape
+        )
+        assert sound, f"layer '{node.name}' is inconsistent after: {applied}"
+        ready.update(node.outputs)

@@ -1,0 +1,103 @@
+"""From a graph and its kernels' needs to lifetimes, and from lifetimes to a plan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tinsmith.graph import Graph
+from tinsmith.memory.allocate import Block, allocate, live_bytes
+
+ALIGNMENT = 4
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What the kernel chosen for a layer needs from the plan, and what it allows."""
+
+    scratch_bytes: int = 0
+    in_place: bool = False
+    """The output may start where an input of the same size starts."""
+    is_view: bool = False
+    """No code runs: the output is the bytes of the input."""
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Holds `tensors` one after another or, if there are none, the scratch of step `start`."""
+
+    tensors: tuple[str, ...]
+    offset: int
+    size: int
+    start: int
+    end: int
+    """The first step that no longer needs it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    buffers: tuple[Buffer, ...]
+    offsets: Mapping[str, int]
+    scratch_offsets: Mapping[int, int]
+    size: int
+    live_bytes: tuple[int, ...]
+    """In use at each step."""
+
+    @property
+    def lower_bound(self) -> int:
+        return max(self.live_bytes)
+
+
+@dataclass
+class _Lifetime:
+    size: int
+    start: int
+    end: int
+    tensors: list[str] = field(default_factory=list)
+
+
+def plan_memory(graph: Graph, demands: Sequence[Demand]) -> Plan:
+    """Steps are the graph's nodes. Inputs may be overwritten by a run; outputs outlive it."""
+    lifetimes = _lifetimes(graph, demands)
+    blocks = [Block(-(-t.size // ALIGNMENT) * ALIGNMENT, t.start, t.end) for t in lifetimes]
+    buffers = tuple(
+        Buffer(tuple(lifetime.tensors), offset, block.size, block.start, block.end)
+        for lifetime, block, offset in zip(lifetimes, blocks, allocate(blocks), strict=True)
+    )
+    return Plan(
+        buffers,
+        offsets={name: buffer.offset for buffer in buffers for name in buffer.tensors},
+        scratch_offsets={buffer.start: buffer.offset for buffer in buffers if not buffer.tensors},
+        size=max(buffer.offset + buffer.size for buffer in buffers),
+        live_bytes=tuple(live_bytes(blocks)[: max(len(demands), 1)]),
+    )
+
+
+def _lifetimes(graph: Graph, demands: Sequence[Demand]) -> list[_Lifetime]:
+    ends = {name: step + 1 for step, node in enumerate(graph.nodes) for name in node.inputs}
+    ends |= dict.fromkeys(graph.outputs, len(graph.nodes) + 1)
+    lifetimes: list[_Lifetime] = []
+    home: dict[str, _Lifetime] = {}
+
+    def settle(name: str, step: int, shared: _Lifetime | None = None) -> None:
+        if shared is None:
+            shared = _Lifetime(graph[name].nbytes, step, step + 1)
+            lifetimes.append(shared)
+        shared.tensors.append(name)
+        shared.end = max(shared.end, ends.get(name, 0))
+        home[name] = shared
+
+    for name in graph.inputs:
+        settle(name, 0)
+    for step, (node, demand) in enumerate(zip(graph.nodes, demands, strict=True)):
+        size = graph[node.output].nbytes
+        spent = (
+            home[name]
+            for name in node.inputs
+            if name in home and home[name].end == step + 1 and graph[name].nbytes == size
+        )
+        if demand.is_view:
+            settle(node.output, step, home[node.inputs[0]])
+        else:
+            settle(node.output, step, next(spent, None) if demand.in_place else None)
+        if demand.scratch_bytes:
+            lifetimes.append(_Lifetime(demand.scratch_bytes, step, step + 1))
+    return lifetimes

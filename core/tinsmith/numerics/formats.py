@@ -1,0 +1,76 @@
+"""How the stored values of a tensor map to real numbers."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+
+def round_half_away(values: Array) -> Array:
+    """C's `round`; NumPy's own goes to the even neighbour."""
+    wide = np.asarray(values, np.float64)
+    return np.asarray(np.trunc(wide + np.copysign(0.5, wide)))
+
+
+@dataclass(frozen=True)
+class Float32:
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.float32)
+
+    def encode(self, real: Array) -> Array:
+        return np.asarray(real, np.float32)
+
+    def decode(self, stored: Array) -> Array:
+        return stored
+
+
+@dataclass(frozen=True)
+class Affine:
+    """real = scale × (stored − zero_point). Weights may have a scale for each index of axis 0."""
+
+    scales: tuple[float, ...]
+    zero_point: int = 0
+    storage: str = "int8"
+
+    def __post_init__(self) -> None:
+        # Model files and the chip hold scales in single precision, and multipliers depend on that.
+        object.__setattr__(self, "scales", tuple(np.array(self.scales, np.float32).tolist()))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.storage)
+
+    @property
+    def scale(self) -> float:
+        (only,) = self.scales
+        return only
+
+    @property
+    def real_range(self) -> tuple[float, float]:
+        bounds = np.iinfo(self.dtype)
+        return (
+            (bounds.min - self.zero_point) * self.scale,
+            (bounds.max - self.zero_point) * self.scale,
+        )
+
+    def encode(self, real: Array) -> Array:
+        bounds = np.iinfo(self.dtype)
+        with np.errstate(over="ignore"):
+            steps = round_half_away(np.asarray(real, np.float32) / self._scales_for(real))
+        return np.asarray(np.clip(steps + self.zero_point, bounds.min, bounds.max), self.dtype)
+
+    def decode(self, stored: Array) -> Array:
+        return np.asarray((stored.astype(np.float32) - self.zero_point) * self._scales_for(stored))
+
+    def _scales_for(self, values: Array) -> Array:
+        scales = np.array(self.scales, np.float32)
+        return scales.reshape((-1,) + (1,) * (values.ndim - 1) if len(scales) > 1 else ())
+
+
+NumberFormat: TypeAlias = Float32 | Affine
+FLOAT32 = Float32()

@@ -1,0 +1,111 @@
+"""The contract that every operator keeps."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from tinsmith.errors import UnsupportedError
+from tinsmith.numerics import Affine, Array, Shape
+from tinsmith.numerics.integer import OutputStage
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise UnsupportedError(reason)
+
+
+@dataclass(frozen=True)
+class Formats:
+    """The number formats around one int8 layer."""
+
+    inputs: tuple[Affine, ...]
+    output: Affine
+
+
+@dataclass(frozen=True)
+class Activation:
+    """The ReLU family: a clamp to [low, high]. The default changes nothing."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        require(self.low <= self.high, f"its range, {self.low} to {self.high}, is empty")
+
+    def __bool__(self) -> bool:
+        return (self.low, self.high) != (-math.inf, math.inf)
+
+    def __str__(self) -> str:
+        named = {(0, math.inf): "ReLU", (0, 6): "ReLU6"}
+        return named.get((self.low, self.high), f"Clip({self.low:g}, {self.high:g})")
+
+    def __call__(self, values: Array) -> Array:
+        return np.clip(values, np.float32(self.low), np.float32(self.high)) if self else values
+
+    def then(self, outer: "Activation") -> "Activation":
+        low, high = (min(max(end, outer.low), outer.high) for end in (self.low, self.high))
+        return Activation(low, high)
+
+    def stage(self, output: Affine) -> OutputStage:
+        low, high = output.encode(np.array([self.low, self.high])).tolist()
+        return OutputStage(output.zero_point, low, high)
+
+
+@dataclass(frozen=True)
+class Op(ABC):
+    keeps_format: ClassVar[bool] = False
+    """The output is stored in the format of the first input."""
+
+    @abstractmethod
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        """Raises `UnsupportedError` when the inputs do not suit the operator."""
+
+    @abstractmethod
+    def forward(self, inputs: Sequence[Array]) -> Array: ...
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        raise UnsupportedError("it has no int8 form")
+
+    def int8_limits(self, shapes: Sequence[Shape], formats: Formats) -> list[str]:
+        """Every reason why the layer cannot run in these formats."""
+        if self.keeps_format and formats.inputs[0] != formats.output:
+            return ["its input and output must share one scale and zero point"]
+        return []
+
+    def macs(self, shapes: Sequence[Shape], output: Shape) -> int:
+        return 0
+
+    def kind(self, shapes: Sequence[Shape]) -> str:
+        return type(self).__name__
+
+    def settings(self) -> dict[str, str]:
+        """What differs from the defaults, for people to read."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Fusable(Op):
+    """An operator that can apply an activation as it writes its output."""
+
+    activation: Activation = field(default=Activation(), kw_only=True)
+
+
+@dataclass(frozen=True)
+class Opaque(Op):
+    """A layer that can be viewed but not run. With no reason, the fault is an earlier layer's."""
+
+    name: str
+    reason: str = ""
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        raise UnsupportedError(self.reason)
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        raise UnsupportedError(self.reason)
+
+    def kind(self, shapes: Sequence[Shape]) -> str:
+        return self.name

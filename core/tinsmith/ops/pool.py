@@ -1,0 +1,75 @@
+"""Max and average pooling, channels last."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.numerics import Array, Shape
+from tinsmith.numerics.integer import divide_rounded
+from tinsmith.ops.base import Formats, Fusable, require
+from tinsmith.ops.window import Window
+
+
+@dataclass(frozen=True)
+class Pool(Fusable):
+    keeps_format = True
+
+    window: Window
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        window = self.window
+        require(window.dilation == (1, 1), "dilated pooling is not supported")
+        require(
+            all(cells < window.kernel[side % 2] for side, cells in enumerate(window.padding)),
+            "its padding must be smaller than its kernel",
+        )
+        return window.output_shape(shapes[0], shapes[0][-1] if shapes[0] else 0)
+
+    def settings(self) -> dict[str, str]:
+        return self.window.settings()
+
+    def _reduce(self, combine: np.ufunc, images: Array, fill: float) -> Array:
+        taps = self.window.taps(images, fill)
+        result = next(taps).copy()
+        for tap in taps:
+            combine(result, tap, out=result)
+        return result
+
+
+@dataclass(frozen=True)
+class MaxPool(Pool):
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return self.activation(self._reduce(np.maximum, inputs[0], -np.inf))
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        stage = self.activation.stage(formats.output)
+        return np.clip(self._reduce(np.maximum, inputs[0], -128), stage.low, stage.high)
+
+
+@dataclass(frozen=True)
+class AveragePool(Pool):
+    counted_padding: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """How much of the padding (top, left, bottom, right) enters the mean, as zeros."""
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        counts = self._counts(inputs[0].shape[-3:-1]).astype(np.float32)
+        return self.activation(self._reduce(np.add, inputs[0], 0) / counts)
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        stage = self.activation.stage(formats.output)
+        counts = self._counts(inputs[0].shape[-3:-1])
+        centred = inputs[0].astype(np.int64) - stage.zero_point
+        # The mean is rounded with its zero point in, which decides the way that ties go.
+        totals = self._reduce(np.add, centred, 0) + counts * stage.zero_point
+        return np.asarray(np.clip(divide_rounded(totals, counts), stage.low, stage.high), np.int8)
+
+    def _counts(self, size: Shape) -> Array:
+        """The divisor at each output position, shaped height × width × 1."""
+        window, along = self.window, []
+        for axis, length in enumerate(window.output_size(size)):
+            starts = np.arange(length) * window.stride[axis] - window.padding[axis]
+            ends = starts + window.kernel[axis]
+            first, last = -self.counted_padding[axis], size[axis] + self.counted_padding[axis + 2]
+            along.append(np.minimum(ends, last) - np.maximum(starts, first))
+        return np.outer(*along)[..., None]

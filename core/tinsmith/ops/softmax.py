@@ -1,0 +1,45 @@
+"""Softmax along one axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.numerics import Array, Shape
+from tinsmith.numerics.softmax import MAX_CLASSES, OUTPUT_FORMAT, exp_table, softmax_int8
+from tinsmith.ops.base import Formats, Op, require
+from tinsmith.text import dimensions
+
+
+@dataclass(frozen=True)
+class Softmax(Op):
+    axis: int
+    beta: float = 1.0
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        shape = shapes[0]
+        require(0 <= self.axis < len(shape), f"{dimensions(shape)} has no axis {self.axis}")
+        require(self.beta > 0, f"its beta must be positive, not {self.beta}")
+        return shape
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        values, axis = inputs[0], self.axis + 1
+        exps = np.exp((values - values.max(axis, keepdims=True)) * np.float32(self.beta))
+        return np.asarray(exps / exps.sum(axis, keepdims=True))
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        return softmax_int8(inputs[0], self.table(formats), self.axis + 1)
+
+    def table(self, formats: Formats) -> Array:
+        return exp_table(self.beta * formats.inputs[0].scale)
+
+    def int8_limits(self, shapes: Sequence[Shape], formats: Formats) -> list[str]:
+        reasons = []
+        if formats.output != OUTPUT_FORMAT:
+            reasons.append("its int8 output must have scale 1/256 and zero point -128")
+        if (classes := shapes[0][self.axis]) > MAX_CLASSES:
+            reasons.append(f"in int8 it takes at most {MAX_CLASSES} classes, not {classes}")
+        return reasons
+
+    def settings(self) -> dict[str, str]:
+        return {"axis": str(self.axis)} | ({"beta": f"{self.beta:g}"} if self.beta != 1 else {})

@@ -1,0 +1,136 @@
+"""Convolution and dense layers. Inputs: activations, weights (output channel first), bias."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.numerics import Array, Shape
+from tinsmith.numerics.integer import Rescale
+from tinsmith.ops.base import Formats, Fusable, require
+from tinsmith.ops.window import Window
+from tinsmith.text import dimensions
+
+_EXACT_IN_FLOAT32 = 1 << 24
+_PATCH_ELEMENTS = 1 << 20  # gathered at a time: bounds memory, and stays in the cache
+
+
+def weight_mass(weights: Array) -> Array:
+    """The sum of magnitudes of each output channel's integer weights."""
+    return np.asarray(np.abs(weights.reshape(len(weights), -1).astype(np.int16)).sum(1, np.int64))
+
+
+@dataclass(frozen=True)
+class Weighted(Fusable):
+    @abstractmethod
+    def products(self, values: Array, weights: Array) -> Array:
+        """The sums of products, without bias, with the output channel last."""
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        values, (weights,), (bias,) = inputs
+        return self.activation(self.products(values, weights) + bias)
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        values, (weights,), (bias,) = inputs
+        # Floating point reaches BLAS, and is exact for as long as every partial sum fits.
+        exact = np.float32 if 255 * weight_mass(weights).max() < _EXACT_IN_FLOAT32 else np.float64
+        centred = values.astype(exact) - formats.inputs[0].zero_point
+        sums = self.products(centred, weights.astype(exact)).astype(np.int64) + bias
+        return self.activation.stage(formats.output)(self.rescale(formats)(sums))
+
+    def rescale(self, formats: Formats) -> Rescale:
+        source, weights, _ = formats.inputs
+        return Rescale.of(source.scale * np.array(weights.scales) / formats.output.scale)
+
+    def int8_limits(self, shapes: Sequence[Shape], formats: Formats) -> list[str]:
+        if zero_point := formats.inputs[1].zero_point:
+            return [f"its weights must have zero point 0, not {zero_point}"]
+        return []
+
+    def macs(self, shapes: Sequence[Shape], output: Shape) -> int:
+        return math.prod(output) * math.prod(shapes[1][1:])
+
+    def _check(self, shapes: Sequence[Shape], rank: int, groups: int = 1) -> None:
+        source, weights, bias = shapes
+        require(
+            source and len(weights) == rank and source[-1] == weights[-1] * groups,
+            f"its {dimensions(weights)} weights do not suit its {dimensions(source)} input",
+        )
+        require(bias == weights[:1], f"its bias is {dimensions(bias)} for {weights[0]} outputs")
+
+
+@dataclass(frozen=True)
+class Dense(Weighted):
+    """Acts on the last axis. Weights are outputs × inputs."""
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        self._check(shapes, rank=2)
+        return (*shapes[0][:-1], shapes[1][0])
+
+    def products(self, values: Array, weights: Array) -> Array:
+        rows = values.reshape(-1, values.shape[-1])
+        return np.asarray(rows @ weights.T).reshape(*values.shape[:-1], -1)
+
+    def rescale(self, formats: Formats) -> Rescale:
+        source, weights, _ = formats.inputs
+        if len(weights.scales) > 1:
+            return super().rescale(formats)
+        # With one scale for all channels, TFLite Micro multiplies in single precision.
+        return Rescale.of(float(np.float32(source.scale * weights.scale)) / formats.output.scale)
+
+
+@dataclass(frozen=True)
+class Conv(Weighted):
+    """Channels last. Weights are outputs × height × width × inputs per group."""
+
+    window: Window
+    groups: int = 1
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        self._check(shapes, rank=4, groups=self.groups)
+        outputs, *kernel, _ = shapes[1]
+        require(outputs % self.groups == 0, f"{outputs} filters do not form {self.groups} groups")
+        require(tuple(kernel) == self.window.kernel, "its kernel size differs from its weights'")
+        return self.window.output_shape(shapes[0], outputs)
+
+    def products(self, values: Array, weights: Array) -> Array:
+        images = values.reshape(-1, *values.shape[-3:])
+        if self.groups > 1 and weights.shape[-1] == 1:
+            sums = self._depthwise(images, weights)
+        else:
+            pairs = zip(
+                np.split(images, self.groups, -1), np.split(weights, self.groups), strict=True
+            )
+            parts = [self._one_group(*pair) for pair in pairs]
+            sums = np.concatenate(parts, -1) if self.groups > 1 else parts[0]
+        return sums.reshape(*values.shape[:-3], *sums.shape[1:])
+
+    def _depthwise(self, images: Array, weights: Array) -> Array:
+        repeated = np.repeat(images, len(weights) // self.groups, -1)
+        by_cell = np.ascontiguousarray(weights[..., 0].transpose(1, 2, 0))
+        return np.asarray(np.einsum("nhwyxc,yxc->nhwc", self.window.patches(repeated), by_cell))
+
+    def _one_group(self, images: Array, weights: Array) -> Array:
+        patches = self.window.patches(images)
+        matrix = weights.reshape(len(weights), -1).T
+        count, height = patches.shape[:2]
+        sums = np.empty((*patches.shape[:3], len(weights)), images.dtype)
+        rows = max(1, _PATCH_ELEMENTS // patches[0, 0].size)
+        together = max(1, rows // height)
+        for first in range(0, count, together):
+            for top in range(0, height, rows):
+                part = np.s_[first : first + together, top : top + rows]
+                flat = patches[part].reshape(-1, len(matrix)) @ matrix
+                sums[part] = flat.reshape(sums[part].shape)
+        return sums
+
+    def is_depthwise(self, shapes: Sequence[Shape]) -> bool:
+        return self.groups > 1 and shapes[1][-1] == 1
+
+    def kind(self, shapes: Sequence[Shape]) -> str:
+        return "DepthwiseConv" if self.is_depthwise(shapes) else "Conv"
+
+    def settings(self) -> dict[str, str]:
+        return self.window.settings() | ({"groups": str(self.groups)} if self.groups > 1 else {})

@@ -1,0 +1,101 @@
+"""The sliding window of convolution and pooling, over height × width × channels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tinsmith import limits
+from tinsmith.numerics import Array, Shape
+from tinsmith.ops.base import require
+from tinsmith.text import dimensions
+
+
+@dataclass(frozen=True)
+class Window:
+    kernel: tuple[int, int]
+    stride: tuple[int, int] = (1, 1)
+    dilation: tuple[int, int] = (1, 1)
+    padding: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """Top, left, bottom, right."""
+
+    def __post_init__(self) -> None:
+        steps = (*self.kernel, *self.stride, *self.dilation)
+        require(min(steps) >= 1, "its kernel, stride and dilation must be at least 1")
+        require(min(self.padding) >= 0, "its padding must not be negative")
+        require(max(steps) < 1 << 24, "its kernel, stride or dilation is too large")
+
+    def extent(self, axis: int) -> int:
+        return (self.kernel[axis] - 1) * self.dilation[axis] + 1
+
+    def padded(self, size: Shape, axis: int) -> int:
+        return self.padding[axis] + size[axis] + self.padding[axis + 2]
+
+    def padded_same(self, size: Shape, extra_first: bool = False) -> Self:
+        """Padded so that the output is ceil(size / stride). An odd cell goes last by default."""
+        total = [
+            max(0, (size[axis] - 1) // self.stride[axis] * self.stride[axis]
+                + self.extent(axis) - size[axis])
+            for axis in (0, 1)
+        ]  # fmt: skip
+        top, left = ((cells + extra_first) // 2 for cells in total)
+        return replace(self, padding=(top, left, total[0] - top, total[1] - left))
+
+    def rounded_up(self, size: Shape) -> Self:
+        """Padded further to keep a last, partial window, if that starts inside the input."""
+        ends = list(self.padding[2:])
+        for axis in (0, 1):
+            room = self.padded(size, axis) - self.extent(axis)
+            missing = -room % self.stride[axis]
+            if room + missing < self.padding[axis] + size[axis]:
+                ends[axis] += missing
+        return replace(self, padding=(*self.padding[:2], ends[0], ends[1]))
+
+    def output_size(self, size: Shape) -> tuple[int, int]:
+        height, width = (
+            (self.padded(size, axis) - self.extent(axis)) // self.stride[axis] + 1
+            for axis in (0, 1)
+        )
+        return height, width
+
+    def output_shape(self, shape: Shape, channels: int) -> Shape:
+        require(len(shape) == 4, f"it needs a 4-D input, not {dimensions(shape)}")
+        size = shape[1:3]
+        height, width = self.output_size(size)
+        require(
+            height > 0 and width > 0,
+            f"its {dimensions(self.kernel)} window is larger than its {dimensions(size)} input",
+        )
+        cells = self.padded(size, 0) * self.padded(size, 1) * shape[3]
+        require(cells <= limits.TENSOR_ELEMENTS, "its padding is too large")
+        return (shape[0], height, width, channels)
+
+    def _pad(self, images: Array, fill: float) -> Array:
+        top, left, bottom, right = self.padding
+        if not any(self.padding):
+            return images
+        sides = [(0, 0)] * (images.ndim - 3) + [(top, bottom), (left, right), (0, 0)]
+        return np.pad(images, sides, constant_values=fill)
+
+    def patches(self, images: Array, fill: float = 0) -> Array:
+        """A view with axes ..., output row, output column, kernel row, kernel column, channel."""
+        extent = (self.extent(0), self.extent(1))
+        view = np.lib.stride_tricks.sliding_window_view(self._pad(images, fill), extent, (-3, -2))
+        (down, across), (gap_down, gap_across) = self.stride, self.dilation
+        return np.moveaxis(view[..., ::down, ::across, :, ::gap_down, ::gap_across], -3, -1)
+
+    def taps(self, images: Array, fill: float = 0) -> Iterator[Array]:
+        """For each kernel cell in turn, the input that it meets at every output position."""
+        patches = self.patches(images, fill)
+        return (patches[..., row, column, :] for row, column in np.ndindex(self.kernel))
+
+    def settings(self) -> dict[str, str]:
+        found = {"kernel": dimensions(self.kernel)}
+        if self.stride != (1, 1):
+            found["stride"] = dimensions(self.stride)
+        if self.dilation != (1, 1):
+            found["dilation"] = dimensions(self.dilation)
+        if any(self.padding):
+            found["padding"] = "top {}, left {}, bottom {}, right {}".format(*self.padding)
+        return found

@@ -1,0 +1,6 @@
+"""Post-training quantization: observe ranges on samples, then derive number formats from them."""
+
+from tinsmith.quant.calibrate import Ranges, observe_ranges
+from tinsmith.quant.int8 import quantize_int8
+
+__all__ = ["Ranges", "observe_ranges", "quantize_int8"]

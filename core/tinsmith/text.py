@@ -1,0 +1,34 @@
+"""Figures and names as people read them."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def byte_size(count: int) -> str:
+    if count < 1024:
+        return f"{count} B"
+    if count < 1024**2:
+        return f"{count / 1024:.1f} KB".replace(".0 ", " ")
+    return f"{count / 1024**2:.1f} MB".replace(".0 ", " ")
+
+
+def milliseconds(value: float) -> str:
+    return f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"
+
+
+def dimensions(shape: Sequence[int]) -> str:
+    return "×".join("?" if size < 0 else str(size) for size in shape) or "scalar"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def printable(text: str) -> str:
+    """Text from a file, without the control characters that would steer a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    close = get_close_matches(word.lower(), list(choices), n=1)
+    return f" Did you mean '{close[0]}'?" if close else ""
