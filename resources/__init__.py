@@ -1,0 +1,1 @@
+"""Board descriptions, examples and icons."""
