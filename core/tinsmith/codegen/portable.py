@@ -1,0 +1,216 @@
+"""Calls of the portable C99 kernels, which serve every layer on every processor."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from tinsmith.codegen.ctext import C_TYPES
+from tinsmith.codegen.steps import Call, Fields, Kernel, Operand, Scratch, Site, Step, Table
+from tinsmith.memory import Demand
+from tinsmith.numerics import Affine, Shape
+from tinsmith.numerics.integer import Rescale
+from tinsmith.ops import (
+    Activation,
+    Add,
+    AveragePool,
+    Clamp,
+    Conv,
+    Dense,
+    MaxPool,
+    Op,
+    Pool,
+    Reshape,
+    Softmax,
+    Transpose,
+    Weighted,
+    Window,
+)
+
+_IN_PLACE = Demand(in_place=True)
+_GATHER = Kernel("ts_gather", "ts_gather_layer", ("ts_gather.c",), 200)
+
+# By function: its layer structure, its file, and its code bytes in float and in int8.
+_KERNELS = {
+    "conv": ("conv", "conv", 900, 1050),
+    "dense": ("dense", "dense", 150, 300),
+    "max_pool": ("pool", "pool", 600, 600),
+    "average_pool": ("pool", "pool", 650, 700),
+    "clamp": ("clamp", "elementwise", 70, 220),
+    "add": ("add", "elementwise", 120, 400),
+    "softmax": ("softmax", "softmax", 400, 500),
+}
+
+
+def kernel_for(site: Site, name: str) -> Kernel:
+    structure, file, float_bytes, int8_bytes = _KERNELS[name]
+    suffix, size = ("s8", int8_bytes) if _is_int8(site) else ("f32", float_bytes)
+    return Kernel(f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer", (f"ts_{file}_{suffix}.c",), size)
+
+
+def _is_int8(site: Site) -> bool:
+    return site.graph.int8_formats(site.node) is not None
+
+
+def window_fields(site: Site, window: Window) -> Fields:
+    count, *size, channels = site.shape()
+    _, *output_size, output_channels = site.output_shape
+    return {
+        "count": count,
+        "input": tuple(size),
+        "input_channels": channels,
+        "output": tuple(output_size),
+        "output_channels": output_channels,
+        "kernel": window.kernel,
+        "stride": window.stride,
+        "dilation": window.dilation,
+        "pad_top": window.padding[0],
+        "pad_left": window.padding[1],
+    }
+
+
+def _output(site: Site, activation: Activation) -> Fields:
+    if formats := site.graph.int8_formats(site.node):
+        return {"output": asdict(activation.stage(formats.output))}
+    return {"range": {"low": float(activation.low), "high": float(activation.high)}}
+
+
+def _rescale(rescale: Rescale) -> Fields:
+    return {"multiplier": int(rescale.multiplier), "shift": int(rescale.shift)}
+
+
+def int8_input(format: Affine, rescale: Rescale) -> Fields:
+    return {"zero_point": format.zero_point, "rescale": _rescale(rescale)}
+
+
+def _filters(site: Site, op: Weighted) -> Fields:
+    weights = site.constant(1)
+    fields: Fields = {"weights": Table("weights", weights), "bias": Table("bias", site.constant(2))}
+    if formats := site.graph.int8_formats(site.node):
+        rescale, channels = op.rescale(formats), len(weights)
+        multipliers = np.broadcast_to(rescale.multiplier, channels).astype(np.int32)
+        fields["multipliers"] = Table("multipliers", multipliers)
+        fields["shifts"] = Table("shifts", np.broadcast_to(rescale.shift, channels).astype(np.int8))
+        fields["input_zero_point"] = formats.inputs[0].zero_point
+    return fields | _output(site, op.activation)
+
+
+def _conv(site: Site, op: Conv) -> Step:
+    fields: Fields = {
+        "window": window_fields(site, op.window),
+        "groups": op.groups,
+        "filters": _filters(site, op),
+    }
+    height, width = op.window.kernel
+    runs = height * (1 if op.groups == 1 and op.window.dilation[1] == 1 else width)
+    per_output = 60 + 12 * runs + 16 * height + 110 / site.output_shape[-1]
+    cycles = 9 * site.macs + per_output * site.size
+    return site.step(site.call(kernel_for(site, "conv"), fields), cycles=cycles)
+
+
+def _dense(site: Site, op: Dense) -> Step:
+    outputs, inputs = site.shape(1)
+    matrix = {"rows": site.size // outputs, "inputs": inputs, "outputs": outputs}
+    call = site.call(kernel_for(site, "dense"), {"matrix": matrix, "filters": _filters(site, op)})
+    return site.step(call, cycles=9.5 * site.macs + 40 * site.size)
+
+
+def _pool(site: Site, op: Pool) -> Step:
+    _, height, width, channels = site.shape()
+    top, left, bottom, right = op.counted_padding if isinstance(op, AveragePool) else (0, 0, 0, 0)
+    counted = {"top": -top, "left": -left, "bottom": height + bottom, "right": width + right}
+    fields: Fields = {"window": window_fields(site, op.window), "counted": counted}
+    kernel = kernel_for(site, "max_pool" if isinstance(op, MaxPool) else "average_pool")
+    rows, columns = op.window.kernel
+    cycles = site.size * (rows * (10 * columns + 8) + 25 + 110 / channels)
+    return site.step(site.call(kernel, fields | _output(site, op.activation)), cycles=cycles)
+
+
+def _clamp(site: Site, op: Clamp) -> Step:
+    fields: Fields = {"count": site.size}
+    if formats := site.graph.int8_formats(site.node):
+        fields["input"] = int8_input(formats.inputs[0], op.rescale(formats))
+    call = site.call(kernel_for(site, "clamp"), fields | _output(site, op.activation))
+    return site.step(call, cycles=site.size * (32 if formats else 16), demand=_IN_PLACE)
+
+
+def _gather(
+    site: Site, sizes: Shape, strides: Sequence[int], source: Operand, target: Operand
+) -> Call:
+    walk: Fields = {
+        "rank": len(sizes),
+        "sizes": Table("sizes", np.array(sizes, np.int32)),
+        "strides": Table("strides", np.array(strides, np.int32)),
+    }
+    element_bytes = site.graph[site.node.output].format.dtype.itemsize
+    return Call(_GATHER, {"source": walk, "element_bytes": element_bytes}, (source, target))
+
+
+def _strides(shape: Shape) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) if size > 1 else 0 for axis, size in enumerate(shape)]
+
+
+def _add(site: Site, op: Add) -> Step:
+    result, shape = site.graph[site.node.output], site.output_shape
+    tensors = [site.graph[name] for name in site.node.inputs]
+    order = sorted((0, 1), key=lambda index: -tensors[index].size)
+    calls, operands, scratch, period = [], [], 0, site.size
+    for place, tensor in enumerate(tensors[index] for index in order):
+        operand: Operand = tensor.name if tensor.data is None else Table("addend", tensor.data)
+        full_rank = (1,) * (len(shape) - len(tensor.shape)) + tensor.shape
+        first_long = next((axis for axis, size in enumerate(full_rank) if size > 1), len(shape))
+        if place == 1 and full_rank[first_long:] == shape[first_long:]:
+            period = tensor.size
+        elif full_rank != shape:  # the kernel only repeats its second input, so spread this one
+            spread = Scratch(C_TYPES[result.format.dtype.name], scratch)
+            calls.append(_gather(site, shape, _strides(full_rank), operand, spread))
+            operand, scratch = spread, scratch + result.nbytes
+        operands.append(operand)
+
+    fields: Fields = {"count": site.size, "period": period}
+    if formats := site.graph.int8_formats(site.node):
+        rescales = op.rescales(formats)
+        fields["a"], fields["b"] = (int8_input(formats.inputs[i], rescales[i]) for i in order)
+        fields["rescale"] = _rescale(rescales[2])
+    add = Call(kernel_for(site, "add"), fields | _output(site, op.activation), (*operands, result.name))
+    cycles = site.size * ((70 if formats else 18) + 30 * len(calls))
+    return site.step(*calls, add, cycles=cycles, demand=Demand(scratch, in_place=True))
+
+
+def _softmax(site: Site, op: Softmax) -> Step:
+    shape = site.shape()
+    outer, inner = math.prod(shape[: op.axis]), math.prod(shape[op.axis + 1 :])
+    fields: Fields = {"axis": {"outer": outer, "length": shape[op.axis], "inner": inner}}
+    if formats := site.graph.int8_formats(site.node):
+        table = op.table(formats)
+        fields |= {"exps": Table("exps", table), "exp_count": len(table)}
+    else:
+        fields["beta"] = float(op.beta)
+    cycles = 80 * site.size + 150 * outer * inner
+    return site.step(site.call(kernel_for(site, "softmax"), fields), cycles=cycles, demand=_IN_PLACE)
+
+
+def _transpose(site: Site, op: Transpose) -> Step:
+    strides = _strides(site.shape())
+    moved = [strides[axis] for axis in op.order]
+    call = _gather(site, site.output_shape, moved, site.node.inputs[0], site.node.output)
+    return site.step(call, cycles=site.size * (30 if _is_int8(site) else 52))
+
+
+def _reshape(site: Site, op: Reshape) -> Step:
+    return site.step(cycles=0, demand=Demand(is_view=True))
+
+
+LOWERINGS: dict[type[Op], Callable[[Site, Any], Step]] = {
+    Add: _add,
+    AveragePool: _pool,
+    Clamp: _clamp,
+    Conv: _conv,
+    Dense: _dense,
+    MaxPool: _pool,
+    Reshape: _reshape,
+    Softmax: _softmax,
+    Transpose: _transpose,
+}

@@ -1,0 +1,108 @@
+"""What a layer becomes on the chip: calls of kernels, with everything about them settled."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tinsmith.graph import Graph, Node
+from tinsmith.memory import Demand
+from tinsmith.numerics import Array
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: str
+    layer_type: str
+    files: tuple[str, ...]
+    code_bytes: int
+    """About what it adds to a Cortex-M4 build."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A constant array in the generated C."""
+
+    role: str
+    values: Array
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A place in the step's scratch memory."""
+
+    c_type: str
+    offset: int = 0
+
+
+Field: TypeAlias = "int | float | Table | Kernel | tuple[int, ...] | Mapping[str, Field]"
+Fields: TypeAlias = dict[str, Field]
+Operand: TypeAlias = str | Table | Scratch
+"""A string is the name of an activation."""
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    kernel: Kernel
+    fields: Fields
+    """The initializer of the kernel's layer structure."""
+    operands: tuple[Operand, ...]
+
+    def leaves(self) -> Iterator["Field | Operand"]:
+        waiting: list[Field | Operand] = [*self.fields.values(), *self.operands]
+        while waiting:
+            value = waiting.pop(0)
+            if isinstance(value, Mapping):
+                waiting[:0] = value.values()
+            else:
+                yield value
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    node: Node
+    calls: tuple[Call, ...]
+    demand: Demand
+    cycles: int
+    """An estimate for a Cortex-M4 with no wait states."""
+
+    @property
+    def tables(self) -> list[Table]:
+        return [leaf for call in self.calls for leaf in call.leaves() if isinstance(leaf, Table)]
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        leaves = [leaf for call in self.calls for leaf in (call.kernel, *call.leaves())]
+        return [leaf for leaf in leaves if isinstance(leaf, Kernel)]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A node in its graph: what a kernel is chosen for."""
+
+    graph: Graph
+    node: Node
+
+    def shape(self, index: int = 0) -> tuple[int, ...]:
+        return self.graph[self.node.inputs[index]].shape
+
+    def constant(self, index: int) -> Array:
+        return self.graph[self.node.inputs[index]].values
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return self.graph[self.node.output].shape
+
+    @property
+    def size(self) -> int:
+        return self.graph[self.node.output].size
+
+    @property
+    def macs(self) -> int:
+        return self.graph.macs(self.node)
+
+    def call(self, kernel: Kernel, fields: Fields, *more: Operand) -> Call:
+        """A call from the first input to the output."""
+        return Call(kernel, fields, (self.node.inputs[0], self.node.output, *more))
+
+    def step(self, *calls: Call, cycles: float, demand: Demand | None = None) -> Step:
+        return Step(self.node, calls, demand or Demand(), round(cycles))

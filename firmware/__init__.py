@@ -1,0 +1,1 @@
+"""C and assembly sources that Tinsmith copies and builds."""

@@ -1,0 +1,37 @@
+/* Float convolution, with any groups, stride, dilation and padding. */
+#include "ts_window.h"
+
+void ts_conv_f32(const ts_conv_f32_layer *layer, const float *input, float *output)
+{
+    const ts_window *window = &layer->window;
+    const ts_filters_f32 *filters = &layer->filters;
+    const int32_t depth = window->input_channels / layer->groups;
+    const int32_t filters_per_group = window->output_channels / layer->groups;
+    const int32_t row_step = ts_row_step(window), column_step = ts_column_step(window);
+    const int32_t filter_row = window->kernel.width * depth;
+    const int32_t filter_size = window->kernel.height * filter_row;
+    /* Cells that touch in the input form one run, which makes the inner loop longer. */
+    const int touching = layer->groups == 1 && window->dilation.width == 1;
+
+    for (int32_t position = 0; position < ts_positions(window); position++) {
+        const ts_patch patch = ts_patch_at(window, position);
+        const int32_t skipped = patch.first_row * filter_row + patch.first_column * depth;
+        const int32_t runs = touching ? 1 : patch.columns;
+        const int32_t run_length = touching ? patch.columns * depth : depth;
+
+        for (int32_t channel = 0; channel < window->output_channels; channel++) {
+            const int32_t first = patch.offset + channel / filters_per_group * depth;
+            float sum = 0;
+            for (int32_t row = 0; row < patch.rows; row++) {
+                const float *weights = filters->weights + channel * filter_size + skipped + row * filter_row;
+                for (int32_t run = 0; run < runs; run++) {
+                    const float *values = input + first + row * row_step + run * column_step;
+                    for (int32_t i = 0; i < run_length; i++) {
+                        sum += values[i] * *weights++;
+                    }
+                }
+            }
+            *output++ = ts_limit_f32(sum + filters->bias[channel], filters->range);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+/* Int8 layers that treat each element alone. */
+#include "ts_math.h"
+
+#define ADD_HEADROOM (1 << 20)
+
+void ts_clamp_s8(const ts_clamp_s8_layer *layer, const int8_t *input, int8_t *output)
+{
+    const ts_input_s8 source = layer->input;
+    const ts_output_s8 result = layer->output;
+    for (int32_t i = 0; i < layer->count; i++) {
+        output[i] = ts_store_s8(ts_rescaled(input[i] - source.zero_point, source.rescale), result);
+    }
+}
+
+/* An input's factor is at most one half, so it never shifts left. */
+TS_INLINE int32_t on_common_scale(int8_t value, const ts_input_s8 *source)
+{
+    const int32_t wide = (value - source->zero_point) * ADD_HEADROOM;
+    return ts_shift_right_rounded(ts_multiply_q31(wide, source->rescale.multiplier), -source->rescale.shift);
+}
+
+void ts_add_s8(const ts_add_s8_layer *layer, const int8_t *a, const int8_t *b, int8_t *output)
+{
+    for (int32_t done = 0; done < layer->count; done += layer->period) {
+        for (int32_t i = 0; i < layer->period; i++) {
+            const int32_t sum = on_common_scale(*a++, &layer->a) + on_common_scale(b[i], &layer->b);
+            *output++ = ts_store_s8(ts_rescaled(sum, layer->rescale), layer->output);
+        }
+    }
+}
