@@ -1,0 +1,128 @@
+"""A whole firmware: the model, the serial shell and a board's port."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from tinsmith.codegen import Program, generate_sources
+from tinsmith.codegen.ctext import render
+from tinsmith.device.boards import Board, board_names, load_board
+from tinsmith.device.image import Image, read_image
+from tinsmith.device.protocol import FirmwareInfo, TensorInfo
+from tinsmith.device.toolchain import LINKER_SCRIPT, DoesNotFit, Toolchain, link_elf
+from tinsmith.errors import BuildError
+from tinsmith.files import bundled
+from tinsmith.graph import Tensor
+from tinsmith.numerics import Affine, Array
+from tinsmith.progress import Progress, silent
+from tinsmith.text import byte_size, printable
+
+STACK_BYTES = 1024
+_MOST_PORTS = 256  # the protocol numbers inputs and outputs with one byte
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Inputs, as stored, that the shell's `run` command can use."""
+
+    inputs: Sequence[Array]
+    expected: int | None = None
+
+
+@dataclass(frozen=True)
+class Firmware:
+    elf: bytes
+    image: Image
+    info: FirmwareInfo
+
+
+def build_firmware(
+    program: Program,
+    board: Board,
+    *,
+    name: str,
+    labels: Sequence[str] = (),
+    samples: Sequence[Sample] = (),
+    toolchain: Toolchain = "clang",
+    progress: Progress = silent,
+) -> Firmware:
+    port = _port_sources(board)
+    _check_fit(program, board, name)
+    progress("Generating C")
+    sources = generate_sources(program, "model") | _folder("shell") | port
+    graph = program.graph
+    info = FirmwareInfo(
+        printable(name),
+        printable(board.chip),
+        hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16],
+        tuple(_tensor_info(graph[each]) for each in graph.inputs),
+        tuple(_tensor_info(graph[each]) for each in graph.outputs),
+    )
+    sources["app.c"] = render(
+        "app.c",
+        name=info.model,
+        chip=info.chip,
+        build=info.build,
+        description=msgspec.json.encode(info).decode(),
+        ports={"inputs": info.inputs, "outputs": info.outputs},
+        labels=[printable(label) for label in labels],
+        samples=samples,
+    )
+    try:
+        elf = link_elf(sources, toolchain, progress)
+    except DoesNotFit as shortfall:
+        needs = f"With the serial shell, {name} needs {shortfall} than the {board.title} has."
+        raise DoesNotFit(f"{needs} {_advice(program)}") from None
+    return Firmware(elf, read_image(elf), info)
+
+
+def _folder(*parts: str) -> dict[str, str]:
+    paths = sorted(bundled("tinsmith_firmware", *parts).glob("*.[chS]"))
+    return {path.name: path.read_text("utf-8") for path in paths}
+
+
+def _port_sources(board: Board) -> dict[str, str]:
+    if board.port is None:
+        ported = " and ".join(name for name in board_names() if load_board(name).port)
+        raise BuildError(
+            f"Tinsmith has no firmware for the {board.title}; it has for {ported}. "
+            "Export the model as C, and build it in your own project."
+        )
+    settings = msgspec.structs.asdict(board.port)
+    family = settings.pop("family")
+    return {
+        **_folder("ports", "cortex_m"),
+        **_folder("ports", family),
+        "board_settings.h": render("board_settings.h", board=board, settings=settings),
+        LINKER_SCRIPT: render("cortex_m.ld", board=board, stack_bytes=STACK_BYTES),
+    }
+
+
+def _check_fit(program: Program, board: Board, name: str) -> None:
+    """Refuses at once what cannot fit; the linker decides the close cases."""
+    if max(len(program.graph.inputs), len(program.graph.outputs)) > _MOST_PORTS:
+        raise BuildError(f"{name} has over {_MOST_PORTS} inputs or outputs. Export it as C instead.")
+    for need, what, region in (
+        (program.plan.size, "RAM for its activations", board.ram),
+        (program.weight_bytes, "flash for its weights", board.flash),
+    ):
+        if need > region.size:
+            raise DoesNotFit(
+                f"{name} needs {byte_size(need)} of {what}, but the {board.title} has "
+                f"{byte_size(region.size)}. {_advice(program)}"
+            )
+
+
+def _advice(program: Program) -> str:
+    if program.graph.is_float:
+        return "Quantize it to int8, which takes about a quarter of the room."
+    return "Use a smaller model or a larger board."
+
+
+def _tensor_info(tensor: Tensor) -> TensorInfo:
+    format = tensor.format
+    if isinstance(format, Affine):
+        return TensorInfo(tensor.name, "int8", tensor.shape, format.scale, format.zero_point)
+    return TensorInfo(tensor.name, "float32", tensor.shape, 1.0, 0)

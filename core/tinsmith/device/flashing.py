@@ -1,0 +1,106 @@
+"""Writing firmware to a board, and reaching it afterwards. Real and virtual boards look alike."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from platformdirs import user_state_path
+from serial.tools.list_ports import comports
+
+from tinsmith import limits
+from tinsmith.device.boards import Board
+from tinsmith.device.firmware import Firmware
+from tinsmith.device.image import Image, read_image
+from tinsmith.device.link import Link
+from tinsmith.device.tools import run_tool
+from tinsmith.device.virtual import VirtualBoard
+from tinsmith.errors import DeviceError, TinsmithError
+from tinsmith.files import read_bytes, write_atomically
+from tinsmith.progress import Progress, silent
+
+
+def serial_ports() -> dict[str, str]:
+    """USB serial ports, with their descriptions."""
+    return {port.device: port.description for port in sorted(comports()) if port.vid is not None}
+
+
+def _virtual_flash() -> Path:
+    """Like a chip's flash, it keeps the last firmware while the board is off."""
+    return user_state_path("tinsmith") / "virtual-board.elf"
+
+
+def flashed_virtual_image() -> Image:
+    try:
+        return read_image(read_bytes(_virtual_flash(), limits.MODEL_FILE_BYTES))
+    except (TinsmithError, ELFError):
+        raise DeviceError("The virtual board is blank. Run `tinsmith flash MODEL` first.") from None
+
+
+def flash(firmware: Firmware, board: Board, progress: Progress = silent) -> None:
+    if board.emulated:
+        write_atomically(_virtual_flash(), firmware.elf)
+        return
+    if board.openocd is None:
+        raise DeviceError(f"Tinsmith cannot flash the {board.title}. Build the ELF and use your tool.")
+    if not (openocd := shutil.which("openocd")):
+        raise DeviceError(
+            f"Flashing the {board.title} needs OpenOCD, which is not on the PATH. "
+            "Install it, or build the ELF and use your own tool."
+        )
+    command = [
+        openocd,
+        *("-f", f"interface/{board.openocd.interface}.cfg"),
+        *("-f", f"target/{board.openocd.target}.cfg"),
+        *("-c", "gdb_port disabled; tcl_port disabled; telnet_port disabled"),
+        *("-c", "program firmware.elf verify reset exit"),
+    ]
+    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as folder:
+        Path(folder, "firmware.elf").write_bytes(firmware.elf)
+        status, output = run_tool(command, Path(folder), "Flashing", progress)
+    if status and "open failed" in output:
+        raise DeviceError("OpenOCD found no probe that it may open. Plug in the board's ST-LINK.")
+    if status:
+        raise DeviceError(f"OpenOCD could not flash the {board.title}:\n{output[-1000:]}")
+
+
+def only_port() -> str:
+    ports = serial_ports()
+    if len(ports) != 1:
+        found = f"There are several: {', '.join(ports)}" if ports else "No USB serial port was found"
+        raise DeviceError(f"Choose the board's serial port. {found}.")
+    return next(iter(ports))
+
+
+@contextmanager
+def running(
+    firmware: Firmware, board: Board, port: str | None = None, progress: Progress = silent
+) -> Iterator[Link]:
+    """A link to a board that runs this firmware. A real one is flashed only if it runs another."""
+    if board.emulated and port is None:
+        progress("Starting the virtual board")
+        with VirtualBoard(firmware.image, board) as chip, chip.connect() as link:
+            link.progress = progress
+            link.identify()
+            yield link
+        return
+    with Link(port or only_port()) as link:
+        link.progress = progress
+        if not _runs(link, firmware):
+            if board.emulated:
+                raise DeviceError(
+                    f"What is on {port} does not run this model. Flash it, or name its board."
+                )
+            flash(firmware, board, progress)
+            if link.identify().build != firmware.info.build:
+                raise DeviceError(f"{link.address} leads to another board than the one flashed.")
+        yield link
+
+
+def _runs(link: Link, firmware: Firmware) -> bool:
+    try:
+        return link.identify().build == firmware.info.build
+    except DeviceError:
+        return False

@@ -1,0 +1,180 @@
+"""The host's end of the serial line: checked requests, retries, and the console's text."""
+
+import codecs
+import secrets
+import struct
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import numpy as np
+import serial
+
+from tinsmith.device import protocol
+from tinsmith.device.protocol import MAX_DATA, FirmwareInfo, Frame, Request, Status, TensorInfo
+from tinsmith.errors import DeviceError
+from tinsmith.numerics import Array
+from tinsmith.progress import Progress, silent
+
+_ATTEMPTS = 8
+_POLL_SECONDS = 0.02
+_LONGEST_DESCRIPTION = 1 << 20
+
+
+@dataclass(frozen=True)
+class Inference:
+    outputs: list[Array]
+    seconds: float | None
+    """As the chip counted it; None where nothing counts cycles."""
+
+
+class _StartOver(Exception):
+    """The board no longer holds the input or the result: it was reset, or a reply was lost."""
+
+
+class Link:
+    def __init__(self, address: str, reply_seconds: float = 0.5, run_seconds: float = 60) -> None:
+        """`address` is anything that pyserial opens: COM3, /dev/ttyACM0, socket://host:port."""
+        self.address, self.reply_seconds, self.run_seconds = address, reply_seconds, run_seconds
+        self.on_text: Callable[[str], None] = lambda text: None
+        self.progress: Progress = silent
+        """Called while waiting, so that a wait can be cancelled."""
+        self.explain_loss: Callable[[], str | None] = lambda: None
+        self._frames = protocol.Decoder()
+        self._text = codecs.getincrementaldecoder("utf-8")("replace")
+        self._sequence = secrets.randbelow(256)  # so that an earlier host's reply is not taken
+        self._info: FirmwareInfo | None = None
+        try:
+            self._port = serial.serial_for_url(
+                address, protocol.BAUD_RATE, timeout=_POLL_SECONDS, write_timeout=5
+            )
+        except (OSError, ValueError) as error:
+            raise DeviceError(
+                f"Cannot open the port {address}: {error}. "
+                "Check the name and the cable, and close any other program that has it open."
+            ) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._port.close()
+
+    def type_line(self, line: str) -> None:
+        with self._connected():
+            self._port.write(line.encode(errors="replace") + b"\r")
+
+    def poll(self) -> list[Frame]:
+        """Wait briefly for bytes, and hand any text among them to `on_text`."""
+        with self._connected():
+            received = self._port.read(1)
+            while received and len(received) < 4096 and (waiting := self._port.in_waiting):
+                received += self._port.read(waiting)
+        frames, text = self._frames.feed(received)
+        if decoded := self._text.decode(text):
+            self.on_text(decoded)
+        return frames
+
+    def identify(self) -> FirmwareInfo:
+        description = b""
+        while len(description) < _LONGEST_DESCRIPTION:
+            part = self._request(Request.INFO, struct.pack("<I", len(description)))
+            description += part
+            if len(part) < MAX_DATA:
+                break
+        try:
+            self._info = msgspec.json.decode(description, type=FirmwareInfo)
+        except ValueError:
+            raise DeviceError(f"The board on {self.address} is garbled. Flash it again.") from None
+        return self._info
+
+    def infer(self, inputs: Sequence[Array]) -> Inference:
+        """One run. The arrays hold stored values, in the types that the firmware takes."""
+        info = self._info or self.identify()
+        contents = [np.ascontiguousarray(values).tobytes() for values in inputs]
+        if [len(content) for content in contents] != [tensor.nbytes for tensor in info.inputs]:
+            takes = "; ".join(tensor.summary for tensor in info.inputs)
+            raise DeviceError(f"The board runs {info.model}, which takes {takes}. Flash it again.")
+        checksum = zlib.crc32(b"".join(contents))
+        for _ in range(_ATTEMPTS):
+            try:
+                for index, content in enumerate(contents):
+                    for offset in range(0, len(content), MAX_DATA):
+                        part = content[offset : offset + MAX_DATA]
+                        self._request(Request.WRITE, struct.pack("<BI", index, offset) + part)
+                timing = self._request(Request.RUN, struct.pack("<I", checksum))
+                outputs = [self._read(*each, checksum) for each in enumerate(info.outputs)]
+            except _StartOver:
+                continue
+            cycles, clock_hz = struct.unpack_from("<II", timing)
+            return Inference(outputs, cycles / clock_hz if cycles else None)
+        raise DeviceError(f"The board on {self.address} keeps resetting. Check its power supply.")
+
+    def _read(self, index: int, tensor: TensorInfo, checksum: int) -> Array:
+        content = b"".join(
+            self._request(Request.READ, struct.pack("<BII", index, offset, checksum))
+            for offset in range(0, tensor.nbytes, MAX_DATA)
+        )
+        return np.frombuffer(content, tensor.type).reshape(tensor.shape)
+
+    def _request(self, request: Request, payload: bytes) -> bytes:
+        self._sequence = (self._sequence + 1) % 256
+        frame = Frame(request, self._sequence, payload)
+        for _ in range(_ATTEMPTS):
+            with self._connected():
+                self._port.write(frame.encode())
+            if (reply := self._await(frame)) is None:
+                continue
+            status = reply.payload[0]
+            if reply.version != protocol.VERSION or status == Status.BAD_VERSION:
+                raise DeviceError(
+                    f"The board on {self.address} speaks protocol {reply.version}, and this "
+                    f"Tinsmith speaks {protocol.VERSION}. Flash it again."
+                )
+            if status in (Status.WRONG_INPUT, Status.NO_RESULT):
+                raise _StartOver
+            if status != Status.OK:
+                refusal = f"refused {request.name} with status {status}"
+                raise DeviceError(f"The board on {self.address} {refusal}. Flash it again.")
+            return reply.payload[1:]
+        raise DeviceError(
+            self.explain_loss()
+            or f"No answer on {self.address}. Check the wiring, reset the board, or flash it again."
+        )
+
+    def _await(self, request: Frame) -> Frame | None:
+        """The final reply, or None if the request should be sent again."""
+        started = time.monotonic()
+        deadline = started + self.reply_seconds
+        while time.monotonic() < deadline:
+            for frame in self.poll():
+                status = frame.payload[0] if frame.payload else None
+                if frame.type & protocol.REPLY and status == Status.BAD_FRAME:
+                    deadline = 0
+                if (frame.type, frame.sequence) != (request.type | protocol.REPLY, request.sequence):
+                    continue
+                if status == Status.STARTED:
+                    deadline = time.monotonic() + self.run_seconds
+                elif status is not None:
+                    if request.type == Request.RUN and status == Status.OK:
+                        # Every run takes about as long, so a lost reply is noticed sooner.
+                        self.run_seconds = 4 * (time.monotonic() - started + self.reply_seconds)
+                    return frame
+            if time.monotonic() - started > 0.2:
+                self.progress("Waiting for the board")
+        return None
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            lost = f"The port {self.address} was lost ({error}). Plug the board in and connect again."
+            raise DeviceError(self.explain_loss() or lost) from None

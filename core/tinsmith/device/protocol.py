@@ -1,0 +1,112 @@
+"""Frames on the serial line. `docs/serial.md` specifies them; `firmware/shell/frames.c` answers."""
+
+import math
+import re
+import zlib
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from msgspec import Struct
+
+VERSION = 1
+BAUD_RATE = 115_200
+MAX_DATA = 256
+REPLY = 0x80
+
+_START, _END, _FLIP = b"\xc0", b"\xc1", 0x20
+_SPECIAL = re.compile(rb"[\xc0\xc1\xdb\r\n]")
+_ESCAPED = re.compile(rb"\xdb(.)", re.DOTALL)
+_BOUNDARY = re.compile(rb"([\xc0\xc1\r\n])")
+_LONGEST_FRAME = 2 * (MAX_DATA + 16)
+
+
+class Request(IntEnum):
+    INFO = 1
+    WRITE = 2
+    RUN = 3
+    READ = 4
+
+
+class Status(IntEnum):
+    OK = 0
+    STARTED = 1
+    BAD_FRAME = 2
+    BAD_VERSION = 3
+    BAD_REQUEST = 4
+    WRONG_INPUT = 5
+    NO_RESULT = 6
+    MODEL_FAILED = 7
+
+
+class TensorInfo(Struct, frozen=True):
+    name: str
+    type: Literal["float32", "int8"]
+    shape: tuple[int, ...]
+    scale: float
+    zero_point: int
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * (1 if self.type == "int8" else 4)
+
+    @property
+    def summary(self) -> str:
+        steps = f", scale {self.scale:.6g}, zero point {self.zero_point}"
+        return f"{'x'.join(map(str, self.shape))} {self.type}{steps if self.type == 'int8' else ''}"
+
+
+class FirmwareInfo(Struct, frozen=True):
+    """The answer to INFO."""
+
+    model: str
+    chip: str
+    build: str
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    type: int
+    sequence: int
+    payload: bytes = b""
+    version: int = VERSION
+
+    def encode(self) -> bytes:
+        body = bytes([self.version, self.type, self.sequence]) + self.payload
+        body += zlib.crc32(body).to_bytes(4, "little")
+        return _START + _SPECIAL.sub(lambda byte: bytes([0xDB, byte[0][0] ^ _FLIP]), body) + _END
+
+
+class Decoder:
+    """Splits a stream, in pieces of any size, into frames and text. Damaged frames are dropped."""
+
+    def __init__(self) -> None:
+        self._frame: bytes | None = None
+
+    def feed(self, received: bytes) -> tuple[list[Frame], bytes]:
+        frames, text = [], bytearray()
+        for piece in _BOUNDARY.split(received):
+            if piece == _START:
+                self._frame = b""
+            elif piece == _END:
+                frames += _checked(self._frame or b"")
+                self._frame = None
+            elif self._frame is None or piece in (b"\r", b"\n"):
+                text += piece
+                self._frame = None
+            else:
+                self._frame = (self._frame + piece)[:_LONGEST_FRAME]
+        return frames, bytes(text)
+
+
+def _checked(escaped: bytes) -> list[Frame]:
+    body = _ESCAPED.sub(lambda byte: bytes([byte[1][0] ^ _FLIP]), escaped)
+    if len(body) < 7 or zlib.crc32(body[:-4]).to_bytes(4, "little") != body[-4:]:
+        return []
+    return [Frame(body[1], body[2], body[3:-4], version=body[0])]

@@ -1,0 +1,40 @@
+"""Running a compiler or a flasher so that it can be cancelled."""
+
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tinsmith.progress import Progress
+
+# Without this, each tool would flash a console window over the application's.
+NO_WINDOW = 0x0800_0000 if sys.platform == "win32" else 0
+
+
+def run_tool(
+    command: Sequence[str],
+    folder: Path,
+    stage: str,
+    progress: Progress,
+    environment: Mapping[str, str] | None = None,
+) -> tuple[int, str]:
+    """Its exit code, and all that it printed."""
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        creationflags=NO_WINDOW,
+    ) as process:
+        try:
+            while True:
+                progress(stage)
+                try:
+                    output, _ = process.communicate(timeout=0.1)
+                except subprocess.TimeoutExpired:
+                    continue
+                return process.returncode, output.decode(errors="replace").strip()
+        finally:
+            process.kill()

@@ -1,0 +1,186 @@
+/* What a person can type. */
+#include <stddef.h>
+
+#include "app.h"
+#include "board.h"
+#include "inference.h"
+#include "model.h"
+#include "print.h"
+#include "shell.h"
+
+#define SCORES_SHOWN_AFTER_A_RUN 20
+
+static float score(uint32_t output, uint32_t index)
+{
+    const app_tensor *tensor = &app.outputs[output];
+    const void *values = model_output((int)output);
+    if (tensor->is_int8) {
+        return tensor->scale * (float)(((const int8_t *)values)[index] - tensor->zero_point);
+    }
+    return ((const float *)values)[index];
+}
+
+static void print_class(uint32_t index)
+{
+    if (index < app.label_count) {
+        print("%u (%s)", index, app.labels[index]);
+    } else {
+        print("%u", index);
+    }
+}
+
+static void scores(const char *argument)
+{
+    (void)argument;
+    if (!last_result.valid) {
+        print("There are no scores yet. Type 'run'.\n");
+        return;
+    }
+    for (uint32_t output = 0; output < app.output_count; output++) {
+        if (app.output_count > 1) {
+            print("output %u\n", output);
+        }
+        for (uint32_t index = 0; index < app.outputs[output].count; index++) {
+            const float value = score(output, index);
+            const int labelled = output == 0 && index < app.label_count;
+            print("score[%u]: %f%s%s\n", index, &value, labelled ? "  " : "", labelled ? app.labels[index] : "");
+        }
+    }
+}
+
+static void print_prediction(const app_sample *sample)
+{
+    uint32_t best = 0;
+    for (uint32_t index = 1; index < app.outputs[0].count; index++) {
+        best = score(0, index) > score(0, best) ? index : best;
+    }
+    const float value = score(0, best);
+    print("best: ");
+    print_class(best);
+    print(", score %f", &value);
+    if (sample->expected >= 0) {
+        print(", expected ");
+        print_class((uint32_t)sample->expected);
+    }
+    print("\n");
+    if (last_result.cycles) {
+        print("time: %u cycles, %u us\n", last_result.cycles, last_result.cycles / (board_clock_hz() / 1000000));
+    }
+}
+
+static void run(const char *argument)
+{
+    static uint32_t next;
+    uint32_t index = *argument ? 0 : next;
+    for (; *argument >= '0' && *argument <= '9' && index < app.sample_count; argument++) {
+        index = 10 * index + (uint32_t)(*argument - '0');
+    }
+    if (*argument || index >= app.sample_count) {
+        print("Give a sample from 0 to %u, as in 'run 0'.\n", app.sample_count - 1);
+        return;
+    }
+    next = (index + 1) % app.sample_count;
+
+    const app_sample *sample = &app.samples[index];
+    for (uint32_t input = 0; input < app.input_count; input++) {
+        if (sample->inputs) {
+            inference_write(input, 0, sample->inputs[input], app.inputs[input].bytes);
+            continue;
+        }
+        const uint8_t zero = (uint8_t)app.inputs[input].zero_point;
+        for (uint32_t offset = 0; offset < app.inputs[input].bytes; offset++) {
+            inference_write(input, offset, &zero, 1);
+        }
+    }
+    print("sample %u%s\n", index, sample->inputs ? "" : " (all zeros: no data was built in)");
+    if (inference_run(inference_inputs_crc()) != 0) {
+        print("The model failed.\n");
+        return;
+    }
+    if (app.outputs[0].count <= SCORES_SHOWN_AFTER_A_RUN) {
+        scores("");
+    }
+    print_prediction(sample);
+}
+
+static void info(const char *argument)
+{
+    (void)argument;
+    print("model:   %s\nbuild:   %s\n", app.name, app.build);
+    print("chip:    %s at %u MHz\n", app.chip, board_clock_hz() / 1000000);
+    for (uint32_t input = 0; input < app.input_count; input++) {
+        print("input:   %s\n", app.inputs[input].summary);
+    }
+    for (uint32_t output = 0; output < app.output_count; output++) {
+        print("output:  %s\n", app.outputs[output].summary);
+    }
+    print("samples: %u\n", app.sample_count);
+    print("ram:     %u bytes, of which the model's arena is %u\n",
+          board_static_ram_bytes() + board_stack_bytes(), (uint32_t)MODEL_ARENA_BYTES);
+    print("stack:   %u of %u bytes used so far\n", board_stack_peak_bytes(), board_stack_bytes());
+}
+
+static void reset(const char *argument)
+{
+    (void)argument;
+    board_reset();
+}
+
+static void help(const char *argument);
+
+static const struct {
+    const char *name, *usage;
+    void (*action)(const char *argument);
+} commands[] = {
+    {"help", "help      list the commands", help},
+    {"info", "info      describe the model, the chip and its memory", info},
+    {"run", "run [N]   predict built-in sample N, or the next one", run},
+    {"scores", "scores    show every score of the last run", scores},
+    {"reset", "reset     restart the chip", reset},
+};
+#define COMMAND_COUNT (sizeof commands / sizeof commands[0])
+
+static void help(const char *argument)
+{
+    (void)argument;
+    for (size_t index = 0; index < COMMAND_COUNT; index++) {
+        print("%s\n", commands[index].usage);
+    }
+}
+
+/* Cuts the next word out of `*text`; empty when there is none. */
+static char *next_word(char **text)
+{
+    while (**text == ' ') {
+        ++*text;
+    }
+    char *word = *text;
+    while (**text && **text != ' ') {
+        ++*text;
+    }
+    if (**text) {
+        *(*text)++ = '\0';
+    }
+    return word;
+}
+
+static int equal(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++, b++) {
+    }
+    return *a == *b;
+}
+
+void command_run(char *line)
+{
+    const char *name = next_word(&line), *argument = next_word(&line);
+    for (size_t index = 0; index < COMMAND_COUNT; index++) {
+        if (equal(name, commands[index].name)) {
+            commands[index].action(argument);
+            return;
+        }
+    }
+    if (*name) {
+        print("There is no command '%s'. Type 'help'.\n", name);
+    }
+}

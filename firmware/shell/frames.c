@@ -1,0 +1,139 @@
+/* The host's protocol. docs/serial.md specifies it; tinsmith.device.protocol is the other end. */
+#include <stddef.h>
+
+#include "app.h"
+#include "board.h"
+#include "inference.h"
+#include "model.h"
+#include "shell.h"
+
+enum { START = 0xC0, END = 0xC1, ESCAPE = 0xDB, FLIP = 0x20 };
+enum { VERSION = 1, HEADER_BYTES = 3, CRC_BYTES = 4, MAX_DATA = 256 };
+enum { INFO = 1, WRITE, RUN, READ, REPLY = 0x80, DAMAGED = 0x7F };
+enum { OK, STARTED, BAD_FRAME, BAD_VERSION, BAD_REQUEST, WRONG_INPUT, NO_RESULT, MODEL_FAILED };
+
+static uint8_t frame[HEADER_BYTES + 5 + MAX_DATA + CRC_BYTES];
+static uint32_t length;
+static int inside, escaped;
+
+static uint32_t word_at(const uint8_t *bytes)
+{
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static void send_escaped(const void *data, uint32_t count)
+{
+    for (const uint8_t *byte = data; count--; byte++) {
+        const int special = *byte == START || *byte == END || *byte == ESCAPE || *byte == '\r' || *byte == '\n';
+        if (special) {
+            board_write(ESCAPE);
+        }
+        board_write(special ? *byte ^ FLIP : *byte);
+    }
+}
+
+/* Answers the request in `frame`. Every supported chip is little-endian, as the protocol is. */
+static void reply(uint8_t status, const void *data, uint32_t count)
+{
+    const uint8_t header[] = {VERSION, frame[1] | REPLY, frame[2], status};
+    const uint32_t crc = crc32(crc32(0, header, sizeof header), data, count);
+    board_write(START);
+    send_escaped(header, sizeof header);
+    send_escaped(data, count);
+    send_escaped(&crc, sizeof crc);
+    board_write(END);
+}
+
+static void reply_with_part(const void *data, uint32_t size, uint32_t offset)
+{
+    if (offset > size) {
+        reply(BAD_REQUEST, NULL, 0);
+    } else {
+        reply(OK, (const uint8_t *)data + offset, size - offset < MAX_DATA ? size - offset : MAX_DATA);
+    }
+}
+
+static void write_input(uint32_t input, uint32_t offset, const uint8_t *data, uint32_t count)
+{
+    if (input >= app.input_count || offset > app.inputs[input].bytes || count > app.inputs[input].bytes - offset) {
+        reply(BAD_REQUEST, NULL, 0);
+        return;
+    }
+    inference_write(input, offset, data, count);
+    reply(OK, NULL, 0);
+}
+
+/* The checksum proves that the whole input arrived, and that no reset or run has changed it. */
+static void run(uint32_t inputs_crc)
+{
+    if (inputs_crc != inference_inputs_crc()) {
+        reply(WRONG_INPUT, NULL, 0);
+        return;
+    }
+    reply(STARTED, NULL, 0);
+    const int status = inference_run(inputs_crc);
+    const uint32_t timing[] = {last_result.cycles, board_clock_hz()};
+    reply(status == 0 ? OK : MODEL_FAILED, timing, sizeof timing);
+}
+
+static void read_output(uint32_t output, uint32_t offset, uint32_t inputs_crc)
+{
+    if (output >= app.output_count) {
+        reply(BAD_REQUEST, NULL, 0);
+    } else if (!last_result.valid || last_result.inputs_crc != inputs_crc) {
+        reply(NO_RESULT, NULL, 0);
+    } else {
+        reply_with_part(model_output((int)output), app.outputs[output].bytes, offset);
+    }
+}
+
+static void handle_frame(void)
+{
+    const uint8_t *payload = frame + HEADER_BYTES;
+    const uint32_t size = length - HEADER_BYTES - CRC_BYTES;
+
+    if (length < HEADER_BYTES + CRC_BYTES || length > sizeof frame
+        || crc32(0, frame, length - CRC_BYTES) != word_at(payload + size)) {
+        frame[1] = DAMAGED;
+        frame[2] = 0;
+        reply(BAD_FRAME, NULL, 0);
+    } else if (frame[0] != VERSION) {
+        reply(BAD_VERSION, NULL, 0);
+    } else if (frame[1] == INFO && size == 4) {
+        reply_with_part(app.description, app.description_bytes, word_at(payload));
+    } else if (frame[1] == WRITE && size >= 5) {
+        write_input(payload[0], word_at(payload + 1), payload + 5, size - 5);
+    } else if (frame[1] == RUN && size == 4) {
+        run(word_at(payload));
+    } else if (frame[1] == READ && size == 9) {
+        read_output(payload[0], word_at(payload + 1), word_at(payload + 5));
+    } else {
+        reply(BAD_REQUEST, NULL, 0);
+    }
+}
+
+int frames_receive(uint8_t byte)
+{
+    if (byte == START) {
+        inside = 1;
+        escaped = 0;
+        length = 0;
+    } else if (byte == END) {
+        if (inside) {
+            handle_frame();
+        }
+        inside = 0;
+    } else if (!inside || byte == '\r' || byte == '\n') {
+        /* A frame holds no line ending, so Enter always gets a person back to the prompt. */
+        return inside = 0;
+    } else if (byte == ESCAPE) {
+        escaped = 1;
+    } else {
+        if (length < sizeof frame) {
+            frame[length] = escaped ? byte ^ FLIP : byte;
+        }
+        length += length <= sizeof frame;
+        escaped = 0;
+    }
+    return 1;
+}

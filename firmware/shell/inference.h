@@ -1,0 +1,23 @@
+/* Running the model, and knowing whether its outputs still hold a result. */
+#ifndef INFERENCE_H
+#define INFERENCE_H
+
+#include <stdint.h>
+
+typedef struct {
+    int valid;
+    uint32_t inputs_crc; /* names the run */
+    uint32_t cycles;
+} inference_result;
+
+extern inference_result last_result;
+
+void inference_write(uint32_t input, uint32_t offset, const uint8_t *bytes, uint32_t count);
+uint32_t inference_inputs_crc(void);
+/* Returns the model's status: 0 is success. */
+int inference_run(uint32_t inputs_crc);
+
+/* The CRC-32 of zlib. Start with 0; pass the result back in to go on. */
+uint32_t crc32(uint32_t crc, const uint8_t *bytes, uint32_t count);
+
+#endif

@@ -1,0 +1,18 @@
+#include "app.h"
+#include "board.h"
+#include "print.h"
+#include "shell.h"
+
+int main(void)
+{
+    board_init();
+    print("\nTinsmith: %s on %s. Type 'help'.\n> ", app.name, app.chip);
+    for (;;) {
+        const uint8_t byte = board_read();
+        if (frames_receive(byte)) {
+            console_discard_line();
+        } else {
+            console_receive(byte);
+        }
+    }
+}
