@@ -70,7 +70,11 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        comment=comment, c_string=string, number=number, array_body=array_body, hex="{:#010x}".format
+        comment=comment,
+        c_string=string,
+        number=number,
+        array_body=array_body,
+        hex="{:#010x}".format,
     )
     environment.globals["c_type"] = lambda dtype: C_TYPES[dtype.name]
     return environment

@@ -63,8 +63,14 @@ def write_export(sources: dict[str, str], folder: Path) -> list[Path]:
         raise TinsmithError(f"{folder} is a file. Give the name of a folder.")
     for name in sources:
         path = folder / name
-        if not name.startswith("ts_") and path.is_file() and not path.read_bytes().startswith(_STAMP):
-            raise TinsmithError(f"{path} was not written by Tinsmith. Choose another folder or name.")
+        if (
+            not name.startswith("ts_")
+            and path.is_file()
+            and not path.read_bytes().startswith(_STAMP)
+        ):
+            raise TinsmithError(
+                f"{path} was not written by Tinsmith. Choose another folder or name."
+            )
     for name, text in sources.items():
         write_atomically(folder / name, text.encode())
     return [folder / name for name in sources]

@@ -35,7 +35,9 @@ def list_layers(program: Program, prefix: str) -> list[ListedLayer]:
     ]
 
 
-def _list_layer(program: Program, index: int, step: Step, prefix: str, symbols: Names) -> ListedLayer:
+def _list_layer(
+    program: Program, index: int, step: Step, prefix: str, symbols: Names
+) -> ListedLayer:
     graph, node, plan = program.graph, step.node, program.plan
     stem = f"{prefix}_{ctext.identifier(node.name)}"
     source, result = dimensions(graph[node.inputs[0]].shape), dimensions(graph[node.output].shape)

@@ -47,7 +47,9 @@ _KERNELS = {
 def kernel_for(site: Site, name: str) -> Kernel:
     structure, file, float_bytes, int8_bytes = _KERNELS[name]
     suffix, size = ("s8", int8_bytes) if _is_int8(site) else ("f32", float_bytes)
-    return Kernel(f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer", (f"ts_{file}_{suffix}.c",), size)
+    return Kernel(
+        f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer", (f"ts_{file}_{suffix}.c",), size
+    )
 
 
 def _is_int8(site: Site) -> bool:
@@ -174,7 +176,9 @@ def _add(site: Site, op: Add) -> Step:
         rescales = op.rescales(formats)
         fields["a"], fields["b"] = (int8_input(formats.inputs[i], rescales[i]) for i in order)
         fields["rescale"] = _rescale(rescales[2])
-    add = Call(kernel_for(site, "add"), fields | _output(site, op.activation), (*operands, result.name))
+    add = Call(
+        kernel_for(site, "add"), fields | _output(site, op.activation), (*operands, result.name)
+    )
     cycles = site.size * ((70 if formats else 18) + 30 * len(calls))
     return site.step(*calls, add, cycles=cycles, demand=Demand(scratch, in_place=True))
 
@@ -189,7 +193,9 @@ def _softmax(site: Site, op: Softmax) -> Step:
     else:
         fields["beta"] = float(op.beta)
     cycles = 80 * site.size + 150 * outer * inner
-    return site.step(site.call(kernel_for(site, "softmax"), fields), cycles=cycles, demand=_IN_PLACE)
+    return site.step(
+        site.call(kernel_for(site, "softmax"), fields), cycles=cycles, demand=_IN_PLACE
+    )
 
 
 def _transpose(site: Site, op: Transpose) -> Step:

@@ -103,7 +103,9 @@ def _port_sources(board: Board) -> dict[str, str]:
 def _check_fit(program: Program, board: Board, name: str) -> None:
     """Refuses at once what cannot fit; the linker decides the close cases."""
     if max(len(program.graph.inputs), len(program.graph.outputs)) > _MOST_PORTS:
-        raise BuildError(f"{name} has over {_MOST_PORTS} inputs or outputs. Export it as C instead.")
+        raise BuildError(
+            f"{name} has over {_MOST_PORTS} inputs or outputs. Export it as C instead."
+        )
     for need, what, region in (
         (program.plan.size, "RAM for its activations", board.ram),
         (program.weight_bytes, "flash for its weights", board.flash),

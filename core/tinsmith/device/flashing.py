@@ -44,7 +44,9 @@ def flash(firmware: Firmware, board: Board, progress: Progress = silent) -> None
         write_atomically(_virtual_flash(), firmware.elf)
         return
     if board.openocd is None:
-        raise DeviceError(f"Tinsmith cannot flash the {board.title}. Build the ELF and use your tool.")
+        raise DeviceError(
+            f"Tinsmith cannot flash the {board.title}. Build the ELF and use your tool."
+        )
     if not (openocd := shutil.which("openocd")):
         raise DeviceError(
             f"Flashing the {board.title} needs OpenOCD, which is not on the PATH. "
@@ -69,7 +71,9 @@ def flash(firmware: Firmware, board: Board, progress: Progress = silent) -> None
 def only_port() -> str:
     ports = serial_ports()
     if len(ports) != 1:
-        found = f"There are several: {', '.join(ports)}" if ports else "No USB serial port was found"
+        found = (
+            f"There are several: {', '.join(ports)}" if ports else "No USB serial port was found"
+        )
         raise DeviceError(f"Choose the board's serial port. {found}.")
     return next(iter(ports))
 

@@ -18,6 +18,9 @@ class Image:
     def flash_bytes(self) -> int:
         return sum(len(content) for _, content in self.segments)
 
+    def __str__(self) -> str:
+        return f"{self.flash_bytes:,} bytes of flash, {self.ram_bytes:,} of RAM with the stack"
+
 
 def read_image(elf: bytes) -> Image:
     file = ELFFile(io.BytesIO(elf))

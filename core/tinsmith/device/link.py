@@ -158,7 +158,10 @@ class Link:
                 status = frame.payload[0] if frame.payload else None
                 if frame.type & protocol.REPLY and status == Status.BAD_FRAME:
                     deadline = 0
-                if (frame.type, frame.sequence) != (request.type | protocol.REPLY, request.sequence):
+                if (frame.type, frame.sequence) != (
+                    request.type | protocol.REPLY,
+                    request.sequence,
+                ):
                     continue
                 if status == Status.STARTED:
                     deadline = time.monotonic() + self.run_seconds
@@ -176,5 +179,7 @@ class Link:
         try:
             yield
         except OSError as error:
-            lost = f"The port {self.address} was lost ({error}). Plug the board in and connect again."
+            lost = (
+                f"The port {self.address} was lost ({error}). Plug the board in and connect again."
+            )
             raise DeviceError(self.explain_loss() or lost) from None

@@ -24,7 +24,11 @@ _AFTER_RESET = {
     AIRCR: 0xFA05_0000, CFSR: 0, CPACR: 0, DEMCR: 0, DWT_CTRL: 0, DWT_CYCCNT: 0,
 }  # fmt: skip
 # By the base of a block: the register and the bit that give it a clock.
-_CLOCK_GATES = {GPIOA_MODER: (RCC_AHB1ENR, 0), USART_SR: (RCC_APB1ENR, 17), PWR_CR: (RCC_APB1ENR, 28)}
+_CLOCK_GATES = {
+    GPIOA_MODER: (RCC_AHB1ENR, 0),
+    USART_SR: (RCC_APB1ENR, 17),
+    PWR_CR: (RCC_APB1ENR, 28),
+}
 _HSI_HZ, _BAUD, _HZ_PER_WAIT_STATE = 16_000_000, 115_200, 30_000_000
 _USART_RUNNING = 1 << 13 | 1 << 3 | 1 << 2
 _RECEIVED = 1 << 5

@@ -21,10 +21,14 @@ def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
     yield from list(live.items())
     last_reader = {name: node for node in graph.nodes for name in node.inputs}
     for node in graph.nodes:
-        operands = [live[name] if name in live else graph[name].values[None] for name in node.inputs]
+        operands = [
+            live[name] if name in live else graph[name].values[None] for name in node.inputs
+        ]
         formats = graph.int8_formats(node)
         with np.errstate(all="ignore"):  # float overflow gives infinity, as on the chip
-            result = node.op.forward_int8(operands, formats) if formats else node.op.forward(operands)
+            result = (
+                node.op.forward_int8(operands, formats) if formats else node.op.forward(operands)
+            )
         live[node.output] = result
         yield node.output, result
         for name in node.inputs:

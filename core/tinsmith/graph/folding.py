@@ -82,7 +82,9 @@ def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, off
 def fold_bias(editor: Editor, node: Node) -> bool:
     if not isinstance(node.op, Add):
         return False
-    source, addend = sorted((editor[name] for name in node.inputs), key=lambda t: t.data is not None)
+    source, addend = sorted(
+        (editor[name] for name in node.inputs), key=lambda t: t.data is not None
+    )
     if addend.data is None or source.shape != editor[node.output].shape:
         return False
     if any(size != 1 for size in addend.shape[:-1]):

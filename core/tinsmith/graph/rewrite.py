@@ -49,7 +49,9 @@ class Editor(Draft):
         model = self[like]
         shape = self.output_shape(op, inputs)
         output = self.put(
-            Tensor(self.tensor_names.fresh(f"{like}/{role}"), shape, model.format, twin=model.origin)
+            Tensor(
+                self.tensor_names.fresh(f"{like}/{role}"), shape, model.format, twin=model.origin
+            )
         )
         name = self.layer_names.fresh(f"{beside.name}/{role}")
         return self.insert(Node(name, op, tuple(inputs), (output,)), beside)

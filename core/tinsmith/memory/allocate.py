@@ -32,7 +32,11 @@ def allocate(blocks: Sequence[Block]) -> list[int]:
 
     def attempt(order: list[int]) -> tuple[int, list[int], list[int]]:
         offsets = _first_fit(blocks, rivals, order)
-        return max(at + block.size for at, block in zip(offsets, blocks, strict=True)), order, offsets
+        return (
+            max(at + block.size for at, block in zip(offsets, blocks, strict=True)),
+            order,
+            offsets,
+        )
 
     indexes = range(len(blocks))
     best = min(
@@ -71,7 +75,9 @@ def _first_fit(blocks: Sequence[Block], rivals: list[list[int]], order: list[int
     offsets = [-1] * len(blocks)
     for index in order:
         offset = 0
-        for at, size in sorted((offsets[i], blocks[i].size) for i in rivals[index] if offsets[i] >= 0):
+        for at, size in sorted(
+            (offsets[i], blocks[i].size) for i in rivals[index] if offsets[i] >= 0
+        ):
             if at >= offset + blocks[index].size:
                 break
             offset = max(offset, at + size)

@@ -40,7 +40,7 @@ class Activation:
         return (self.low, self.high) != (-math.inf, math.inf)
 
     def __str__(self) -> str:
-        named = {(0, math.inf): "ReLU", (0, 6): "ReLU6"}
+        named = {(0.0, math.inf): "ReLU", (0.0, 6.0): "ReLU6"}
         return named.get((self.low, self.high), f"Clip({self.low:g}, {self.high:g})")
 
     def __call__(self, values: Array) -> Array:

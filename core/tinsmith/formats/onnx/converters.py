@@ -156,7 +156,9 @@ def _identity(layer: Layer) -> None:
 
 
 def _dropout(layer: Layer) -> None:
-    require(not layer.setting("training_mode", 2), "it is in training mode; export it for inference")
+    require(
+        not layer.setting("training_mode", 2), "it is in training mode; export it for inference"
+    )
     _identity(layer)
 
 

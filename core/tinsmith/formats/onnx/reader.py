@@ -57,7 +57,8 @@ def _parse(content: bytes, folder: Path) -> onnx.ModelProto:
     except DecodeError:
         raise ModelError(DAMAGED) from None
     graph = model.graph
-    names = [value.name for value in (*graph.input, *graph.output, *graph.initializer)]
+    names = [value.name for value in (*graph.input, *graph.output)]
+    names += [tensor.name for tensor in graph.initializer]
     names += [name for n in graph.node for name in (n.name, n.op_type, *n.input, *n.output)]
     # Protobuf hands back bytes for a string that is not UTF-8.
     if not graph.output or not all(isinstance(name, str) for name in names):
@@ -91,7 +92,9 @@ def _array(tensor: onnx.TensorProto) -> Array:
 def _shape(value_type: onnx.TypeProto) -> Shape:
     if not value_type.tensor_type.HasField("shape"):
         return UNKNOWN_SHAPE
-    return tuple(dim.dim_value if dim.dim_value > 0 else -1 for dim in value_type.tensor_type.shape.dim)
+    return tuple(
+        dim.dim_value if dim.dim_value > 0 else -1 for dim in value_type.tensor_type.shape.dim
+    )
 
 
 def _input(value: onnx.ValueInfoProto) -> Tensor:
@@ -119,8 +122,12 @@ def _add_layer(layer: Layer, needed: set[str]) -> None:
     known = all(min(scope.shape(name), default=0) >= 0 for name in inputs)
     reason = ""
     try:
-        require(node.domain in _STANDARD_DOMAINS and node.op_type in CONVERTERS, UNSUPPORTED_OPERATOR)
-        require(not needed & set(filter(None, node.output[1:])), "only its first output is supported")
+        require(
+            node.domain in _STANDARD_DOMAINS and node.op_type in CONVERTERS, UNSUPPORTED_OPERATOR
+        )
+        require(
+            not needed & set(filter(None, node.output[1:])), "only its first output is supported"
+        )
         if known:
             with np.errstate(all="ignore"):
                 CONVERTERS[node.op_type](layer)

@@ -84,7 +84,7 @@ def _kind(code: Any) -> str:
     number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
     if number == tflite.BuiltinOperator.CUSTOM:
         return f"custom {(code.CustomCode() or b'').decode(errors='replace')}"
-    return _OPERATORS.get(number, f"operator {number}")
+    return str(_OPERATORS.get(number, f"operator {number}"))
 
 
 def _stored(model: Any, content: bytes, tensor: Any, draft: Draft) -> Stored:

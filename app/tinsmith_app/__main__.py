@@ -1,0 +1,3 @@
+from tinsmith_app.cli import main
+
+main()

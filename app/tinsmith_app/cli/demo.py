@@ -1,0 +1,65 @@
+"""demo: the whole path on the bundled example."""
+
+import click
+import numpy as np
+
+from tinsmith import TinsmithError
+from tinsmith.device import flashing
+from tinsmith.numerics import Array
+from tinsmith.project import example_path
+from tinsmith.workflow import deploy, predict, report
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.quantize import quantize
+from tinsmith_app.cli.terminal import ProgressLine, print_budget, say
+
+_SHOWN, _STREAMED = 5, 200
+_INKS = " .:+#"
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
+def _sketch(sample: Array) -> list[str]:
+    """Characters are about twice as high as wide, so a line stands for four rows."""
+    cells = sample.reshape(7, 4, 14, 2).mean((1, 3))
+    levels = np.minimum(cells / 36, len(_INKS) - 1).astype(int)
+    return ["".join(_INKS[level] for level in row) for row in levels]
+
+
+def run_demo() -> None:
+    with ProgressLine() as progress:
+        _heading("1. Open a model that reads handwritten digits")
+        example = Pipeline.open(example_path())
+        layers = report.layer_rows(example.graph)
+        say(", ".join(row.kind for row in layers if row.kind != "Reshape"))
+        accuracy = predict.evaluate(example)
+        say(f"In float32 it gets {accuracy} of {accuracy.total:,} held-out digits.")
+        print_budget(report.budget(example))
+
+        _heading("2. Quantize it to int8, on training digits")
+        calibrated = quantize(example.with_data(example_path().with_name("train.npz")))
+        pipeline = calibrated.edited(data=example.project.data)
+        say(f"In int8 it gets {predict.evaluate(pipeline)}.")
+        print_budget(report.budget(pipeline))
+
+        _heading("3. Generate C, and build firmware for the STM32F407")
+        firmware = deploy.build(pipeline, progress)
+        progress.clear()
+        say(f"With its serial shell: {firmware.image}.")
+
+        _heading("4. Boot it on the virtual board, and send digits over serial")
+        with flashing.running(firmware, pipeline.board) as link:
+            results = [predict.predict_sample(pipeline, index, link) for index in range(_STREAMED)]
+
+    shown = results[:_SHOWN]
+    for line in zip(*(_sketch(result.sample) for result in shown), strict=True):
+        say(" ".join(line).rstrip())
+    say(" ".join(f"{pipeline.label(r.best)} {r.scores[r.best]:.0%}".center(14) for r in shown))
+    on_desk = predict.run(pipeline, pipeline.feed)[0][:_STREAMED]
+    if not np.array_equal(on_desk, [result.scores for result in results]):
+        raise TinsmithError("The chip's scores differ from the desk's. Please report this.")
+    correct = sum(result.best == result.expected for result in results)
+    say()
+    say(f"The chip got {correct} of {_STREAMED} right. Its scores equal the desk's, bit for bit.")
+    say("Next: run `tinsmith` to open the window, or `tinsmith --help` for the commands.")

@@ -1,0 +1,126 @@
+"""inspect, run, eval and quantize."""
+
+import io
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinsmith.data import Dataset, Preprocessing, read_array
+from tinsmith.device.link import Link
+from tinsmith.files import write_atomically
+from tinsmith.project import check_project_name, save_project
+from tinsmith.text import counted, dimensions
+from tinsmith.workflow import deploy, predict, report
+from tinsmith.workflow import quantize as calibration
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.opening import check_output, open_pipeline
+from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say
+
+
+def inspect(as_json: bool, **options: Any) -> None:
+    pipeline = open_pipeline(**options)
+    blockers = pipeline.model.blockers
+    graph = pipeline.model.optimized if blockers else pipeline.graph
+    layers = report.layer_rows(graph)
+    inputs, outputs = (
+        [report.tensor_row(graph[n]) for n in ns] for ns in (graph.inputs, graph.outputs)
+    )
+    parameters, macs = sum(row.parameters for row in layers), sum(row.macs for row in layers)
+    budget = None if blockers else report.budget(pipeline)
+    if as_json:
+        print_json(
+            {
+                "model": pipeline.name,
+                "inputs": inputs,
+                "outputs": outputs,
+                "layers": layers,
+                "parameters": parameters,
+                "macs": macs,
+                "blockers": blockers,
+                "budget": budget,
+            }
+        )
+        return
+    for side, tensors in (("Input ", inputs), ("Output", outputs)):
+        for tensor in tensors:
+            steps = (
+                f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}"
+                if tensor.scale
+                else ""
+            )
+            say(f"{side} {tensor.name}: {dimensions(tensor.shape)} {tensor.type}{steps}")
+    say()
+    rows = [(r.name, r.kind, dimensions(r.output_shape), r.parameters, r.macs) for r in layers]
+    header = ("Layer", "Kind", "Output", "Parameters", "MACs")
+    print_table(header, [*rows, ("Total", "", "", parameters, macs)], text_columns=3)
+    say()
+    if budget:
+        print_budget(budget)
+    else:
+        say(f"Deployment is blocked by {counted(len(blockers), 'problem')}:")
+        for blocker in blockers:
+            say(f"  {blocker}")
+
+
+def _link(
+    pipeline: Pipeline, board: str | None, port: str | None, progress: ProgressLine
+) -> AbstractContextManager[Link | None]:
+    return deploy.on_board(pipeline, port, progress) if board or port else nullcontext()
+
+
+def run(
+    inputs: tuple[Path, ...], output: Path, preprocess: bool, port: str | None, **options: Any
+) -> None:
+    pipeline = open_pipeline(**options)
+    check_output(output, pipeline, options["model"], *inputs)
+    arrays = Dataset(" and ".join(map(str, inputs)), tuple(map(read_array, inputs)))
+    looks_raw = arrays.inputs[0].dtype.kind != "f" and pipeline.runnable.is_float
+    if looks_raw and not preprocess and pipeline.project.preprocessing != Preprocessing():
+        note(f"{inputs[0]} holds whole numbers. If they are raw samples, add --preprocess.")
+    feed = predict.input_feed(pipeline, arrays, preprocess)
+    with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
+        result = predict.run(pipeline, feed, link, progress)[0]
+    content = io.BytesIO()
+    np.save(content, result)
+    write_atomically(output, content.getvalue())
+    say(f"Saved {dimensions(result.shape)} {result.dtype} to {output}")
+
+
+def evaluate(limit: int | None, port: str | None, as_json: bool, **options: Any) -> None:
+    pipeline = open_pipeline(**options)
+    predict.true_classes(pipeline)  # before the time is spent on a build
+    with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
+        accuracy = predict.evaluate(pipeline, link, limit, progress)
+    if as_json:
+        share = accuracy.correct / accuracy.total
+        print_json({"correct": accuracy.correct, "total": accuracy.total, "accuracy": share})
+    else:
+        say(f"{accuracy.correct:,} of {accuracy.total:,} correct ({accuracy})")
+
+
+def quantize(scheme: str, samples: int | None, output: Path, as_json: bool, **options: Any) -> None:
+    check_project_name(output)
+    with ProgressLine() as progress:
+        pipeline = open_pipeline(**options)
+        pipeline = calibration.quantize(pipeline, samples or calibration.DEFAULT_SAMPLES, progress)
+    save_project(pipeline.project, output)
+    layers, budget = report.format_rows(pipeline.graph), report.budget(pipeline)
+    if as_json:
+        print_json({"project": str(output), "scheme": scheme, "layers": layers, "budget": budget})
+        return
+    rows = [
+        (
+            r.name,
+            r.kind,
+            "{:.4g} to {:.4g}".format(*r.output_range),
+            f"{r.output_scale:.4g}",
+            r.output_zero_point,
+        )
+        for r in layers
+    ]
+    print_table(("Layer", "Kind", "Output range", "Scale", "Zero point"), rows, text_columns=2)
+    say()
+    print_budget(budget)
+    say(f"Saved {output}")

@@ -1,0 +1,95 @@
+"""export, build, flash and boards."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tinsmith import TinsmithError
+from tinsmith.device import flashing
+from tinsmith.device.boards import board_names, load_board
+from tinsmith.device.virtual import VirtualBoard
+from tinsmith.files import write_atomically
+from tinsmith.text import byte_size
+from tinsmith.workflow import deploy, report
+from tinsmith_app.cli.opening import check_output, open_pipeline
+from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
+
+
+def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -> None:
+    pipeline = open_pipeline(**options)
+    files, budget = deploy.export(pipeline, output, name), report.budget(pipeline)
+    if as_json:
+        print_json({"style": style, "files": [str(path) for path in files], "budget": budget})
+        return
+    print_budget(budget)
+    say(f"Wrote {len(files)} files to {output}. Compile the .c and .S files, and include {name}.h.")
+
+
+def build(output: Path, as_json: bool, **options: Any) -> None:
+    if output.suffix.lower() in (".bin", ".hex"):
+        raise TinsmithError(f"Firmware is written as ELF. Name it {output.with_suffix('.elf')}.")
+    pipeline = open_pipeline(**options)
+    check_output(output, pipeline, options["model"])
+    with ProgressLine() as progress:
+        firmware = deploy.build(pipeline, progress)
+    write_atomically(output, firmware.elf)
+    if as_json:
+        sizes = {"flash_bytes": firmware.image.flash_bytes, "ram_bytes": firmware.image.ram_bytes}
+        print_json({"firmware": str(output), "build": firmware.info.build, **sizes})
+    else:
+        say(f"Wrote {output}: {firmware.image}.")
+
+
+def flash(serve: bool, **options: Any) -> None:
+    pipeline = open_pipeline(**options)
+    board = pipeline.board
+    if serve and not board.emulated:
+        raise click.UsageError("--serve is for the virtual board; a real one stays on by itself.")
+    with ProgressLine() as progress:
+        firmware = deploy.build(pipeline, progress)
+        flashing.flash(firmware, board, progress)
+    say(f"Flashed {pipeline.name} to the {board.title}: {firmware.image}.")
+    if not serve:
+        say(f"Next: tinsmith monitor --board {pipeline.project.target.board}")
+        return
+    with VirtualBoard(firmware.image, board) as chip, suppress(KeyboardInterrupt):
+        say(f"Its serial port is {chip.address}. Press Ctrl+C to switch it off.")
+        while (fault := chip.fault()) is None:
+            pass
+        raise TinsmithError(fault)
+
+
+def boards(as_json: bool) -> None:
+    known = {name: load_board(name) for name in board_names()}
+    if as_json:
+        print_json(
+            {
+                "boards": [
+                    {
+                        "name": name,
+                        "title": board.title,
+                        "core": board.core,
+                        "flash_bytes": board.flash.size,
+                        "ram_bytes": board.ram.size,
+                        "firmware": board.port is not None,
+                    }
+                    for name, board in known.items()
+                ]
+            }
+        )
+        return
+    rows = [
+        (
+            name,
+            board.title,
+            board.core,
+            "export, build, flash" if board.port else "export",
+            f"{board.clock_mhz} MHz",
+            byte_size(board.flash.size),
+            byte_size(board.ram.size),
+        )
+        for name, board in known.items()
+    ]
+    print_table(("Board", "Title", "Core", "Commands", "Clock", "Program", "RAM"), rows, 4)

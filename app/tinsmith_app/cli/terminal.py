@@ -1,0 +1,95 @@
+"""Tables, JSON and progress. Results go to standard output, progress to standard error."""
+
+import sys
+import time
+from collections.abc import Sequence
+from typing import Self
+
+import click
+import msgspec
+
+from tinsmith.text import byte_size, milliseconds, printable
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import Prediction
+from tinsmith.workflow.report import Budget
+
+_BAR_CELLS = 24
+_WIDEST_CELL = 48
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value)))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int) -> None:
+    """The first `text_columns` are aligned left, and the rest right."""
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = (
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        click.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def _cell(value: object) -> str:
+    text = f"{value:,}" if isinstance(value, int) else printable(str(value))
+    return text if len(text) <= _WIDEST_CELL else "..." + text[3 - _WIDEST_CELL :]
+
+
+def print_budget(budget: Budget) -> None:
+    say(
+        f"On the {budget.board}: about {byte_size(budget.flash_bytes)} of "
+        f"{byte_size(budget.flash_size)} flash, {byte_size(budget.ram_bytes)} of "
+        f"{byte_size(budget.ram_size)} RAM, {milliseconds(budget.milliseconds)} a run."
+    )
+    for problem in budget.problems:
+        say(problem)
+
+
+def prediction_line(pipeline: Pipeline, prediction: Prediction) -> str:
+    best, expected = prediction.best, prediction.expected
+    line = f"sample {prediction.index}: {pipeline.label(best)}, score {prediction.scores[best]:.3f}"
+    if expected is None:
+        return line
+    return f"{line} ({'correct' if expected == best else f'expected {pipeline.label(expected)}'})"
+
+
+class ProgressLine:
+    """A `Progress` that redraws one line on a terminal, and names each stage once in a log."""
+
+    def __init__(self) -> None:
+        self._stages: set[str] = set()
+        self._drawn_at, self._width = 0.0, 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.clear()
+
+    def __call__(self, stage: str, done: int = 0, total: int = 0) -> None:
+        is_new = stage not in self._stages
+        self._stages.add(stage)
+        if not sys.stderr.isatty():
+            if is_new:
+                note(f"{stage}...")
+        elif is_new or time.monotonic() - self._drawn_at > 0.1:
+            bar = ("#" * (_BAR_CELLS * done // max(total, 1))).ljust(_BAR_CELLS, "-")
+            line = f"{stage} [{bar}] {done:,}/{total:,}" if total else f"{stage}..."
+            click.echo(f"\r{line.ljust(self._width)}", err=True, nl=False)
+            self._drawn_at, self._width = time.monotonic(), len(line)
+
+    def clear(self) -> None:
+        if self._width:
+            click.echo(f"\r{' ' * self._width}\r", err=True, nl=False)
+        self._width = 0

@@ -1,0 +1,25 @@
+"""Starting the application."""
+
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication
+
+from tinsmith import __version__
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.window import MainWindow
+
+
+def run_application(path: Path | None) -> int:
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Tinsmith")
+    application.setApplicationVersion(__version__)
+    application.setWindowIcon(theme.logo())
+    window = MainWindow(QSettings("Tinsmith", "Tinsmith"))
+    window.show()
+    if path:
+        window.files.open(path)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl+C
+    return application.exec()

@@ -1,0 +1,136 @@
+"""The strip that is always in view: what the model costs on the chosen board."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame, QWidget
+
+from tinsmith import TinsmithError
+from tinsmith.device.boards import board_names, load_board
+from tinsmith.text import byte_size, milliseconds
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figure, Figures
+from tinsmith_app.gui.widgets import ElidedLabel, column, draw_bar, row, set_role, tooltip
+
+
+class _Gauge(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(4)
+        self.share: float | None = None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.share is None:
+            return
+        colours = theme.colours()
+        fill = (
+            colours.bad if self.share > 1 else colours.warm if self.share > 0.9 else colours.accent
+        )
+        with QPainter(self) as painter:
+            draw_bar(painter, QRectF(self.rect()), 1, colours.border, radius=2)
+            draw_bar(painter, QRectF(self.rect()), self.share, fill, radius=2)
+
+
+class Meter(QWidget):
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title, self._gauge = title, _Gauge()
+        self.caption, self.value = ElidedLabel("muted"), ElidedLabel("strong")
+        self.setLayout(column(self.caption, self.value, self._gauge, spacing=3))
+
+    def show_figure(
+        self, figure: Figure[Any], text: str, detail: str, share: float | None = None
+    ) -> None:
+        state = " · updating…" if figure.updating else " · out of date" if figure.stale else ""
+        self.caption.setText(self._title + state)
+        self.value.setText(text)
+        over = share is not None and share > 1
+        set_role(
+            self.value, "muted" if figure.stale or not figure.value else "bad" if over else "strong"
+        )
+        self.setToolTip(tooltip(figure.problem or detail))
+        self._gauge.share = share
+        self._gauge.update()
+
+
+class BudgetStrip(QFrame):
+    def __init__(self, document: Document, figures: Figures) -> None:
+        super().__init__()
+        self.setObjectName("strip")
+        self._document, self._figures = document, figures
+        self._name, self._format = ElidedLabel("heading"), ElidedLabel("muted")
+        self.board = QComboBox()
+        self.board.setAccessibleName("Board")
+        self.board.setMaxVisibleItems(20)
+        self.board.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContentsOnFirstShow)
+        for name in board_names():
+            self.board.addItem(load_board(name).title, name)
+        self.board.addItem("Board file…", "")
+        self.board.activated.connect(self._choose_board)
+        self.flash, self.ram = Meter("Flash"), Meter("RAM")
+        self.latency, self.accuracy = Meter("Latency"), Meter("Accuracy")
+
+        layout = row(spacing=22)
+        layout.setContentsMargins(16, 9, 16, 9)
+        layout.addLayout(column(self._name, self._format, spacing=2), 3)
+        layout.addWidget(self.board)
+        for meter in (self.flash, self.ram, self.latency, self.accuracy):
+            layout.addWidget(meter, 2)
+        self.setLayout(layout)
+        figures.watch(self._refresh)
+        document.jobs.changed.connect(self._show_figures)
+
+    def _choose_board(self) -> None:
+        name = self.board.currentData()
+        if not name:
+            name, _ = QFileDialog.getOpenFileName(self, "Open a board file", "", "Boards (*.toml)")
+        try:
+            self._document.edit("Change Board", self._document.pipeline.with_target(name))
+        except TinsmithError as error:
+            self._document.jobs.failed.emit(str(error))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        pipeline = self._document.pipeline
+        self._name.setText(pipeline.name)
+        if pipeline.project.quantization:
+            self._format.setText("int8, quantized here")
+        else:
+            self._format.setText("float32" if pipeline.model.optimized.is_float else "int8")
+        board = pipeline.project.target.board
+        if self.board.findData(board) < 0:
+            self.board.insertItem(self.board.count() - 1, Path(board).name, board)
+        self.board.setCurrentIndex(self.board.findData(board))
+        self._show_figures()
+
+    def _show_figures(self) -> None:
+        if not self._document.is_open:
+            return
+        costs, accuracy = self._figures.costs, self._figures.accuracy
+        if costs.value:
+            budget = costs.value.budget
+            for meter, used, size, detail in (
+                (self.flash, budget.flash_bytes, budget.flash_size, "Weights, and estimated code."),
+                (self.ram, budget.ram_bytes, budget.ram_size, "Activations, scratch and stack."),
+            ):
+                meter.show_figure(
+                    costs, f"{byte_size(used)} of {byte_size(size)}", detail, used / size
+                )
+            detail = f"An estimate: {budget.cycles:,} cycles of a Cortex-M4 with no wait states."
+            self.latency.show_figure(costs, f"about {milliseconds(budget.milliseconds)}", detail)
+        else:
+            for meter in (self.flash, self.ram, self.latency):
+                meter.show_figure(costs, "–", "")
+        if score := accuracy.value:
+            self.accuracy.show_figure(
+                accuracy, str(score), f"{score.correct:,} of {score.total:,} samples."
+            )
+        elif self._document.pipeline.project.data:
+            self.accuracy.show_figure(accuracy, "–", "")
+        else:
+            self.accuracy.show_figure(
+                accuracy, "no data", "Choose sample data in the Quantize pane."
+            )

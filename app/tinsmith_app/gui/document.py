@@ -1,0 +1,82 @@
+"""The open project, its undo history, and the selection that all panes share."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from tinsmith.progress import Progress
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.gui.jobs import Jobs
+
+
+class Document(QObject):
+    opened = Signal()
+    changed = Signal()
+    selected = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.jobs = Jobs(self)
+        self.history = QUndoStack(self)
+        self.path: Path | None = None
+        """Where Save writes; None until the project has a file of the user's."""
+        self.selection = ""
+        """The name of a layer."""
+        self._pipeline: Pipeline | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._pipeline is not None
+
+    @property
+    def pipeline(self) -> Pipeline:
+        assert self._pipeline, "no model is open"
+        return self._pipeline
+
+    def open(self, pipeline: Pipeline, path: Path | None) -> None:
+        self.jobs.cancel(*self.jobs.running)
+        self._pipeline, self.path, self.selection = pipeline, path, ""
+        self.history.clear()
+        self.opened.emit()
+        self.changed.emit()
+
+    def edit(self, description: str, pipeline: Pipeline) -> None:
+        if pipeline.project != self.pipeline.project:
+            self.history.push(_Edit(self, description, pipeline))
+
+    def edit_slowly(
+        self, description: str, stage: str, change: Callable[[Pipeline, Progress], Pipeline]
+    ) -> None:
+        """An edit that takes a job. If another lands first, it is made again on top of that."""
+        base = self.pipeline
+
+        def finish(result: Pipeline) -> None:
+            if self.pipeline is base:
+                self.edit(description, result)
+            else:
+                self.edit_slowly(description, stage, change)
+
+        self.jobs.start(description, stage, lambda job: change(base, job), finish)
+
+    def select(self, layer: str) -> None:
+        if layer != self.selection:
+            self.selection = layer
+            self.selected.emit(layer)
+
+    def restore(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self.changed.emit()
+
+
+class _Edit(QUndoCommand):
+    def __init__(self, document: Document, description: str, after: Pipeline) -> None:
+        super().__init__(description)
+        self._document, self._before, self._after = document, document.pipeline, after
+
+    def redo(self) -> None:
+        self._document.restore(self._after)
+
+    def undo(self) -> None:
+        self._document.restore(self._before)

@@ -1,0 +1,138 @@
+"""Opening, saving and exporting, with their dialogs."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from tinsmith import TinsmithError
+from tinsmith.files import write_atomically
+from tinsmith.formats import READERS
+from tinsmith.progress import Progress
+from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
+from tinsmith.workflow import deploy
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.gui.document import Document
+
+DATA_PATTERNS = ("*.npz", "*.npy", "*ubyte", "*ubyte.gz")
+_MOST_RECENT = 8
+
+
+class FileActions(QObject):
+    recent_changed = Signal()
+    succeeded = Signal(str)
+
+    def __init__(self, window: QWidget, document: Document, settings: QSettings) -> None:
+        super().__init__(window)
+        self._window, self._document, self._settings = window, document, settings
+
+    def recent(self) -> list[Path]:
+        return [Path(line) for line in str(self._settings.value("recent", "")).splitlines()]
+
+    def _remember(self, path: Path) -> None:
+        paths = dict.fromkeys([absolute(path), *map(str, self.recent())])
+        self._settings.setValue("recent", "\n".join(list(paths)[:_MOST_RECENT]))
+        self.recent_changed.emit()
+
+    def _folder(self) -> Path:
+        return next((path.parent for path in self.recent()), Path.cwd())
+
+    def ask_to_open(self, title: str, kinds: str) -> Path | None:
+        name, _ = QFileDialog.getOpenFileName(
+            self._window, title, str(self._folder()), f"{kinds};;All files (*)"
+        )
+        return Path(name) if name else None
+
+    def ask_to_save(self, title: str, kind: str, suffix: str) -> Path | None:
+        stem = (self._document.path or Path(self._document.pipeline.name)).stem
+        proposal = self._folder() / f"{stem}{suffix}"
+        name, _ = QFileDialog.getSaveFileName(
+            self._window, title, str(proposal), f"{kind} (*{suffix})"
+        )
+        if not name or name.lower().endswith(suffix):
+            return Path(name) if name else None
+        path = Path(name + suffix)
+        if path.exists():  # the dialog asked about the name without its suffix
+            self._document.jobs.failed.emit(
+                f"{path} exists. Choose it by its full name to replace it."
+            )
+            return None
+        return path
+
+    def choose_and_open(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in (*READERS, SUFFIX))
+        if path := self.ask_to_open("Open", f"Models and projects ({patterns})"):
+            self.open(path)
+
+    def open(self, path: Path) -> None:
+        def show(pipeline: Pipeline) -> None:
+            if self.may_discard():
+                own = not is_bundled(path)
+                self._document.open(pipeline, path if own and is_project_file(path) else None)
+                if own:
+                    self._remember(path)
+
+        self._document.jobs.start("open", "Opening", lambda job: Pipeline.open(path), show)
+
+    def choose_data(self) -> None:
+        if path := self.ask_to_open("Choose sample data", f"Samples ({' '.join(DATA_PATTERNS)})"):
+            self.use_data(path)
+
+    def use_data(self, path: Path) -> None:
+        self._document.edit_slowly(
+            "Choose Data", "Reading samples", lambda pipeline, progress: pipeline.with_data(path)
+        )
+
+    def save(self) -> bool:
+        return self._save_to(self._document.path) if self._document.path else self.save_as()
+
+    def save_as(self) -> bool:
+        path = self.ask_to_save("Save project", "Tinsmith projects", SUFFIX)
+        return path is not None and self._save_to(path)
+
+    def _save_to(self, path: Path) -> bool:
+        try:
+            save_project(self._document.pipeline.project, path)
+        except TinsmithError as error:
+            self._document.jobs.failed.emit(str(error))
+            return False
+        self._document.path = path
+        self._document.history.setClean()
+        self._remember(path)
+        self.succeeded.emit(f"Saved {path}")
+        return True
+
+    def may_discard(self) -> bool:
+        """Offers to save any changes; False if the user would rather keep working."""
+        if self._document.history.isClean():
+            return True
+        choice = QMessageBox.StandardButton
+        choices = choice.Save | choice.Discard | choice.Cancel
+        answer = QMessageBox.question(
+            self._window, "Tinsmith", "Save the changes to this project?", choices
+        )
+        return self.save() if answer == choice.Save else answer == choice.Discard
+
+    def export_sources(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(
+            self._window, "Export C to", str(self._folder())
+        ):
+            self.write(
+                Path(folder), lambda pipeline, progress: deploy.export(pipeline, Path(folder))
+            )
+
+    def export_firmware(self) -> None:
+        if path := self.ask_to_save("Build firmware", "ELF files", ".elf"):
+            self.write(
+                path, lambda pipeline, job: write_atomically(path, deploy.build(pipeline, job).elf)
+            )
+
+    def write(self, path: Path, work: Callable[[Pipeline, Progress], object]) -> None:
+        pipeline = self._document.pipeline
+        self._document.jobs.start(
+            f"write {path}",
+            "Writing",
+            lambda job: work(pipeline, job),
+            lambda result: self.succeeded.emit(f"Wrote {path}"),
+        )

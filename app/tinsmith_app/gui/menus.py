@@ -1,0 +1,92 @@
+"""The menu bar."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from tinsmith import __version__
+from tinsmith.project import example_path
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.widgets import without_mnemonic
+
+if TYPE_CHECKING:
+    from tinsmith_app.gui.window import MainWindow
+
+_Key = QKeySequence.StandardKey
+_ABOUT = (
+    f"Tinsmith {__version__}\nPuts neural networks on microcontrollers. Apache License 2.0.\n\n"
+    "It uses Qt for Python under the LGPL. The example's digits are from MNIST, by Yann LeCun, "
+    "Corinna Cortes and Christopher Burges."
+)
+
+
+def _add(menu: QMenu, text: str, action: Callable[[], object], key: str | _Key = "") -> QAction:
+    item = menu.addAction(text)
+    item.setShortcut(QKeySequence(key))
+    item.triggered.connect(lambda: action())
+    return item
+
+
+def build_menus(window: "MainWindow") -> list[QAction]:
+    """Returns the actions that need an open model."""
+    bar, files, history = window.menuBar(), window.files, window.document.history
+
+    menu = bar.addMenu("&File")
+    _add(menu, "&Open…", files.choose_and_open, _Key.Open)
+    recent = menu.addMenu("Open &Recent")
+    recent.aboutToShow.connect(partial(_list_recent, recent, window))
+    _add(menu, "Open the E&xample", partial(files.open, example_path()))
+    menu.addSeparator()
+    need_model = [
+        _add(menu, "&Save Project", files.save, _Key.Save),
+        _add(menu, "Save Project &As…", files.save_as, "Ctrl+Shift+S"),
+        menu.addSeparator(),
+        _add(menu, "&Export C…", files.export_sources, "Ctrl+E"),
+        _add(menu, "&Build Firmware…", files.export_firmware, "Ctrl+B"),
+    ]
+    menu.addSeparator()
+    _add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+    menu = bar.addMenu("&Edit")
+    undo, redo = (
+        history.createUndoAction(window, "&Undo"),
+        history.createRedoAction(window, "&Redo"),
+    )
+    undo.setShortcuts(_Key.Undo)
+    redo.setShortcuts(_Key.Redo)
+    menu.addActions([undo, redo])
+
+    menu = bar.addMenu("&View")
+    for number, title in enumerate(window.panes, 1):
+        need_model.append(_add(menu, title, partial(window.show_pane, title), f"Ctrl+{number}"))
+    menu.addSeparator()
+    themes = QActionGroup(window)
+    for choice in theme.CHOICES:
+        item = _add(menu, f"&{choice.title()} Theme", partial(window.set_theme, choice))
+        item.setCheckable(True)
+        item.setChecked(choice == window.theme_choice)
+        themes.addAction(item)
+
+    menu = bar.addMenu("&Project")
+    need_model += [
+        _add(menu, "Choose Sample &Data…", files.choose_data, "Ctrl+D"),
+        _add(menu, "&Quantize to int8", window.quantize, "F6"),
+        _add(menu, "&Flash", window.flash, "F5"),
+    ]
+
+    about = _add(
+        bar.addMenu("&Help"), "&About Tinsmith", lambda: QMessageBox.about(window, "About", _ABOUT)
+    )
+    about.setMenuRole(QAction.MenuRole.AboutRole)
+    return need_model
+
+
+def _list_recent(menu: QMenu, window: "MainWindow") -> None:
+    menu.clear()
+    for path in window.files.recent():
+        _add(menu, without_mnemonic(str(path)), partial(window.files.open, path))
+    if menu.isEmpty():
+        menu.addAction("Nothing yet").setEnabled(False)

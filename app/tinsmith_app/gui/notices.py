@@ -1,0 +1,62 @@
+"""What the window says about its work: errors in a banner, running jobs in the status bar."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+
+from tinsmith_app.gui.jobs import Job, Jobs
+from tinsmith_app.gui.widgets import button, label, row, tooltip
+
+_BANNER_LINES, _BANNER_LETTERS = 6, 900
+
+
+class Banner(QFrame):
+    """Not a dialog, so that the cause can be put right while the message is in view."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.message = label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        layout = row(self.message, button("Dismiss", self.hide), spacing=16)
+        layout.setContentsMargins(16, 8, 16, 8)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def show_error(self, message: str) -> None:
+        shown = "\n".join(message[:_BANNER_LETTERS].splitlines()[:_BANNER_LINES])
+        self.message.setText(shown if shown == message else f"{shown} …")
+        self.message.setToolTip(tooltip("" if shown == message else message))
+        self.show()
+
+
+class JobIndicator(QWidget):
+    """The newest job that has something to say, with its Cancel."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self.stage, self._bar = label(role="muted"), QProgressBar()
+        self._bar.setTextVisible(False)
+        self._bar.setFixedWidth(160)
+        self.cancel = button("Cancel", self._cancel)
+        self.setLayout(row(self.stage, self._bar, self.cancel, spacing=10))
+        policy = self.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.setSizePolicy(policy)
+        jobs.changed.connect(self.refresh)
+
+    def _shown(self) -> Job | None:
+        return next((job for job in reversed(self._jobs.running.values()) if job.stage), None)
+
+    def refresh(self) -> None:
+        job = self._shown()
+        self.setVisible(job is not None)
+        if job:
+            self.stage.setText(f"{job.stage}…")
+            self._bar.setRange(0, job.total)
+            self._bar.setValue(job.done)
+
+    def _cancel(self) -> None:
+        if job := self._shown():
+            self._jobs.cancel(job.key)

@@ -1,0 +1,76 @@
+"""The project's sample data, and how it is prepared for the model."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit
+
+from tinsmith import TinsmithError
+from tinsmith.data.feed import parse_numbers, spell_numbers
+from tinsmith.text import counted, dimensions
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.sample_view import SampleView
+from tinsmith_app.gui.widgets import STRETCH, Card, button, holder, label, row, set_role
+
+_THUMBNAILS = 6
+
+
+class DataCard(Card):
+    def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
+        self.summary = label(wrap=True)
+        self._thumbnails = [SampleView(46) for _ in range(_THUMBNAILS)]
+        self._preview = holder(row(*self._thumbnails, STRETCH, spacing=6))
+        self.mean, self.scale = QLineEdit(), QLineEdit()
+        self._formula = label("The model gets (sample − mean) × scale.", "muted")
+        fields = row()
+        for title, field in (("Mean", self.mean), ("Scale", self.scale)):
+            field.setAccessibleName(title)
+            field.setToolTip("A number, a fraction such as 1/255, or one for each channel.")
+            fields.addWidget(label(title))
+            fields.addWidget(field)
+        super().__init__("Sample data", self.summary, self._preview, fields, self._formula)
+        self._document, self._figures = document, figures
+        self.choose_button = button("Choose…", files.choose_data)
+        self.header.addWidget(self.choose_button)
+        self.mean.editingFinished.connect(self._edit_preprocessing)
+        self.scale.editingFinished.connect(self._edit_preprocessing)
+        document.changed.connect(self._show_preprocessing)
+        document.changed.connect(self._show_samples)
+        figures.samples.changed.connect(self._show_samples)
+
+    def _edit_preprocessing(self) -> None:
+        pipeline = self._document.pipeline
+        try:
+            edited = pipeline.with_data(
+                None, parse_numbers(self.mean.text()), parse_numbers(self.scale.text())
+            )
+        except TinsmithError as error:
+            self._document.jobs.failed.emit(str(error))
+            return
+        if edited.project != pipeline.project:  # ranges that were observed before no longer hold
+            self._document.edit("Change Preprocessing", edited.edited(quantization=None))
+
+    def _show_preprocessing(self) -> None:
+        steps = self._document.pipeline.project.preprocessing
+        self.mean.setText(spell_numbers(steps.mean))
+        self.scale.setText(spell_numbers(steps.scale))
+
+    def _show_samples(self) -> None:
+        data, samples = self._document.pipeline.project.data, self._figures.samples
+        feed = samples.value if data else None
+        if data is None:
+            text = "Quantizing and accuracy need real inputs: an .npz with samples x and classes y."
+        elif feed:
+            saved = feed.dataset.inputs[0]
+            kind = "sample" if feed.dataset.classes is None else "labelled sample"
+            shape = dimensions(saved.shape[1:])
+            text = f"{Path(data.path).name}: {counted(len(feed), kind)}, {shape} {saved.dtype}"
+        else:
+            text = samples.problem or f"Reading {Path(data.path).name}…"
+        self.summary.setText(text)
+        set_role(self.summary, "bad" if data and samples.problem else "muted")
+        set_role(self.choose_button, "" if data else "primary")
+        self._preview.setVisible(feed is not None)
+        for index, view in enumerate(self._thumbnails):
+            view.show_sample(feed.sample(index) if feed and index < len(feed) else None)

@@ -1,0 +1,71 @@
+"""A picture of one sample: an image if it is shaped like one, otherwise a trace."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from tinsmith.numerics import Array
+from tinsmith_app.gui import theme
+
+_TRACE_POINTS = 400
+
+
+def normalised(values: Array) -> Array:
+    """Stretched to 0..1."""
+    finite = np.nan_to_num(values.astype(np.float32)).astype(np.float64)
+    return np.asarray((finite - finite.min()) / (np.ptp(finite) or 1))
+
+
+def rgb_image(pixels: Array) -> QImage:
+    """From height × width × 3 bytes."""
+    height, width, _ = pixels.shape
+    content = np.ascontiguousarray(pixels, np.uint8).tobytes()
+    return QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+
+
+def _as_image(sample: Array) -> QImage | None:
+    values = np.squeeze(sample)
+    if values.ndim == 3 and values.shape[0] == 3 and values.shape[-1] != 3:
+        values = np.moveaxis(values, 0, -1)
+    if values.ndim == 2:
+        values = np.stack([values] * 3, -1)
+    if values.ndim != 3 or values.shape[-1] != 3:
+        return None
+    return rgb_image(values if values.dtype == np.uint8 else 255 * normalised(values))
+
+
+class SampleView(QWidget):
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.setFixedSize(side, side)
+        self._image: QImage | None = None
+        self._trace: Array | None = None
+
+    def show_sample(self, sample: Array | None) -> None:
+        self._image = self._trace = None
+        if sample is not None and (image := _as_image(sample)):
+            self._image = image
+        elif sample is not None:
+            self._trace = normalised(sample.reshape(-1)[:: 1 + sample.size // _TRACE_POINTS])
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            area = QRectF(self.rect())
+            painter.fillRect(area, QColor(theme.colours().window))
+            if self._image:
+                size = (
+                    self._image.size()
+                    .toSizeF()
+                    .scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+                )
+                target = QRectF(QPointF(), size)
+                target.moveCenter(area.center())
+                painter.drawImage(target, self._image)
+            elif self._trace is not None:
+                across = np.linspace(3, area.width() - 3, len(self._trace))
+                down = 3 + (1 - self._trace) * (area.height() - 6)
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QPen(QColor(theme.colours().accent), 1.2))
+                painter.drawPolyline([QPointF(x, y) for x, y in zip(across, down, strict=True)])

@@ -1,0 +1,72 @@
+"""What the window shows before a model is open."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QLabel, QWidget
+
+from tinsmith.project import example_path
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.widgets import (
+    GAP,
+    STRETCH,
+    Card,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    tooltip,
+    without_mnemonic,
+)
+
+
+class StartPage(QWidget):
+    def __init__(self, files: FileActions) -> None:
+        super().__init__()
+        self._files = files
+        logo = QLabel()
+        logo.setPixmap(theme.logo().pixmap(64, 64))
+        promise = label("From a neural network to predictions on a microcontroller.", "muted")
+        masthead = row(
+            logo,
+            column(STRETCH, label("Tinsmith", "title"), promise, STRETCH, spacing=0),
+            STRETCH,
+            spacing=16,
+        )
+
+        self.open_button = button("Open a model…", files.choose_and_open, "primary")
+        self.example_button = button("Open the example", partial(files.open, example_path()))
+        own = label(
+            "A model file or a saved project. You can also drop one on this window.",
+            "muted",
+            wrap=True,
+        )
+        example = label(
+            "Handwritten digits, ready to quantize and flash. It needs no board.",
+            "muted",
+            wrap=True,
+        )
+        choices = row(
+            Card("Your model", own, STRETCH, row(self.open_button, STRETCH)),
+            Card("An example", example, STRETCH, row(self.example_button, STRETCH)),
+            spacing=GAP,
+        )
+        self._recent = column(spacing=0)
+        page = holder(column(masthead, choices, Card("Recent", self._recent), spacing=GAP + 4))
+        page.setFixedWidth(660)
+        self.setLayout(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH))
+        files.recent_changed.connect(self._list_recent)
+        self._list_recent()
+
+    def _list_recent(self) -> None:
+        while (item := self._recent.takeAt(0)) and (widget := item.widget()):
+            widget.deleteLater()
+        paths = self._files.recent()[:5]
+        for path in paths:
+            text = without_mnemonic(f"{path.name}  ·  {path.parent.name}")
+            link = button(text, partial(self._files.open, path), "link")
+            link.setToolTip(tooltip(str(path)))
+            self._recent.addWidget(link)
+        if not paths:
+            self._recent.addWidget(label("The files that you open will be listed here.", "muted"))

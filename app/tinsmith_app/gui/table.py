@@ -1,0 +1,111 @@
+"""A table with a row for each layer, tied to the shared selection."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.widgets import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+_Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    text: Callable[[Any], str]
+    numeric: bool = False
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, parent: QTableView, columns: Sequence[Column]) -> None:
+        super().__init__(parent)
+        self.columns = columns
+        self.rows: Sequence[Any] = ()
+        self.flagged: Collection[str] = ()
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
+        row, column = self.rows[index.row()], self.columns[index.column()]
+        if role == _Role.DisplayRole:
+            return column.text(row)
+        if role == _Role.ToolTipRole and index.column() == 0:
+            return tooltip(column.text(row))
+        if role == _Role.ForegroundRole and row.name in self.flagged:
+            return QColor(theme.colours().bad)
+        return self._alignment(column) if role == _Role.TextAlignmentRole else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        if role == _Role.DisplayRole:
+            return self.columns[section].title
+        return self._alignment(self.columns[section]) if role == _Role.TextAlignmentRole else None
+
+    @staticmethod
+    def _alignment(column: Column) -> Qt.AlignmentFlag:
+        return _Align.AlignVCenter | (_Align.AlignRight if column.numeric else _Align.AlignLeft)
+
+
+class LayerTable(QTableView):
+    """Each row is an object with the `name` of its layer."""
+
+    def __init__(self, document: Document, title: str, columns: Sequence[Column]) -> None:
+        super().__init__()
+        self._document, self._rows = document, _Rows(self, columns)
+        self._positions: dict[str, int] = {}
+        self.setModel(self._rows)
+        self.setAccessibleName(title)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 12)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setResizeContentsPrecision(60)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.selectionModel().selectionChanged.connect(self._announce)
+        document.selected.connect(self._follow)
+
+    def show_rows(self, rows: Sequence[Any], flagged: Collection[str] = ()) -> None:
+        self._rows.beginResetModel()
+        self._rows.rows, self._rows.flagged = rows, flagged
+        self._rows.endResetModel()
+        self._positions = {
+            name: position
+            for position, row in enumerate(rows)
+            for name in (*getattr(row, "absorbed", ()), row.name)
+        }
+        for section in range(1, len(self._rows.columns)):
+            hint = max(
+                self.sizeHintForColumn(section), self.horizontalHeader().sectionSizeHint(section)
+            )
+            self.setColumnWidth(section, hint + 8)
+        self._follow(self._document.selection)
+
+    def _announce(self) -> None:
+        rows = self.selectionModel().selectedRows()
+        if rows and rows[0].row() != self._positions.get(self._document.selection):
+            self._document.select(self._rows.rows[rows[0].row()].name)
+
+    def _follow(self, layer: str) -> None:
+        if layer in self._positions:
+            self.selectRow(self._positions[layer])
+        else:
+            self.clearSelection()

@@ -1,0 +1,101 @@
+"""Light and dark colours, and icons drawn in them."""
+
+from dataclasses import asdict, dataclass
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
+
+from tinsmith.files import bundled
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    surface: str
+    border: str
+    outline: str
+    text: str
+    muted: str
+    faint: str
+    accent: str
+    accent_hover: str
+    on_accent: str
+    tint: str
+    good: str
+    warm: str
+    bad: str
+    bad_tint: str
+
+
+LIGHT = Colours(
+    window="#f3f5f8", surface="#ffffff", border="#e0e4ea", outline="#c5ccd6",
+    text="#1b2330", muted="#5b6678", faint="#9aa3b1",
+    accent="#2563d9", accent_hover="#1d53b8", on_accent="#ffffff", tint="#e4edfd",
+    good="#157f4b", warm="#c27412", bad="#c62f35", bad_tint="#fdecec",
+)  # fmt: skip
+DARK = Colours(
+    window="#14171c", surface="#1d2128", border="#2d333d", outline="#434b58",
+    text="#e5e9ef", muted="#9ba5b4", faint="#646e7d",
+    accent="#6aa1ff", accent_hover="#8ab5ff", on_accent="#0d1626", tint="#24344f",
+    good="#52c78a", warm="#e5a54b", bad="#ff7f83", bad_tint="#3a2023",
+)  # fmt: skip
+CHOICES = ("system", "light", "dark")
+_ICONS = bundled("tinsmith_resources", "icons")
+
+
+def colours() -> Colours:
+    return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def apply(choice: str) -> None:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    chosen = DARK if choice == "dark" or (choice != "light" and system_is_dark) else LIGHT
+    template = Template(bundled("tinsmith_resources", "theme.qss").read_text("utf-8"))
+    sheet = template.safe_substitute(asdict(chosen), icons=_ICONS.as_posix())
+    if sheet == application.styleSheet():
+        return
+    palette = QPalette(QColor(chosen.surface), QColor(chosen.window))
+    role = QPalette.ColorRole
+    for roles, colour in (
+        ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), chosen.text),
+        ((role.Base, role.ToolTipBase), chosen.surface),
+        ((role.AlternateBase,), chosen.window),
+        ((role.PlaceholderText,), chosen.faint),
+        ((role.Highlight, role.Link, role.Accent), chosen.accent),
+        ((role.HighlightedText,), chosen.on_accent),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    if not application.styleSheet():
+        application.setStyle("Fusion")
+    application.setPalette(palette)
+    application.setStyleSheet(sheet)
+
+
+def logo() -> QIcon:
+    return QIcon(str(_ICONS / "tinsmith.svg"))
+
+
+def icon(name: str) -> QIcon:
+    """Muted, and in the accent colour when checked."""
+    drawing, result = (_ICONS / f"{name}.svg").read_text("utf-8"), QIcon()
+    for state, colour in ((QIcon.State.Off, colours().muted), (QIcon.State.On, colours().accent)):
+        for side in (24, 48, 72):
+            pixmap = QPixmap(side, side)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                QSvgRenderer(drawing.replace("currentColor", colour).encode()).render(painter)
+            result.addPixmap(pixmap, QIcon.Mode.Normal, state)
+    return result
+
+
+def monospace() -> QFont:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setStyleHint(QFont.StyleHint.Monospace)
+    font.setPointSizeF(QApplication.font().pointSizeF())
+    return font

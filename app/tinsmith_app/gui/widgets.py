@@ -1,0 +1,139 @@
+"""Small pieces that every pane uses. Text from users' files is always shown as plain text."""
+
+import html
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+GAP = 12
+STRETCH = None
+_Box = TypeVar("_Box", bound=QBoxLayout)
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    result = QLabel(text)
+    result.setTextFormat(Qt.TextFormat.PlainText)
+    result.setProperty("role", role)
+    result.setWordWrap(wrap)
+    if wrap:  # or one long path would set the width of the window
+        result.setMinimumWidth(60)
+    return result
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def tooltip(text: str) -> str:
+    """Tooltips guess whether they hold markup, so always give them markup."""
+    return f"<p>{html.escape(text).replace(chr(10), '<br>')}</p>" if text else ""
+
+
+def without_mnemonic(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    result = QPushButton(text)
+    result.setProperty("role", role)
+    result.setAutoDefault(True)  # so that Enter presses it too
+    result.clicked.connect(lambda: action())
+    return result
+
+
+def _filled(
+    box: _Box, items: tuple[QWidget | QLayout | None, ...], spacing: int, margin: int
+) -> _Box:
+    box.setSpacing(spacing)
+    box.setContentsMargins(margin, margin, margin, margin)
+    for item in items:
+        if item is STRETCH:
+            box.addStretch(1)
+        elif isinstance(item, QWidget):
+            box.addWidget(item)
+        else:
+            box.addLayout(item)
+    return box
+
+
+def row(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), items, spacing, margin)
+
+
+def column(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing, margin)
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+class Card(QFrame):
+    def __init__(self, title: str, *items: QWidget | QLayout | None) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.header = row(label(title, "strong"), STRETCH)
+        self.body = column(*((self.header,) if title else ()), *items, spacing=10, margin=14)
+        self.setLayout(self.body)
+
+
+class EmptyState(QWidget):
+    """Says why there is nothing to see, and what to do next."""
+
+    def __init__(self, title: str, advice: str, *actions: QPushButton) -> None:
+        super().__init__()
+        self.title, self.advice = label(title, "heading"), label(advice, "muted", wrap=True)
+        for text in (self.title, self.advice):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        buttons = row(STRETCH, *actions, STRETCH)
+        self.setLayout(
+            column(STRETCH, self.title, self.advice, buttons, STRETCH, spacing=GAP, margin=24)
+        )
+
+
+class ElidedLabel(QLabel):
+    """One line that gives up its middle instead of widening the window."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(40, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideMiddle, self.width()
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+def draw_bar(painter: QPainter, area: QRectF, share: float, colour: str, radius: float = 3) -> None:
+    """The left `share` of `area`; what is not nothing stays visible."""
+    if share > 0:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        width = max(area.width() * min(share, 1), 2)
+        painter.drawRoundedRect(QRectF(area.x(), area.y(), width, area.height()), radius, radius)

@@ -1,0 +1,140 @@
+"""The main window: the rail, the budget strip, and one pane at a time."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QMimeData, QSettings
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.budget_strip import BudgetStrip
+from tinsmith_app.gui.device import DevicePane
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.file_actions import DATA_PATTERNS, FileActions
+from tinsmith_app.gui.memory import MemoryPane
+from tinsmith_app.gui.menus import build_menus
+from tinsmith_app.gui.model import ModelPane
+from tinsmith_app.gui.notices import Banner, JobIndicator
+from tinsmith_app.gui.quantize import QuantizePane
+from tinsmith_app.gui.rail import Rail
+from tinsmith_app.gui.start_page import StartPage
+from tinsmith_app.gui.train import TrainPane
+from tinsmith_app.gui.widgets import column, holder, row
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, settings: QSettings) -> None:
+        super().__init__()
+        self._settings = settings
+        self.theme_choice = str(settings.value("theme", "system"))
+        self._apply_theme()
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self.document = document = Document(self)
+        self.figures = figures = Figures(document)
+        self.files = files = FileActions(self, document, settings)
+
+        self.model_pane = ModelPane(document, figures, files)
+        self.quantize_pane = QuantizePane(document, figures, files)
+        self.memory_pane = MemoryPane(document, figures)
+        self.device_pane = DevicePane(document, figures, files)
+        self.panes: dict[str, QWidget] = {
+            "Model": self.model_pane,
+            "Train": TrainPane(lambda: self.show_pane("Quantize")),
+            "Quantize": self.quantize_pane,
+            "Memory": self.memory_pane,
+            "Device": self.device_pane,
+        }
+        self._lay_out()
+        self._need_model = build_menus(self)
+
+        document.jobs.failed.connect(self.banner.show_error)
+        document.changed.connect(self.banner.hide)
+        document.opened.connect(self._on_opened)
+        document.history.cleanChanged.connect(self._show_state)
+        files.recent_changed.connect(self._show_state)
+        files.succeeded.connect(self._on_success)
+        self.device_pane.connection.started.connect(self.banner.hide)
+        self.setAcceptDrops(True)
+        self.resize(1280, 720)
+        if isinstance(geometry := settings.value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+        self._show_state()
+
+    def _lay_out(self) -> None:
+        self.rail, self.strip = Rail(list(self.panes)), BudgetStrip(self.document, self.figures)
+        self.banner, self.start_page = Banner(), StartPage(self.files)
+        self._stack, self._pages = QStackedWidget(), QStackedWidget()
+        for pane in self.panes.values():
+            self._stack.addWidget(pane)
+        self.rail.group.idClicked.connect(self._stack.setCurrentIndex)
+        self._pages.addWidget(self.start_page)
+        self._pages.addWidget(
+            holder(row(self.rail, column(self.strip, self._stack, spacing=0), spacing=0))
+        )
+        self.setCentralWidget(holder(column(self.banner, self._pages, spacing=0)))
+        self.job_indicator = JobIndicator(self.document.jobs)
+        self.statusBar().addPermanentWidget(self.job_indicator)
+        self.job_indicator.refresh()
+
+    def show_pane(self, title: str) -> None:
+        self.rail.buttons[title].click()
+
+    def quantize(self) -> None:
+        self.show_pane("Quantize")
+        self.quantize_pane.quantize_button.click()
+
+    def flash(self) -> None:
+        self.show_pane("Device")
+        self.device_pane.flash_button.click()
+
+    def set_theme(self, choice: str) -> None:
+        self.theme_choice = choice
+        self._settings.setValue("theme", choice)
+        self._apply_theme()
+
+    def _apply_theme(self) -> None:
+        theme.apply(self.theme_choice)
+
+    def _on_opened(self) -> None:
+        self._pages.setCurrentIndex(1)
+        self.show_pane("Model")
+        self.model_pane.setFocus()
+        self._show_state()
+
+    def _on_success(self, message: str) -> None:
+        self.banner.hide()
+        self.statusBar().showMessage(message, 8000)
+
+    def _show_state(self) -> None:
+        document = self.document
+        for action in self._need_model:
+            action.setEnabled(document.is_open)
+        if not document.is_open:
+            self.setWindowTitle("Tinsmith")
+            return
+        name = document.path.name if document.path else document.pipeline.name
+        self.setWindowTitle(f"{name}[*] – Tinsmith")
+        self.setWindowModified(not document.history.isClean())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_file(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if path := _dropped_file(event.mimeData()):
+            is_data = any(Path(path.name.lower()).match(pattern) for pattern in DATA_PATTERNS)
+            (self.files.use_data if is_data and self.document.is_open else self.files.open)(path)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.files.may_discard():
+            event.ignore()
+            return
+        self._settings.setValue("geometry", self.saveGeometry())
+        self.hide()
+        self.document.history.clear()  # or it would signal to a window that is half destroyed
+        self.document.jobs.shut_down()
+
+
+def _dropped_file(content: QMimeData) -> Path | None:
+    return next((Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()), None)

@@ -1,0 +1,74 @@
+"""The public Python API. `docs/python.md` shows it in use."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tinsmith.data import Dataset
+from tinsmith.device.link import Link
+from tinsmith.files import write_atomically
+from tinsmith.numerics import Array
+from tinsmith.project import save_project
+from tinsmith.workflow import deploy, predict
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.quantize import quantize
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Numbers: TypeAlias = float | Sequence[float] | None
+
+
+class Model:
+    """A model with its project settings. Get one from `load`; no method changes it."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    def with_data(self, path: PathLike, *, mean: Numbers = None, scale: Numbers = None) -> "Model":
+        """The same model, with samples to evaluate and calibrate on as (x − mean) × scale."""
+        lists = (None if each is None else np.ravel(each).tolist() for each in (mean, scale))
+        return Model(self._pipeline.with_data(Path(path), *lists))
+
+    def quantize(self) -> "Model":
+        """The same model in int8, calibrated on its data."""
+        return Model(quantize(self._pipeline))
+
+    def run(self, *inputs: ArrayLike, board: str | None = None, port: str | None = None) -> Array:
+        """The first output for a batch in the model file's own layout and type."""
+        arrays = Dataset("the input", tuple(np.asarray(each) for each in inputs))
+        feed = predict.input_feed(self._pipeline, arrays)
+        with self._link(board, port) as link:
+            return predict.run(self._pipeline, feed, link)[0]
+
+    def evaluate(self, *, board: str | None = None, port: str | None = None) -> tuple[int, int]:
+        """How many samples of its data it classifies correctly, and how many there are."""
+        with self._link(board, port) as link:
+            accuracy = predict.evaluate(self._pipeline, link)
+        return accuracy.correct, accuracy.total
+
+    def export(
+        self, folder: PathLike, *, board: str | None = None, name: str = "model"
+    ) -> list[Path]:
+        """Write C sources for your own firmware."""
+        return deploy.export(self._pipeline.with_target(board), Path(folder), name)
+
+    def build(self, path: PathLike, *, board: str | None = None) -> None:
+        """Write an ELF with the model and the serial shell."""
+        write_atomically(Path(path), deploy.build(self._pipeline.with_target(board)).elf)
+
+    def save_project(self, path: PathLike) -> None:
+        save_project(self._pipeline.project, Path(path))
+
+    def _link(self, board: str | None, port: str | None) -> AbstractContextManager[Link | None]:
+        if board is None and port is None:
+            return nullcontext()
+        return deploy.on_board(self._pipeline.with_target(board), port)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model file or a project. Raises `TinsmithError`, as every method may."""
+    return Model(Pipeline.open(Path(path)))

@@ -1,0 +1,6 @@
+"""Samples: reading them, and fitting them to a model's inputs."""
+
+from tinsmith.data.feed import Feed, Preprocessing
+from tinsmith.data.files import Dataset, read_array, read_dataset
+
+__all__ = ["Dataset", "Feed", "Preprocessing", "read_array", "read_dataset"]

@@ -1,0 +1,1 @@
+"""The jobs that the command line, the window and the Python API share."""

@@ -1,0 +1,58 @@
+"""From a project to sources, firmware and a running board."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+
+from tinsmith.codegen import generate_sources, write_export
+from tinsmith.device import flashing
+from tinsmith.device.firmware import Firmware, Sample, build_firmware
+from tinsmith.device.link import Link
+from tinsmith.progress import Progress, silent
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import to_chip
+
+_MOST_SAMPLES = 10
+_SAMPLE_BYTES = 16 * 1024
+_SHELL_BYTES = 16 * 1024
+
+
+def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
+    return write_export(generate_sources(pipeline.program, name, pipeline.project.labels), folder)
+
+
+def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
+    return build_firmware(
+        pipeline.program,
+        pipeline.board,
+        name=pipeline.name,
+        labels=pipeline.project.labels,
+        samples=_built_in_samples(pipeline),
+        toolchain=pipeline.project.target.toolchain,
+        progress=progress,
+    )
+
+
+def on_board(
+    pipeline: Pipeline, port: str | None = None, progress: Progress = silent
+) -> AbstractContextManager[Link]:
+    """Builds, and gives a link to the project's board running the result."""
+    return flashing.running(build(pipeline, progress), pipeline.board, port, progress)
+
+
+def _built_in_samples(pipeline: Pipeline) -> list[Sample]:
+    """The first few of the project's data, as far as the flash has room."""
+    if (feed := pipeline.usable_feed()) is None:
+        return []
+    graph, classes = pipeline.graph, feed.dataset.classes
+    size = sum(graph[name].nbytes for name in graph.inputs)
+    room = pipeline.board.flash.size - pipeline.program.flash_bytes - _SHELL_BYTES
+    count = min(len(feed), _MOST_SAMPLES, max(1, _SAMPLE_BYTES // size), room // size)
+    return [
+        Sample(
+            to_chip(pipeline, feed.runs(np.array([index]))),
+            None if classes is None else int(classes[index]),
+        )
+        for index in range(count)
+    ]

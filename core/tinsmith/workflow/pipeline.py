@@ -1,0 +1,155 @@
+"""A project, and everything that follows from it, worked out when first asked for."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tinsmith.codegen import Program, compile_graph
+from tinsmith.data import Dataset, Feed, read_dataset
+from tinsmith.device.boards import Board, is_board_file, load_board
+from tinsmith.errors import DataError, ProjectError, TinsmithError
+from tinsmith.formats import read_model
+from tinsmith.graph import Graph
+from tinsmith.graph.blockers import Blocker, find_blockers, refuse_blocked
+from tinsmith.graph.optimize import optimize
+from tinsmith.graph.rewrite import Rewrite
+from tinsmith.project import DataSource, Project, Target, absolute, open_project
+from tinsmith.quant import quantize_int8
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedModel:
+    imported: Graph
+    optimized: Graph
+    rewrites: list[Rewrite]
+    blockers: list[Blocker]
+    sha256: str
+
+    @staticmethod
+    def read(path: Path) -> "LoadedModel":
+        imported = read_model(path)
+        optimized, rewrites = optimize(imported)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return LoadedModel(imported, optimized, rewrites, find_blockers(optimized), digest)
+
+
+class Pipeline:
+    """Never changes: an edit gives a new one, which shares what the edit left alone."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    @staticmethod
+    def open(path: Path) -> "Pipeline":
+        pipeline = Pipeline(open_project(path))
+        _ = pipeline.model
+        return pipeline
+
+    def edited(self, **changes: object) -> "Pipeline":
+        old, new = self.project, replace(self.project, **changes)
+        unchanged = {
+            "model": old.model == new.model,
+            "dataset": old.data == new.data,
+            "graph": (old.model, old.quantization) == (new.model, new.quantization),
+        }
+        result = Pipeline(new)
+        known = vars(self).copy()
+        vars(result).update({name: known[name] for name in known if unchanged.get(name)})
+        return result
+
+    def with_target(
+        self, board: str | None = None, toolchain: str | None = None, kernels: str | None = None
+    ) -> "Pipeline":
+        """None keeps a setting as it is."""
+        if board:
+            load_board(board)
+            board = absolute(board) if is_board_file(board) else board.lower()
+        given = {"board": board, "toolchain": toolchain, "kernels": kernels}
+        target: Target = replace(self.project.target, **{k: v for k, v in given.items() if v})
+        return self.edited(target=target)
+
+    def with_data(
+        self,
+        path: Path | None = None,
+        mean: Sequence[float] | None = None,
+        scale: Sequence[float] | None = None,
+    ) -> "Pipeline":
+        """None keeps a setting as it is. Class names in the data label a project that has none."""
+        preprocessing = self.project.preprocessing.replaced(mean, scale)
+        if path is None:
+            return self.edited(preprocessing=preprocessing)
+        dataset = read_dataset(path)
+        labels = self.project.labels or dataset.names
+        result = self.edited(
+            data=DataSource(absolute(path)), preprocessing=preprocessing, labels=labels
+        )
+        result.dataset = dataset
+        return result
+
+    @property
+    def name(self) -> str:
+        return Path(self.project.model.path).name
+
+    @cached_property
+    def model(self) -> LoadedModel:
+        return LoadedModel.read(Path(self.project.model.path))
+
+    @cached_property
+    def board(self) -> Board:
+        return load_board(self.project.target.board)
+
+    @property
+    def runnable(self) -> Graph:
+        """The optimized graph in the file's own number formats."""
+        refuse_blocked(self.model.blockers, self.name)
+        return self.model.optimized
+
+    @cached_property
+    def graph(self) -> Graph:
+        """What the chip runs."""
+        graph, quantization = self.runnable, self.project.quantization
+        if quantization is None:
+            return graph
+        if quantization.model_sha256 != self.model.sha256 or not graph.is_float:
+            raise ProjectError(
+                f"{self.name} has changed since it was quantized. Quantize it again."
+            )
+        quantized = quantize_int8(graph, quantization.ranges)
+        refuse_blocked(find_blockers(quantized), f"In int8, {self.name}")
+        return quantized
+
+    @cached_property
+    def program(self) -> Program:
+        kernels = self.project.target.kernels
+        if kernels == "auto":
+            kernels = "dsp" if self.board.has_dsp else "portable"
+        return compile_graph(self.graph, kernels)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        if self.project.data is None:
+            raise DataError(f"{self.name} has no sample data. Choose a file of samples (--data).")
+        return read_dataset(Path(self.project.data.path))
+
+    @cached_property
+    def feed(self) -> Feed:
+        graph = self.runnable
+        return Feed(
+            self.dataset, [graph[name] for name in graph.inputs], self.project.preprocessing
+        )
+
+    def usable_feed(self) -> Feed | None:
+        """For work that is better with samples, but can do without."""
+        try:
+            return self.feed
+        except TinsmithError:
+            return None
+
+    def label(self, index: int) -> str:
+        labels = self.project.labels
+        return labels[index] if index < len(labels) else str(index)

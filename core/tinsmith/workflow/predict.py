@@ -1,0 +1,134 @@
+"""Running a model on samples: in NumPy, or on a board through its link."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith import engine
+from tinsmith.data import Dataset, Feed, Preprocessing
+from tinsmith.device.link import Link
+from tinsmith.errors import DataError
+from tinsmith.numerics import Array
+from tinsmith.progress import Progress, silent
+from tinsmith.workflow.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    correct: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{100 * self.correct / self.total:.2f} %"
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    index: int
+    sample: Array
+    scores: Array
+    expected: int | None
+
+    @property
+    def best(self) -> int:
+        return int(self.scores.argmax())
+
+
+def to_chip(pipeline: Pipeline, inputs: Sequence[Array]) -> list[Array]:
+    """A model quantized here keeps its float interface: the desk converts at both ends."""
+    graph = pipeline.graph
+    if pipeline.project.quantization is None:
+        return list(inputs)
+    return [graph[name].format.encode(x) for name, x in zip(graph.inputs, inputs, strict=True)]
+
+
+def _outputs(pipeline: Pipeline, inputs: Sequence[Array], link: Link | None) -> list[Array]:
+    graph, stored = pipeline.graph, to_chip(pipeline, inputs)
+    if link is None:
+        outputs = engine.run(graph, stored)
+    else:
+        runs = [link.infer(one_run).outputs for one_run in zip(*stored, strict=True)]
+        outputs = [np.stack(each) for each in zip(*runs, strict=True)]
+    if pipeline.project.quantization is None:
+        return outputs
+    return [graph[name].format.decode(y) for name, y in zip(graph.outputs, outputs, strict=True)]
+
+
+def _in_parts(
+    pipeline: Pipeline, feed: Feed, count: int, link: Link | None, progress: Progress
+) -> Iterator[list[Array]]:
+    step = feed.per_run * (1 if link else engine.batch_size(pipeline.graph))
+    stage = "Running on the board" if link else "Running"
+    for first in range(0, count, step):
+        progress(stage, first, count)
+        yield _outputs(pipeline, feed.runs(np.arange(first, min(first + step, count))), link)
+    progress(stage, count, count)
+
+
+def input_feed(pipeline: Pipeline, inputs: Dataset, preprocess: bool = False) -> Feed:
+    """Arrays that are ready for the model, unless the project's preprocessing is asked for."""
+    graph = pipeline.runnable
+    steps = pipeline.project.preprocessing if preprocess else Preprocessing()
+    return Feed(inputs, [graph[name] for name in graph.inputs], steps)
+
+
+def run(
+    pipeline: Pipeline, feed: Feed, link: Link | None = None, progress: Progress = silent
+) -> list[Array]:
+    """Every output, in the file's own layout and type, with the samples along its first axis."""
+    parts = list(_in_parts(pipeline, feed, len(feed), link, progress))
+    graph, results = pipeline.graph, []
+    lone_run = feed.dataset.inputs[0].shape == graph[graph.inputs[0]].shape
+    for each in zip(*parts, strict=True):
+        runs = np.concatenate(each)
+        if lone_run and len(runs) == 1:
+            results.append(runs[0])
+        elif runs.ndim > 2 and runs.shape[1] == feed.per_run:
+            results.append(runs.reshape(-1, *runs.shape[2:])[: len(feed)])
+        else:
+            results.append(runs)
+    return results
+
+
+def class_count(pipeline: Pipeline) -> int:
+    graph = pipeline.runnable
+    return graph[graph.outputs[0]].size // pipeline.feed.per_run
+
+
+def true_classes(pipeline: Pipeline) -> Array:
+    dataset, count = pipeline.feed.dataset, class_count(pipeline)
+    if dataset.classes is None:
+        raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+    if len(dataset.classes) != len(pipeline.feed):
+        raise DataError(f"{dataset.source} is one sample for this model, but has several labels.")
+    if (highest := dataset.classes.max()) >= count:
+        raise DataError(
+            f"{dataset.source} has class {highest}, but {pipeline.name} scores only classes 0 to "
+            f"{count - 1}. Number the classes from 0."
+        )
+    return dataset.classes
+
+
+def evaluate(
+    pipeline: Pipeline,
+    link: Link | None = None,
+    limit: int | None = None,
+    progress: Progress = silent,
+) -> Accuracy:
+    """Top-1 accuracy of the first output, on the project's data."""
+    expected, classes = true_classes(pipeline)[:limit], class_count(pipeline)
+    parts = _in_parts(pipeline, pipeline.feed, len(expected), link, progress)
+    best = np.concatenate([part[0].reshape(-1, classes).argmax(1) for part in parts])
+    return Accuracy(int((best[: len(expected)] == expected).sum()), len(expected))
+
+
+def predict_sample(pipeline: Pipeline, index: int, link: Link) -> Prediction:
+    """One sample of the project's data, with its first output as real numbers."""
+    feed, graph = pipeline.feed, pipeline.runnable
+    stored = _outputs(pipeline, feed.runs(np.array([index])), link)[0]
+    scores = graph[graph.outputs[0]].format.decode(stored).reshape(feed.per_run, -1)[0]
+    classes = feed.dataset.classes
+    return Prediction(
+        index, feed.sample(index), scores, None if classes is None else int(classes[index])
+    )

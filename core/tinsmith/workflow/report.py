@@ -1,0 +1,119 @@
+"""A model's layers and costs as plain data, for tables and JSON alike."""
+
+from dataclasses import dataclass
+
+from tinsmith.graph import Graph, Node, Tensor
+from tinsmith.numerics import Affine, Shape
+from tinsmith.ops import Weighted
+from tinsmith.text import byte_size
+from tinsmith.workflow.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class TensorRow:
+    name: str
+    shape: Shape
+    type: str
+    scale: float | None
+    zero_point: int | None
+
+
+@dataclass(frozen=True)
+class LayerRow:
+    name: str
+    kind: str
+    output_shape: Shape
+    parameters: int
+    macs: int
+    weight_bytes: int
+    output_bytes: int
+    settings: dict[str, str]
+    absorbed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FormatRow:
+    """The number formats of one quantized layer."""
+
+    name: str
+    kind: str
+    output_range: tuple[float, float]
+    output_scale: float
+    output_zero_point: int
+    weight_scales: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What the model alone costs on the board. Code size, stack and cycles are estimates."""
+
+    board: str
+    flash_bytes: int
+    flash_size: int
+    ram_bytes: int
+    ram_size: int
+    cycles: int
+    milliseconds: float
+    problems: list[str]
+
+
+def tensor_row(tensor: Tensor) -> TensorRow:
+    format = tensor.format
+    scale, zero = (format.scale, format.zero_point) if isinstance(format, Affine) else (None, None)
+    return TensorRow(tensor.name, tensor.shape, format.dtype.name, scale, zero)
+
+
+def layer_row(graph: Graph, node: Node) -> LayerRow:
+    constants, output = graph.constants(node), graph[node.outputs[0]]
+    return LayerRow(
+        node.name,
+        graph.kind(node),
+        output.shape,
+        sum(tensor.size for tensor in constants),
+        graph.macs(node),
+        sum(tensor.nbytes for tensor in constants),
+        output.nbytes,
+        node.op.settings(),
+        node.absorbed,
+    )
+
+
+def layer_rows(graph: Graph) -> list[LayerRow]:
+    return [layer_row(graph, node) for node in graph.nodes]
+
+
+def format_rows(graph: Graph) -> list[FormatRow]:
+    rows = []
+    for node in graph.nodes:
+        if formats := graph.int8_formats(node):
+            output = formats.output
+            scales = formats.inputs[1].scales if isinstance(node.op, Weighted) else ()
+            kind = graph.kind(node)
+            rows.append(
+                FormatRow(
+                    node.name, kind, output.real_range, output.scale, output.zero_point, scales
+                )
+            )
+    return rows
+
+
+def budget(pipeline: Pipeline) -> Budget:
+    program, board = pipeline.program, pipeline.board
+    problems = [
+        f"It needs {byte_size(need - region.size)} more {what} than the {board.title} has."
+        for need, region, what in (
+            (program.flash_bytes, board.flash, "flash"),
+            (program.ram_bytes, board.ram, "RAM"),
+        )
+        if need > region.size
+    ]
+    return Budget(
+        board.title,
+        program.flash_bytes,
+        board.flash.size,
+        program.ram_bytes,
+        board.ram.size,
+        program.cycles,
+        program.cycles / board.clock_mhz / 1000,
+        problems,
+    )
