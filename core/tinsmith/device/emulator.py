@@ -29,9 +29,7 @@ _ACCESSES = {
 
 class Chip:
     def __init__(self, job: dict[str, Any], wire: SerialSocket) -> None:
-        self.core = unicorn.Uc(
-            unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS
-        )
+        self.core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
         self.core.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         self.peripherals = Peripherals(wire)
         self.fault = ""

@@ -1,5 +1,6 @@
 """Writing firmware to a board, and reaching it afterwards. Real and virtual boards look alike."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ def serial_ports() -> dict[str, str]:
 
 def _virtual_flash() -> Path:
     """Like a chip's flash, it keeps the last firmware while the board is off."""
-    return user_state_path("tinsmith") / "virtual-board.elf"
+    return Path(os.environ.get("TINSMITH_STATE") or user_state_path("tinsmith"), "virtual.elf")
 
 
 def flashed_virtual_image() -> Image:

@@ -1,0 +1,29 @@
+import threading
+
+import pytest
+
+from support import needs
+
+
+def pytest_pycollect_makemodule():
+    if problem := needs.qt_problem():
+        pytest.skip(problem)
+
+
+@pytest.fixture
+def window(qtbot, tmp_path, monkeypatch):
+    """A real main window. The test fails if closing it leaves a thread behind."""
+    from PySide6.QtCore import QSettings
+
+    from support.driver import Driver
+    from tinsmith_app.gui.window import MainWindow
+
+    threads = set(threading.enumerate())
+    main = MainWindow(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
+    main.show()
+    yield Driver(main, qtbot, monkeypatch)
+    main.document.history.setClean()
+    assert main.close()
+    main.deleteLater()
+    qtbot.wait(1)
+    assert set(threading.enumerate()) <= threads

@@ -1,0 +1,1 @@
+"""Model generators, oracles and harnesses that the tests share."""

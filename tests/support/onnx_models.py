@@ -1,0 +1,148 @@
+"""ONNX models made for tests: by hand through `Builder`, or at random from a seed."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+class Builder:
+    def __init__(self, seed=0, opset=13):
+        self.chance, self.opset = np.random.default_rng(seed), opset
+        self.nodes, self.weights, self.inputs = [], [], []
+
+    def input(self, *shape, name=None):
+        name = name or f"input{len(self.inputs)}"
+        self.inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        return name
+
+    def constant(self, values, dtype=np.float32):
+        name = f"constant{len(self.weights)}"
+        self.weights.append(numpy_helper.from_array(np.asarray(values, dtype), name))
+        return name
+
+    def ints(self, values):
+        return self.constant(values, np.int64)
+
+    def random(self, *shape, spread=1.0):
+        return self.constant(self.chance.normal(0, spread, shape))
+
+    def add(self, kind, *inputs, name=None, outputs=1, **attributes):
+        name = name or f"{kind.lower()}{len(self.nodes)}"
+        written = [f"{name}:{index}" for index in range(outputs)]
+        self.nodes.append(helper.make_node(kind, inputs, written, name, **attributes))
+        return written[0] if outputs == 1 else written
+
+    def model(self, *outputs):
+        declared = [helper.make_empty_tensor_value_info(name) for name in outputs]
+        graph = helper.make_graph(self.nodes, "test", self.inputs, declared, self.weights)
+        opsets = [helper.make_opsetid("", self.opset)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+
+    def shape(self, name):
+        graph = onnx.shape_inference.infer_shapes(self.model(name), data_prop=True).graph
+        value = next(each for each in (*graph.input, *graph.output) if each.name == name)
+        return [dim.dim_value or 1 for dim in value.type.tensor_type.shape.dim]
+
+    def save(self, path, *outputs):
+        onnx.save(self.model(*outputs), path)
+        return path
+
+    def pick(self, *choices):
+        return choices[self.chance.integers(len(choices))]
+
+    def between(self, low, high):
+        return int(self.chance.integers(low, high + 1))
+
+
+def _conv(b, x, shape):
+    channels = shape[1]
+    groups = b.pick(1, 1, channels, 2 if channels % 2 == 0 else 1)
+    filters = groups * (b.between(1, 9) if groups == 1 else b.between(1, 2))
+    kernel = [b.between(1, min(3, size)) for size in shape[2:]]
+    settings = {"strides": [b.pick(1, 1, 2) for _ in kernel], "group": groups}
+    if b.pick(True, False):
+        settings["auto_pad"] = b.pick("SAME_UPPER", "SAME_LOWER", "VALID")
+    else:
+        settings["pads"] = [b.between(0, 2) for _ in range(2 * len(kernel))]
+        settings["dilations"] = [b.between(1, 2 if size >= 5 else 1) for size in shape[2:]]
+    terms = channels // groups * np.prod(kernel)
+    weights = b.random(filters, channels // groups, *kernel, spread=terms**-0.5)
+    return b.add("Conv", x, weights, *b.pick([], [b.random(filters)]), **settings)
+
+
+def _pool(b, x, shape):
+    kernel = [b.between(1, min(3, size)) for size in shape[2:]]
+    settings = {
+        "kernel_shape": kernel,
+        "strides": [b.between(1, size) for size in kernel],
+        "pads": [b.between(0, size // 2) for size in kernel * 2],
+    }
+    if b.opset >= 19:  # earlier shape inference keeps a last window that starts in the padding
+        settings["ceil_mode"] = int(not any(settings["pads"]) and b.pick(0, 1))
+    if b.pick(True, False):
+        return b.add("MaxPool", x, **settings)
+    return b.add("AveragePool", x, count_include_pad=b.pick(0, 1), **settings)
+
+
+def _batch_norm(b, x, shape):
+    variance = b.constant(b.chance.uniform(0.5, 2, shape[1]))
+    return b.add("BatchNormalization", x, *(b.random(shape[1]) for _ in range(3)), variance)
+
+
+def _activation(b, x, shape):
+    low, high = b.pick((0.0, 6.0), (-1.0, 1.0), (0.25, 0.75))
+    if b.pick(True, False):
+        return b.add("Relu", x)
+    if b.opset < 11:
+        return b.add("Clip", x, min=low, max=high)
+    return b.add("Clip", x, b.constant(low), b.constant(high))
+
+
+def _add_constant(b, x, shape):
+    sizes = [b.pick(1, size) for size in shape[b.between(0, len(shape)) :]]
+    return b.add("Add", *b.pick(list, reversed)([x, b.random(*sizes)]))
+
+
+def _residual(b, x, shape):
+    weights = b.random(shape[1], shape[1], *[3] * len(shape[2:]), spread=0.3 / shape[1] ** 0.5)
+    return b.add("Add", x, b.add("Relu", b.add("Conv", x, weights, auto_pad="SAME_UPPER")))
+
+
+def _add_mean(b, x, shape):
+    return b.add("Add", b.add("GlobalAveragePool", x), x)
+
+
+def _swap_axes(b, x, shape):
+    return b.add("Transpose", x, perm=[0, *(1 + b.chance.permutation(len(shape) - 1)).tolist()])
+
+
+IMAGE_LAYERS = [
+    _conv, _conv, _conv, _pool, _batch_norm, _activation, _activation, _add_constant, _residual,
+    _add_mean, _swap_axes,
+]  # fmt: skip
+
+
+def _head(b, x):
+    size, classes = int(np.prod(b.shape(x)[1:])), b.between(2, 11)
+    flat = b.add("Flatten", x) if b.pick(True, False) else b.add("Reshape", x, b.ints([0, -1]))
+    if b.pick(True, False):
+        weights = b.random(classes, size, spread=size**-0.5)
+        return b.add("Gemm", flat, weights, b.random(classes), transB=1, alpha=0.75, beta=1.5)
+    product = b.add("MatMul", flat, b.random(size, classes, spread=size**-0.5))
+    return b.pick(_batch_norm, _add_constant)(b, product, [1, classes])
+
+
+def random_model(seed, path):
+    b = Builder(seed, opset=(9, 11, 13, 19, 22)[seed % 5])
+    x = b.input("N", b.between(1, 6), b.between(5, 11), b.between(5, 11))
+    if b.pick(True, False, False):
+        x = b.add("Transpose", x, perm=[0, 3, 1, 2])
+    passed = []
+    for _ in range(b.between(3, 8)):
+        passed.append(x := b.pick(*IMAGE_LAYERS)(b, x, b.shape(x)))
+    if b.pick(True, True, False):
+        x = _head(b, x)
+    if b.pick(True, False):
+        x = b.add("Softmax", x, axis=1)
+    b.nodes = [b.nodes[index] for index in b.chance.permutation(len(b.nodes))]
+    return b.save(path, x, *b.pick([], [], passed[1:2]))

@@ -1,0 +1,118 @@
+"""Files that cannot be used get a message that says why."""
+
+import json
+import random
+from contextlib import suppress
+
+import numpy as np
+import onnx
+import pytest
+
+from support import onnx_models, tflite_models
+from support.onnx_models import Builder
+from support.targets import command, load, random_inputs
+from tinsmith import TinsmithError, engine
+from tinsmith.codegen import compile_graph, generate_sources
+from tinsmith.project import example_path
+
+DIGITS = example_path().with_name("digits.onnx").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "says"),
+    [
+        ("m.onnx", b"", "is empty"),
+        ("m.onnx", DIGITS[:5000], "cut short"),
+        ("m.tflite", b"\x1c\0\0\0TFL3" + bytes(10), "cut short"),
+        ("m.onnx", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("m.onnx", b"\x1c\0\0\0TFL3" + bytes(99), "TFLite model"),
+        ("m.onnx", b"<!DOCTYPE html>", "web page"),
+        ("m.pt", b"PK\x03\x04", ".onnx"),
+        ("m.toml", b"[project]\nname = 'x'\n", "not a Tinsmith project"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_file_is_named_with_the_cause(name, content, says, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    message = command("inspect", tmp_path / name, status=1).stderr
+    assert name in message and says in message
+
+
+def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):
+    assert "Check the path" in command("inspect", tmp_path / "m.onnx", status=1).stderr
+    assert "folder" in command("inspect", tmp_path, status=1).stderr
+
+
+def test_the_suffix_may_be_in_any_case(tmp_path):
+    (tmp_path / "M.ONNX").write_bytes(DIGITS)
+    assert (
+        json.loads(command("inspect", tmp_path / "M.ONNX", "--json").stdout)["parameters"] == 7970
+    )
+
+
+def test_a_cycle_is_named(tmp_path):
+    b = Builder()
+    b.add("Add", b.input(1, 4), "second:0", name="first")
+    with pytest.raises(TinsmithError, match=r"cycle.*first:0"):
+        load(b.save(tmp_path / "m.onnx", b.add("Relu", "first:0", name="second")))
+
+
+def test_a_huge_tensor_is_refused_before_it_is_allocated(tmp_path):
+    b = Builder()
+    with pytest.raises(TinsmithError, match="limit"):
+        load(b.save(tmp_path / "m.onnx", b.add("Relu", b.input(1, 1 << 20, 1 << 20))))
+
+
+def test_every_blocker_is_listed_under_the_users_own_names(tmp_path):
+    b = Builder()
+    x = b.add("Erf", b.input(1, 2, 8, 8), name="my erf")
+    x = b.add("MaxPool", x, kernel_shape=[2, 2], dilations=[2, 2], name="my pool")
+    x = b.add("Conv", x, b.constant(np.full((1, 2, 1, 1), np.nan)), name="my conv")
+    x = b.add("Mystery", x, domain="acme", name="my own")
+    path = b.save(tmp_path / "m.onnx", b.add("Sin", b.add("Relu", x), name="my sine"))
+    found = json.loads(command("inspect", path, "--json").stdout)["blockers"]
+    assert [each["layer"] for each in found] == [
+        "my erf",
+        "my pool",
+        "my conv",
+        "my own",
+        "my sine",
+    ]
+    assert "dilated" in found[1]["reason"] and "NaN" in found[2]["reason"]
+    assert "my sine" in command("export", path, "-o", tmp_path / "c", status=1).stderr
+    assert not (tmp_path / "c").exists()
+
+
+def test_weights_in_another_file_load_only_from_the_models_folder(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    model = onnx.ModelProto.FromString(DIGITS)
+    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location="w.bin")
+    assert len(load(folder / "m.onnx").nodes) == 8
+    (folder / "w.bin").rename(tmp_path / "w.bin")
+    for entry in (
+        e for t in model.graph.initializer for e in t.external_data if e.key == "location"
+    ):
+        entry.value = "../w.bin"
+    (folder / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(TinsmithError, match="must lie in the model's folder"):
+        load(folder / "m.onnx")
+
+
+@pytest.mark.parametrize(("maker", "suffix"), [(onnx_models, ".onnx"), (tflite_models, ".tflite")])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mutated_file_gives_a_result_or_a_message(maker, suffix, seed, tmp_path):
+    path = maker.random_model(seed, tmp_path / f"m{suffix}")
+    original, chance, ran = path.read_bytes(), random.Random(seed), 0
+    for _ in range(150):
+        content = bytearray(original)
+        for _ in range(chance.randint(1, 3)):
+            content[chance.randrange(len(content))] = chance.choice(
+                [0, 1, 255, chance.randrange(256)]
+            )
+        path.write_bytes(content)
+        with suppress(TinsmithError):
+            graph = load(path)
+            generate_sources(compile_graph(graph, "dsp"), "model")
+            if max(tensor.size for tensor in graph.tensors.values()) < 20_000:
+                ran += bool(engine.run(graph, random_inputs(graph, 2)))
+    assert 0 < ran < 150

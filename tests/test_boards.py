@@ -1,0 +1,114 @@
+"""Board files, the virtual board's strictness, and flashing."""
+
+import pytest
+from msgspec.structs import replace
+
+from support import needs
+from support.targets import command
+from tinsmith import TinsmithError
+from tinsmith.codegen.ctext import render
+from tinsmith.device import flashing
+from tinsmith.device.boards import OpenOcd, board_names, load_board
+from tinsmith.device.firmware import build_firmware
+from tinsmith.device.image import read_image
+from tinsmith.device.toolchain import LINKER_SCRIPT, link_elf
+from tinsmith.device.virtual import VirtualBoard
+from tinsmith.progress import Cancelled, silent
+from tinsmith.project import example_path
+from tinsmith.workflow import deploy
+
+VIRTUAL = load_board("virtual")
+REGION = '[[regions]]\nname = "{}"\nrole = "{}"\naddress = {}\nsize_kb = {}\n'
+
+
+def _board_file(folder, flash_kb=1024, ram_kb=128, ram_address=0x2000_0000):
+    regions = REGION.format("F", "program", 0x0800_0000, flash_kb) + REGION.format(
+        "R", "data", ram_address, ram_kb
+    )
+    (folder / "mine.toml").write_text(f'like = "virtual"\ntitle = "Mine"\n{regions}')
+    return str(folder / "mine.toml")
+
+
+def test_every_bundled_board_is_valid():
+    assert len([load_board(name.upper()) for name in board_names()]) == 9
+
+
+def test_the_virtual_board_gets_the_very_image_of_the_real_one(digits, digits_firmware):
+    assert deploy.build(digits.with_target("stm32f407-disco")).image == digits_firmware.image
+
+
+def test_overlapping_regions_are_refused(tmp_path):
+    with pytest.raises(TinsmithError, match="'F' and 'R' overlap"):
+        load_board(_board_file(tmp_path, ram_address=0x0800_0400))
+
+
+@pytest.mark.parametrize("toolchain", ["clang", "gcc"])
+@pytest.mark.parametrize(("sizes", "lacks"), [({"ram_kb": 6}, "RAM"), ({"flash_kb": 12}, "flash")])
+def test_a_near_miss_says_how_many_bytes_are_lacking(digits, sizes, lacks, toolchain, tmp_path):
+    pipeline = digits.with_target(_board_file(tmp_path, **sizes), needs.toolchain(toolchain))
+    with pytest.raises(TinsmithError, match=rf"needs [\d,]+ bytes more {lacks} than the Mine"):
+        deploy.build(pipeline)
+
+
+def test_a_board_without_a_port_is_sent_to_export(tmp_path):
+    result = command(
+        "build", example_path(), "--board", "iotdk", "-o", tmp_path / "f.elf", status=1
+    )
+    assert "Export the model" in result.stderr
+
+
+def test_a_build_can_be_cancelled(digits):
+    def impatient(stage, done=0, total=0):
+        if stage == "Compiling":
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        deploy.build(digits, impatient)
+
+
+@pytest.mark.parametrize(
+    ("statement", "says"),
+    [
+        ("WORD(0x20020000) = 1", "wrote to unmapped memory at 0x20020000"),
+        ("WORD(0x10000000) = WORD(0x10010000)", "read unmapped memory at 0x10010000"),
+        ("WORD(0x08000100) = 1", "wrote to flash"),
+        ("((void (*)(void))0x10000001)()", "cannot hold code"),
+        ("WORD(0x4000440C) = 0x200C", "before turning on that block's clock"),
+        ("WORD(0x40023890) = 1", "a register that the virtual board lacks"),
+    ],
+)
+def test_what_would_fail_on_silicon_faults(statement, says):
+    source = f"""#define WORD(address) (*(volatile unsigned *)(address))
+        void _start(void) {{ {statement}; for (;;) {{}} }}
+        __attribute__((used, section(".vectors"))) static void (*const vectors[])(void) =
+            {{(void (*)(void))0x20000400, _start}};
+    """
+    script = render("cortex_m.ld", board=VIRTUAL, stack_bytes=1024)
+    image = read_image(link_elf({"main.c": source, LINKER_SCRIPT: script}, "clang", silent))
+    with VirtualBoard(image, VIRTUAL) as chip:
+        chip.process.wait(60)
+        assert says in chip.fault()
+
+
+@pytest.mark.parametrize(
+    ("setting", "says"), [({"apb1_hz": 84_000_000}, "baud"), ({"wait_states": 3}, "wait states")]
+)
+def test_a_wrong_clock_setting_faults(digits, setting, says):
+    board = replace(VIRTUAL, port=replace(VIRTUAL.port, **setting))
+    with VirtualBoard(build_firmware(digits.program, board, name="m").image, board) as chip:
+        chip.process.wait(60)
+        assert says in chip.fault()
+
+
+def test_the_virtual_board_ends_with_its_parent(digits_firmware):
+    with VirtualBoard(digits_firmware.image, VIRTUAL) as chip:
+        chip.process.stdin.close()  # all that the death of a parent does
+        assert chip.process.wait(60) == 0
+
+
+def test_openocd_takes_the_command_as_far_as_looking_for_a_probe(digits_firmware):
+    needs.program("openocd")
+    # Another maker's probe, so that a Discovery board on the developer's desk is left alone.
+    board = replace(load_board("stm32f407-disco"), openocd=OpenOcd("ti-icdi", "stm32f4x"))
+    with pytest.raises(TinsmithError, match="found no probe"):
+        flashing.flash(digits_firmware, board)

@@ -1,0 +1,128 @@
+"""The framed protocol, with real firmware at the far end of a line that misbehaves."""
+
+import random
+import select
+import socket
+import struct
+import threading
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import pytest
+import serial
+
+from tinsmith import TinsmithError, engine
+from tinsmith.device.link import Link
+from tinsmith.device.protocol import Decoder, Frame, Request, Status
+from tinsmith.device.virtual import VirtualBoard
+from tinsmith.workflow import predict
+
+
+@pytest.fixture
+def chip(digits, digits_firmware):
+    with VirtualBoard(digits_firmware.image, digits.board) as board:
+        yield board
+
+
+def test_the_wire_format_is_fixed():
+    assert (
+        Frame(Request.RUN, 0x0A, b"\xc0\xc1\xdb\r").encode().hex()
+        == "c00103db2adbe0dbe1dbfbdb2dddcc62db2dc1"
+    )
+
+
+def test_frames_and_text_are_told_apart_in_pieces_of_any_size():
+    chance = random.Random(0)
+    frames = [Frame(0x81, n, chance.randbytes(chance.randrange(258))) for n in range(50)]
+    stream = b"".join("línea\r\n".encode() + frame.encode() for frame in frames)
+    decoder, found, text = Decoder(), [], b""
+    while stream:
+        cut = chance.randint(1, 40)
+        more, said = decoder.feed(stream[:cut])
+        found, text, stream = found + more, text + said, stream[cut:]
+    assert (found, text) == (frames, "línea\r\n".encode() * 50)
+
+
+@pytest.mark.parametrize(
+    ("request_bytes", "status"),
+    [
+        (Frame(Request.INFO, 1, bytes(4), version=2).encode(), Status.BAD_VERSION),
+        (Frame(99, 1).encode(), Status.BAD_REQUEST),
+        (Frame(Request.WRITE, 1, struct.pack("<BI", 0, 783) + b"ab").encode(), Status.BAD_REQUEST),
+        (
+            Frame(Request.WRITE, 1, struct.pack("<BI", 0, 2**32 - 1) + b"ab").encode(),
+            Status.BAD_REQUEST,
+        ),
+        (Frame(Request.WRITE, 1, struct.pack("<BI", 1, 0)).encode(), Status.BAD_REQUEST),
+        (Frame(Request.READ, 1, bytes(9)).encode(), Status.NO_RESULT),
+        (Frame(Request.RUN, 1, bytes(4)).encode(), Status.WRONG_INPUT),
+        (Frame(Request.WRITE, 1, bytes(999)).encode(), Status.BAD_FRAME),
+        (b"\xc0\x01\xc1", Status.BAD_FRAME),
+    ],
+    ids=range(9),
+)
+def test_the_firmware_refuses_a_bad_request(chip, request_bytes, status):
+    with serial.serial_for_url(chip.address, timeout=20) as port:
+        port.write(request_bytes)
+        (reply,), _ = Decoder().feed(port.read_until(b"\xc1"))
+    assert (reply.version, reply.payload) == (1, bytes([status]))
+
+
+@contextmanager
+def _noisy_line(chip, seed):
+    """A relay that drops and flips bytes, and now and then resets the board in mid-frame."""
+    chance, stop, damage = random.Random(seed), threading.Event(), []
+
+    def relay(listener):
+        host, _ = listener.accept()
+        board = socket.create_connection(("127.0.0.1", int(chip.address.rpartition(":")[2])))
+        with host, board, suppress(OSError):
+            while not stop.is_set():
+                for source in select.select([host, board], [], [], 0.05)[0]:
+                    if not (data := bytearray(source.recv(4096))):
+                        return
+                    if chance.random() < 0.08:
+                        at = chance.randrange(len(data))
+                        faults = [b"", bytes([data[at] ^ 16]), b"\rreset\r"]
+                        data[at : at + 1] = fault = chance.choice(faults)
+                        damage.append(fault)
+                    (board if source is host else host).sendall(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=relay, args=(listener,))
+        thread.start()
+        try:
+            yield f"socket://127.0.0.1:{listener.getsockname()[1]}", damage
+        finally:
+            stop.set()
+            thread.join()
+
+
+def test_a_noisy_line_gives_no_wrong_result(chip, digits):
+    (inputs,) = predict.to_chip(digits, digits.feed.runs(np.arange(40)))
+    with _noisy_line(chip, seed=1) as (address, damage), Link(address, 0.25, run_seconds=2) as link:
+        outputs = [link.infer([values]).outputs[0] for values in inputs]
+    assert len(damage) > 10 and b"\rreset\r" in damage
+    assert np.array_equal(outputs, engine.run(digits.graph, [inputs])[0])
+
+
+def test_a_silent_port_and_a_missing_one_get_their_own_messages(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"socket://127.0.0.1:{listener.getsockname()[1]}"
+        with Link(address, 0.02) as link, pytest.raises(TinsmithError, match="No answer"):
+            link.identify()
+    with pytest.raises(TinsmithError, match="Cannot open the port"):
+        Link(str(tmp_path / "ttyNone"))
+
+
+def test_a_board_that_goes_away_is_reported(chip):
+    with chip.connect() as link:
+        link.identify()
+        chip.process.kill()
+        with pytest.raises(TinsmithError, match="virtual board stopped"):
+            link.identify()
+
+
+def test_an_input_for_another_model_is_refused(chip):
+    with chip.connect() as link, pytest.raises(TinsmithError, match="1x1x28x28 int8"):
+        link.infer([np.zeros(784, np.float32)])
