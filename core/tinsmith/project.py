@@ -30,6 +30,9 @@ class _Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 
 class ModelSource(_Section, frozen=True):
     path: _Path
+    weights: _Path | None = None
+    """For a Caffe prototxt."""
+    input_shapes: dict[str, tuple[Annotated[int, Meta(gt=0)], ...]] = {}
 
 
 class DataSource(_Section, frozen=True):
@@ -129,10 +132,12 @@ def _resources() -> Path:
 
 
 def _with_paths(project: Project, convert: Callable[[str], str]) -> Project:
-    board = project.target.board
+    board, model = project.target.board, project.model
     return replace(
         project,
-        model=replace(project.model, path=convert(project.model.path)),
+        model=replace(
+            model, path=convert(model.path), weights=model.weights and convert(model.weights)
+        ),
         data=project.data and replace(project.data, path=convert(project.data.path)),
         target=replace(project.target, board=convert(board) if is_board_file(board) else board),
     )

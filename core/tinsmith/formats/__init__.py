@@ -6,7 +6,10 @@ from pathlib import Path
 from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.files import read_bytes
+from tinsmith.formats.common import ModelFile
 from tinsmith.graph import Graph
+
+__all__ = ["READERS", "ModelFile", "read_model"]
 
 READERS = {".onnx": "onnx", ".tflite": "tflite"}
 """The subpackage that reads each suffix. It is imported on first use, and defines `read`."""
@@ -21,8 +24,10 @@ _SIGNATURES = {
 }
 
 
-def read_model(path: Path) -> Graph:
+def read_model(source: Path | ModelFile) -> Graph:
     """The graph as the file describes it. Layers that cannot run are kept, as `Opaque`."""
+    file = source if isinstance(source, ModelFile) else ModelFile(source)
+    path = file.path
     content = read_bytes(path, limits.MODEL_FILE_BYTES)
     reader = READERS.get(path.suffix.lower())
     if reader is None:
@@ -33,7 +38,7 @@ def read_model(path: Path) -> Graph:
             if content.startswith(signature, offset):
                 raise ModelError(f"{path} is {advice}.")
     try:
-        graph: Graph = import_module(f"{__name__}.{reader}").read(content, path.parent)
+        graph: Graph = import_module(f"{__name__}.{reader}").read(content, file)
     except ModelError as error:
         raise ModelError(f"Cannot open {path}: {error}.") from None
     return graph

@@ -1,15 +1,44 @@
 """What the readers share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from tinsmith import limits
 from tinsmith.errors import ModelError
-from tinsmith.graph import Draft, Node, Tensor
+from tinsmith.graph import UNKNOWN_SHAPE, Draft, Node, Tensor
+from tinsmith.numerics import Shape
 from tinsmith.ops import Opaque
+from tinsmith.text import dimensions
 
 DAMAGED = "the file is cut short, damaged or of another kind. Export or download it again"
 UNSUPPORTED_OPERATOR = "this operator is not supported"
 MALFORMED = "its inputs or attributes are malformed"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model's file, and what the user has added to it."""
+
+    path: Path
+    weights: Path | None = None
+    input_shapes: Mapping[str, Shape] = field(default_factory=dict)
+    companions: list[Path] = field(default_factory=list)
+    """The reader lists here the other files that the model's values came from."""
+
+    def input_shape(self, name: str, declared: Shape | None) -> Shape:
+        """The user's shape, or else the file's, in which −1 is an open size and None an open rank.
+
+        An open first axis is the batch, and becomes 1: a chip runs one sample at a time.
+        """
+        if (chosen := self.input_shapes.get(name)) is None:
+            if declared is None:
+                return UNKNOWN_SHAPE
+            return (1, *declared[1:]) if declared[:1] == (-1,) else declared
+        if declared is not None and len(chosen) != len(declared):
+            sizes = f"{dimensions(declared)}, so it cannot be set to {dimensions(chosen)}"
+            raise ModelError(f"its input '{name}' is {sizes}")
+        return chosen
 
 
 def check_layer_count(count: int) -> None:

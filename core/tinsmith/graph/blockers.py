@@ -30,7 +30,7 @@ def find_blockers(graph: Graph) -> list[Blocker]:
     found = []
     for tensor in map(graph.__getitem__, graph.inputs):
         if not tensor.known or tensor.size == 0:
-            reason = f"its shape is {dimensions(tensor.shape)}; export the model with fixed sizes"
+            reason = f"its shape is {dimensions(tensor.shape)}; set the open sizes (--shape)"
             found.append(Blocker(tensor.name, "Input", reason))
     for tensor in map(graph.__getitem__, graph.outputs):
         if tensor.data is not None:
@@ -38,6 +38,15 @@ def find_blockers(graph: Graph) -> list[Blocker]:
     for node in graph.nodes:
         found += [Blocker(node.name, graph.kind(node), why) for why in _reasons(graph, node)]
     return found
+
+
+def find_missing_weights(imported: Graph) -> list[Blocker]:
+    """Takes the graph as imported, because folding hides where a constant came from."""
+    return [
+        Blocker(node.name, imported.kind(node), "it has no weights; choose their file (--weights)")
+        for node in imported.nodes
+        if any(tensor.provenance == "missing" for tensor in imported.constants(node))
+    ]
 
 
 def _reasons(graph: Graph, node: Node) -> Iterator[str]:
@@ -64,5 +73,5 @@ def refuse_blocked(blockers: list[Blocker], model: str) -> None:
         lines = [f"  {blocker}" for blocker in blockers[:_LISTED]]
         if len(blockers) > _LISTED:
             lines.append(f"  and {len(blockers) - _LISTED} more, which `tinsmith inspect` lists")
-        advice = "Replace these layers and export the model again."
+        advice = "Where no remedy is given, replace the layer and export the model again."
         raise ModelError("\n".join([f"{model} cannot run:", *lines, advice]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape
 from tinsmith.ops import Clamp, Formats, Fusable, Op
@@ -19,6 +20,8 @@ class Tensor:
     """The stored values of a constant."""
     twin: str | None = None
     """For a tensor that a pass made: the imported tensor with the same values, in some order."""
+    provenance: Literal["file", "implied", "missing"] = "file"
+    """An implied constant, such as a zero bias, is no parameter. A missing one is a stand-in."""
 
     @property
     def origin(self) -> str:

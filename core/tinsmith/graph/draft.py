@@ -82,6 +82,17 @@ class Draft:
         data = np.asarray(values, format.dtype, order="C")
         return self.put(Tensor(self.tensor_names.fresh(name), data.shape, format, data))
 
+    def implied(self, name: str, values: Array, format: NumberFormat = FLOAT32) -> str:
+        """A constant that the operator needs and the file leaves out, such as a zero bias."""
+        return self.put(replace(self[self.constant(name, values, format)], provenance="implied"))
+
+    def missing(self, name: str, shape: Shape) -> str:
+        """A stand-in, taking no memory, for weights that are not at hand."""
+        ones = np.broadcast_to(np.float32(1), shape)
+        return self.put(
+            Tensor(self.tensor_names.fresh(name), shape, data=ones, provenance="missing")
+        )
+
     def output_shape(self, op: Op, inputs: Sequence[str]) -> Shape:
         shapes = [self[name].shape for name in inputs]
         if any(0 in shape for shape in shapes):

@@ -20,7 +20,7 @@ def multiply_q31(a: Array, b: Array | int) -> Array:
 
 def shift_right_rounded(values: Array, bits: Array | int) -> Array:
     """values / 2^bits, rounded half away from zero."""
-    half = np.left_shift(1, np.asarray(bits, np.int64)) >> 1
+    half: Array = np.left_shift(np.int64(1), bits) // 2
     return np.asarray((values + half - ((values < 0) & (half > 0))) >> bits)
 
 

@@ -1,7 +1,7 @@
 """A project, and everything that follows from it, worked out when first asked for."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,13 @@ from tinsmith.codegen import Program, compile_graph
 from tinsmith.data import Dataset, Feed, read_dataset
 from tinsmith.device.boards import Board, is_board_file, load_board
 from tinsmith.errors import DataError, ProjectError, TinsmithError
-from tinsmith.formats import read_model
+from tinsmith.formats import ModelFile, read_model
 from tinsmith.graph import Graph
-from tinsmith.graph.blockers import Blocker, find_blockers, refuse_blocked
+from tinsmith.graph.blockers import Blocker, find_blockers, find_missing_weights, refuse_blocked
 from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import Rewrite
-from tinsmith.project import DataSource, Project, Target, absolute, open_project
+from tinsmith.numerics import Shape
+from tinsmith.project import DataSource, ModelSource, Project, Target, absolute, open_project
 from tinsmith.quant import quantize_int8
 
 
@@ -30,12 +31,20 @@ class LoadedModel:
     sha256: str
 
     @staticmethod
-    def read(path: Path) -> "LoadedModel":
-        imported = read_model(path)
+    def read(source: ModelSource) -> "LoadedModel":
+        weights = Path(source.weights) if source.weights else None
+        file = ModelFile(Path(source.path), weights, source.input_shapes)
+        imported = read_model(file)
+        if unknown := [name for name in source.input_shapes if name not in imported.inputs]:
+            inputs = ", ".join(f"'{name}'" for name in imported.inputs)
+            raise ProjectError(f"{file.path} has no input '{unknown[0]}'. It has {inputs}.")
         optimized, rewrites = optimize(imported)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return LoadedModel(imported, optimized, rewrites, find_blockers(optimized), digest)
+        blockers = find_missing_weights(imported) + find_blockers(optimized)
+        digests = []
+        for path in (file.path, *file.companions):
+            with path.open("rb") as content:
+                digests.append(hashlib.file_digest(content, "sha256").hexdigest())
+        return LoadedModel(imported, optimized, rewrites, blockers, " ".join(digests))
 
 
 class Pipeline:
@@ -45,10 +54,8 @@ class Pipeline:
         self.project = project
 
     @staticmethod
-    def open(path: Path) -> "Pipeline":
-        pipeline = Pipeline(open_project(path))
-        _ = pipeline.model
-        return pipeline
+    def open(path: Path, weights: Path | None = None) -> "Pipeline":
+        return Pipeline(open_project(path)).with_model(weights)
 
     def edited(self, **changes: object) -> "Pipeline":
         old, new = self.project, replace(self.project, **changes)
@@ -60,6 +67,21 @@ class Pipeline:
         result = Pipeline(new)
         known = vars(self).copy()
         vars(result).update({name: known[name] for name in known if unchanged.get(name)})
+        return result
+
+    def with_model(
+        self, weights: Path | None = None, input_shapes: Mapping[str, Shape] | None = None
+    ) -> "Pipeline":
+        """Reads the model now. None keeps a setting as it is."""
+        source = self.project.model
+        result = self.edited(
+            model=replace(
+                source,
+                weights=absolute(weights) if weights else source.weights,
+                input_shapes={**source.input_shapes, **(input_shapes or {})},
+            )
+        )
+        _ = result.model
         return result
 
     def with_target(
@@ -97,7 +119,7 @@ class Pipeline:
 
     @cached_property
     def model(self) -> LoadedModel:
-        return LoadedModel.read(Path(self.project.model.path))
+        return LoadedModel.read(self.project.model)
 
     @cached_property
     def board(self) -> Board:

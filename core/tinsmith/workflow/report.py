@@ -69,7 +69,7 @@ def layer_row(graph: Graph, node: Node) -> LayerRow:
         node.name,
         graph.kind(node),
         output.shape,
-        sum(tensor.size for tensor in constants),
+        sum(tensor.size for tensor in constants if tensor.provenance != "implied"),
         graph.macs(node),
         sum(tensor.nbytes for tensor in constants),
         output.nbytes,

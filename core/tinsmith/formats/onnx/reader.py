@@ -12,6 +12,7 @@ from tinsmith.formats.common import (
     DAMAGED,
     MALFORMED,
     UNSUPPORTED_OPERATOR,
+    ModelFile,
     add_opaque,
     check_layer_count,
 )
@@ -29,8 +30,8 @@ _STANDARD_DOMAINS = ("", "ai.onnx")
 _BAD_FIELD = (ValueError, TypeError, IndexError, KeyError, OverflowError, AttributeError)
 
 
-def read(content: bytes, folder: Path) -> Graph:
-    model = _parse(content, folder)
+def read(content: bytes, file: ModelFile) -> Graph:
+    model = _parse(content, file.path.parent)
     source = model.graph
     check_layer_count(len(source.node))
     scope = Scope(_opset(model))
@@ -39,7 +40,9 @@ def read(content: bytes, folder: Path) -> Graph:
     written = [name for node in source.node for name in node.output]
     draft.tensor_names.taken.update(scope.constants, written)
     # Older exporters list the weights among the inputs too.
-    draft.inputs = [draft.put(_input(v)) for v in source.input if v.name not in scope.constants]
+    draft.inputs = [
+        draft.put(_input(v, file)) for v in source.input if v.name not in scope.constants
+    ]
     draft.outputs = [value.name for value in source.output]
 
     needed = {*draft.outputs, *(name for node in source.node for name in node.input)}
@@ -97,7 +100,7 @@ def _shape(value_type: onnx.TypeProto) -> Shape:
     )
 
 
-def _input(value: onnx.ValueInfoProto) -> Tensor:
+def _input(value: onnx.ValueInfoProto, file: ModelFile) -> Tensor:
     element = value.type.tensor_type.elem_type
     if element != onnx.TensorProto.FLOAT:
         types = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()}
@@ -106,9 +109,9 @@ def _input(value: onnx.ValueInfoProto) -> Tensor:
             "Export the model with float32 inputs"
         )
     shape = _shape(value.type)
-    if shape is not UNKNOWN_SHAPE and shape[:1] == (-1,):  # a chip runs one sample at a time
-        shape = (1, *shape[1:])
-    return Tensor(value.name, shape)
+    return Tensor(
+        value.name, file.input_shape(value.name, None if shape is UNKNOWN_SHAPE else shape)
+    )
 
 
 def _add_layer(layer: Layer, needed: set[str]) -> None:

@@ -1,7 +1,6 @@
 """From the bytes of a TFLite file to a graph."""
 
 import struct
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from tinsmith.formats.common import (
     DAMAGED,
     MALFORMED,
     UNSUPPORTED_OPERATOR,
+    ModelFile,
     add_opaque,
     check_layer_count,
 )
@@ -32,7 +32,7 @@ _PLAIN_TYPES = {"float32", "float16", "int8", "uint8", "int16", "int32", "int64"
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-38, 1e18
 
 
-def read(content: bytes, folder: Path) -> Graph:
+def read(content: bytes, file: ModelFile) -> Graph:
     if content[4:8] != b"TFL3":
         raise ModelError(DAMAGED)
     try:
