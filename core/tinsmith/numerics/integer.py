@@ -15,12 +15,13 @@ INT32_MIN, INT32_MAX = -(1 << 31), (1 << 31) - 1
 
 def multiply_q31(a: Array, b: Array | int) -> Array:
     """a × b / 2³¹, rounded half up. Both are int64 holding 32-bit values."""
-    return np.asarray((a * b + (1 << 30)) >> 31)
+    product: Array = a * b + (1 << 30)
+    return np.asarray(product >> 31)
 
 
 def shift_right_rounded(values: Array, bits: Array | int) -> Array:
     """values / 2^bits, rounded half away from zero."""
-    half: Array = np.left_shift(np.int64(1), bits) // 2
+    half = (np.int64(1) << bits) >> 1
     return np.asarray((values + half - ((values < 0) & (half > 0))) >> bits)
 
 
