@@ -1,8 +1,9 @@
 """Reading TOML files into typed, validated structures."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 
@@ -11,6 +12,35 @@ from tinsmith.errors import ProjectError
 from tinsmith.files import read_bytes
 
 Document = TypeVar("Document")
+PathText = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
+"""A field that names a file: absolute in memory, and relative to the document on disk."""
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table of a project."""
+
+
+def with_paths(section: Any, convert: Callable[[str], str]) -> Any:
+    """The same section, with every `PathText` in it and in its sections converted."""
+    changes = {}
+    for field in msgspec.structs.fields(section):
+        value = getattr(section, field.name)
+        if isinstance(value, msgspec.Struct):
+            changes[field.name] = with_paths(value, convert)
+        elif value and PathText in (field.type, *get_args(field.type)):
+            changes[field.name] = convert(value)
+    return msgspec.structs.replace(section, **changes)
+
+
+def paths_in(section: msgspec.Struct) -> list[str]:
+    found: list[str] = []
+
+    def note(path: str) -> str:
+        found.append(path)
+        return path
+
+    with_paths(section, note)
+    return found
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -7,53 +7,37 @@ from typing import Annotated, Literal
 
 import msgspec
 import tomli_w
-from msgspec import Meta, Struct
+from msgspec import Meta
 from msgspec.structs import replace
 
-from tinsmith.data import Preprocessing
+from tinsmith.data import DataSource, Preprocessing
 from tinsmith.device.boards import VIRTUAL, is_board_file
 from tinsmith.device.toolchain import Toolchain
-from tinsmith.documents import read_toml, validated
+from tinsmith.documents import PathText, Section, read_toml, validated, with_paths
 from tinsmith.errors import ProjectError
 from tinsmith.files import bundled, write_atomically
+from tinsmith.quant import Quantization
 
 FORMAT_VERSION = 1
 SUFFIX = ".toml"
 _BUNDLED = "tinsmith:"
-_Path = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
-_Bound = Annotated[float, Meta(gt=-3.5e38, lt=3.5e38)]
 
 
-class _Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
-
-
-class ModelSource(_Section, frozen=True):
-    path: _Path
-    weights: _Path | None = None
+class ModelSource(Section, frozen=True):
+    path: PathText
+    weights: PathText | None = None
     """For a Caffe prototxt."""
     input_shapes: dict[str, tuple[Annotated[int, Meta(gt=0)], ...]] = {}
 
 
-class DataSource(_Section, frozen=True):
-    path: _Path
-
-
-class Quantization(_Section, frozen=True):
-    scheme: Literal["int8"]
-    samples: int
-    model_sha256: str
-    """Of the model file that the ranges were observed on."""
-    ranges: dict[str, tuple[_Bound, _Bound]]
-
-
-class Target(_Section, frozen=True, omit_defaults=False):
-    board: _Path = VIRTUAL
+class Target(Section, frozen=True, omit_defaults=False):
+    board: Annotated[str, Meta(pattern=r"^[^\x00]+\Z", title="name or file")] = VIRTUAL
     toolchain: Toolchain = "clang"
     kernels: Literal["auto", "portable", "dsp"] = "auto"
+    optimize: Literal["speed", "ram"] = "speed"
 
 
-class Project(_Section, frozen=True):
+class Project(Section, frozen=True):
     """Immutable: an edit is a new value. Paths are absolute here, and relative in the file."""
 
     model: ModelSource
@@ -132,12 +116,8 @@ def _resources() -> Path:
 
 
 def _with_paths(project: Project, convert: Callable[[str], str]) -> Project:
-    board, model = project.target.board, project.model
-    return replace(
-        project,
-        model=replace(
-            model, path=convert(model.path), weights=model.weights and convert(model.weights)
-        ),
-        data=project.data and replace(project.data, path=convert(project.data.path)),
-        target=replace(project.target, board=convert(board) if is_board_file(board) else board),
-    )
+    target = project.target
+    if is_board_file(target.board):
+        target = replace(target, board=convert(target.board))
+    converted: Project = with_paths(project, convert)
+    return replace(converted, target=target)

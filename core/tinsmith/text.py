@@ -1,7 +1,10 @@
 """Figures and names as people read them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+from tinsmith.errors import TinsmithError
 
 
 def byte_size(count: int) -> str:
@@ -18,6 +21,14 @@ def milliseconds(value: float) -> str:
 
 def dimensions(shape: Sequence[int]) -> str:
     return "×".join("?" if size < 0 else str(size) for size in shape) or "scalar"
+
+
+def parse_dimensions(text: str) -> tuple[int, ...]:
+    """Sizes as people type them: `1x96x96x3`, `1×96×96×3` or `(1, 96, 96, 3)`."""
+    words = re.findall(r"[^\s,;xX×*]+", text.strip().strip("[]()"))
+    if not words or not all(re.fullmatch(r"0*[1-9][0-9]{0,9}", word) for word in words):
+        raise TinsmithError(f"'{text}' is not a shape. Write sizes from 1 up, as in 1x96x96x3.")
+    return tuple(map(int, words))
 
 
 def counted(count: int, noun: str) -> str:

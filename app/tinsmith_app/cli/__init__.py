@@ -1,60 +1,15 @@
-"""The command line. This module only declares it, so that `--help` is quick; the work is imported
-by the command that runs."""
+"""The command line."""
 
 import io
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from tinsmith import TinsmithError, __version__
 from tinsmith.text import printable
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-_PATH = click.Path(path_type=Path, readable=False)
-
-
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
-    def apply(command: _Command) -> _Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-def _choice(flag: str, choices: list[str], help: str, default: str | None = None) -> Any:
-    return click.option(
-        flag, type=click.Choice(choices, case_sensitive=False), default=default, help=help
-    )
-
-
-def _output(help: str) -> Callable[[_Command], _Command]:
-    return click.option("-o", "--output", type=_PATH, required=True, help=help)
-
-
-_model = click.argument("model", type=_PATH)
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-_board = click.option(
-    "--board", metavar="BOARD", help="A name from `tinsmith boards`, or a board file."
-)
-_kernels = _choice("--kernels", ["auto", "portable", "dsp"], "auto: DSP on Cortex-M4 and M7.")
-_target = _together(_board, _kernels, _choice("--toolchain", ["clang", "gcc"], "clang is bundled."))
-_port = click.option(
-    "--port", metavar="PORT", help="The board's serial port, if there are several."
-)
-_data = _together(
-    click.option(
-        "--data", type=_PATH, help="Samples: an .npz with x and y, an .npy, or IDX images."
-    ),
-    click.option("--mean", metavar="M", help="Samples become (x - M) * S. One, or one a channel."),
-    click.option("--scale", metavar="S", help="A number, a fraction such as 1/255, or a list."),
-)
-_limit = click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="Use the first N samples."
-)
+from tinsmith_app.cli.commands import deploy, model, options, quantize
 
 
 class _Commands(click.Group):
@@ -98,123 +53,19 @@ def tinsmith(context: click.Context) -> None:
 
 
 @tinsmith.command(hidden=True)
-@click.argument("model", type=_PATH, required=False)
+@click.argument("model", type=options.PATH, required=False)
+@click.option("--weights", type=options.PATH, help="The .caffemodel of a .prototxt.")
 @click.option("--example", is_flag=True, help="Open the example; with no display, run the demo.")
-def window_command(model: Path | None, example: bool) -> None:
+def window_command(model: Path | None, weights: Path | None, example: bool) -> None:
     """Open the window."""
     from tinsmith_app.cli.window import open_window
 
-    open_window(model, example)
+    open_window(model, weights, example)
 
 
-@tinsmith.command()
-def demo_command() -> None:
-    """Take the example all the way to the virtual board."""
-    from tinsmith_app.cli.demo import run_demo
-
-    run_demo()
-
-
-@tinsmith.command()
-@_together(_model, _board, _kernels, _json)
-def inspect(**options: Any) -> None:
-    """List layers, costs and all that blocks deployment."""
-    from tinsmith_app.cli import desk
-
-    desk.inspect(**options)
-
-
-@tinsmith.command()
-@_model
-@click.option(
-    "--input", "inputs", type=_PATH, required=True, multiple=True, help="An .npy, for each input."
-)
-@_output("Where to save the first output, as .npy.")
-@click.option("--preprocess", is_flag=True, help="Apply the project's mean and scale to the input.")
-@_together(_target, _port)
-def run(**options: Any) -> None:
-    """Run a batch, in NumPy or, with --board, on the chip."""
-    from tinsmith_app.cli import desk
-
-    desk.run(**options)
-
-
-@tinsmith.command("eval")
-@_together(_model, _data, _limit, _target, _port, _json)
-def evaluate(**options: Any) -> None:
-    """Measure accuracy, in NumPy or, with --board, on the chip."""
-    from tinsmith_app.cli import desk
-
-    desk.evaluate(**options)
-
-
-@tinsmith.command()
-@_together(_model, _data, _choice("--scheme", ["int8"], "The number format.", default="int8"))
-@click.option(
-    "--samples", type=click.IntRange(1), metavar="N", help="Calibrate on N; 1000 by default."
-)
-@_together(_board, _output("The project to write, as .toml."), _json)
-def quantize(**options: Any) -> None:
-    """Calibrate on sample data, and save a project."""
-    from tinsmith_app.cli import desk
-
-    desk.quantize(**options)
-
-
-@tinsmith.command()
-@_together(_model, _board, _kernels, _output("The folder to write."))
-@click.option("--name", default="model", show_default=True, help="Starts file and function names.")
-@_together(_choice("--style", ["c"], "c: a flat folder of C sources.", default="c"), _json)
-def export(**options: Any) -> None:
-    """Write sources for your own firmware."""
-    from tinsmith_app.cli import device
-
-    device.export(**options)
-
-
-@tinsmith.command()
-@_together(_model, _data, _target, _output("The ELF to write."), _json)
-def build(**options: Any) -> None:
-    """Build firmware: the model, a serial shell and a few samples."""
-    from tinsmith_app.cli import device
-
-    device.build(**options)
-
-
-@tinsmith.command()
-@_together(_model, _data, _target)
-@click.option("--serve", is_flag=True, help="Keep the virtual board on, for another terminal.")
-def flash(**options: Any) -> None:
-    """Build firmware and write it to the board."""
-    from tinsmith_app.cli import device
-
-    device.flash(**options)
-
-
-@tinsmith.command()
-@click.argument("model", type=_PATH, required=False)
-@_together(_data, _target, _port)
-@click.option(
-    "--stream", is_flag=True, help="Send the data and print predictions. --data implies it."
-)
-@_limit
-def monitor_command(**options: Any) -> None:
-    """Type into the board's shell, or watch it predict.
-
-    With MODEL, the board is first made to run it. Without, it runs what was last flashed.
-    """
-    from tinsmith_app.cli import monitor
-
-    monitor.monitor(**options)
-
-
-@tinsmith.command()
-@_json
-def boards(as_json: bool) -> None:
-    """List the boards."""
-    from tinsmith_app.cli import device
-
-    device.boards(as_json)
+for _module in (model, quantize, deploy):
+    for _command in _module.COMMANDS:
+        tinsmith.add_command(_command)
 
 
 def main() -> None:

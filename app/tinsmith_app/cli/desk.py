@@ -1,4 +1,4 @@
-"""inspect, run, eval and quantize."""
+"""inspect, run and eval."""
 
 import io
 from contextlib import AbstractContextManager, nullcontext
@@ -10,10 +10,8 @@ import numpy as np
 from tinsmith.data import Dataset, Preprocessing, read_array
 from tinsmith.device.link import Link
 from tinsmith.files import write_atomically
-from tinsmith.project import check_project_name, save_project
 from tinsmith.text import counted, dimensions
 from tinsmith.workflow import deploy, predict, report
-from tinsmith.workflow import quantize as calibration
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say
@@ -98,29 +96,3 @@ def evaluate(limit: int | None, port: str | None, as_json: bool, **options: Any)
         print_json({"correct": accuracy.correct, "total": accuracy.total, "accuracy": share})
     else:
         say(f"{accuracy.correct:,} of {accuracy.total:,} correct ({accuracy})")
-
-
-def quantize(scheme: str, samples: int | None, output: Path, as_json: bool, **options: Any) -> None:
-    check_project_name(output)
-    with ProgressLine() as progress:
-        pipeline = open_pipeline(**options)
-        pipeline = calibration.quantize(pipeline, samples or calibration.DEFAULT_SAMPLES, progress)
-    save_project(pipeline.project, output)
-    layers, budget = report.format_rows(pipeline.graph), report.budget(pipeline)
-    if as_json:
-        print_json({"project": str(output), "scheme": scheme, "layers": layers, "budget": budget})
-        return
-    rows = [
-        (
-            r.name,
-            r.kind,
-            "{:.4g} to {:.4g}".format(*r.output_range),
-            f"{r.output_scale:.4g}",
-            r.output_zero_point,
-        )
-        for r in layers
-    ]
-    print_table(("Layer", "Kind", "Output range", "Scale", "Zero point"), rows, text_columns=2)
-    say()
-    print_budget(budget)
-    say(f"Saved {output}")

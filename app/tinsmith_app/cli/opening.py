@@ -1,35 +1,42 @@
 """From the options that commands share to a pipeline."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tinsmith import TinsmithError
-from tinsmith.data.feed import parse_numbers
+from tinsmith.documents import paths_in
+from tinsmith.text import parse_dimensions
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.samples import with_samples
 
 
 def open_pipeline(
     model: Path,
-    data: Path | None = None,
-    mean: str | None = None,
-    scale: str | None = None,
+    weights: Path | None = None,
+    shapes: Sequence[str] = (),
     board: str | None = None,
     toolchain: str | None = None,
     kernels: str | None = None,
+    optimize: str | None = None,
+    **samples: Any,
 ) -> Pipeline:
     """Options that were given override the project's settings."""
-    numbers = [None if text is None else parse_numbers(text) for text in (mean, scale)]
-    pipeline = Pipeline.open(model).with_target(board, toolchain, kernels).with_data(data, *numbers)
-    if data:
-        _ = pipeline.feed  # data that was asked for must suit the model
-    return pipeline
+    pipeline = _with_shapes(Pipeline.open(model, weights), shapes)
+    return with_samples(pipeline.with_target(board, toolchain, kernels, optimize), **samples)
+
+
+def _with_shapes(pipeline: Pipeline, shapes: Sequence[str]) -> Pipeline:
+    inputs, chosen = pipeline.model.imported.inputs, {}
+    for text in shapes:
+        name, _, sizes = text.rpartition("=")
+        if not name and len(inputs) > 1:
+            raise TinsmithError(f"The model has several inputs. Write --shape {inputs[0]}={sizes}.")
+        chosen[name or inputs[0]] = parse_dimensions(sizes)
+    return pipeline.with_model(input_shapes=chosen)
 
 
 def check_output(output: Path, pipeline: Pipeline, *inputs: Path) -> None:
-    project = pipeline.project
-    sources = [
-        Path(project.model.path),
-        *inputs,
-        *([Path(project.data.path)] if project.data else []),
-    ]
+    sources = [*inputs, *map(Path, paths_in(pipeline.project))]
     if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
         raise TinsmithError(f"{output} is one of this command's inputs. Choose another name.")

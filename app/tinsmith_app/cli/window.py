@@ -37,7 +37,7 @@ def obstacle() -> str | None:
     return None
 
 
-def open_window(model: Path | None, example: bool) -> None:
+def open_window(model: Path | None, weights: Path | None, example: bool) -> None:
     if reason := obstacle():
         if not example:
             raise TinsmithError(f"{reason} `tinsmith --help` lists what works in a terminal.")
@@ -49,4 +49,4 @@ def open_window(model: Path | None, example: bool) -> None:
     from tinsmith.project import example_path
     from tinsmith_app.gui import run_application
 
-    sys.exit(run_application(example_path() if example else model))
+    sys.exit(run_application(example_path() if example else model, weights))

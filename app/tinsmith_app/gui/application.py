@@ -12,7 +12,7 @@ from tinsmith_app.gui import theme
 from tinsmith_app.gui.window import MainWindow
 
 
-def run_application(path: Path | None) -> int:
+def run_application(path: Path | None, weights: Path | None = None) -> int:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Tinsmith")
     application.setApplicationVersion(__version__)
@@ -20,6 +20,6 @@ def run_application(path: Path | None) -> int:
     window = MainWindow(QSettings("Tinsmith", "Tinsmith"))
     window.show()
     if path:
-        window.files.open(path)
+        window.files.open(path, weights)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl+C
     return application.exec()

@@ -65,7 +65,7 @@ class FileActions(QObject):
         if path := self.ask_to_open("Open", f"Models and projects ({patterns})"):
             self.open(path)
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, weights: Path | None = None) -> None:
         def show(pipeline: Pipeline) -> None:
             if self.may_discard():
                 own = not is_bundled(path)
@@ -73,7 +73,7 @@ class FileActions(QObject):
                 if own:
                     self._remember(path)
 
-        self._document.jobs.start("open", "Opening", lambda job: Pipeline.open(path), show)
+        self._document.jobs.start("open", "Opening", lambda job: Pipeline.open(path, weights), show)
 
     def choose_data(self) -> None:
         if path := self.ask_to_open("Choose sample data", f"Samples ({' '.join(DATA_PATTERNS)})"):

@@ -12,7 +12,9 @@ import numpy as np
 from tinsmith.files import bundled
 from tinsmith.numerics import Array
 
-C_TYPES = {"float32": "float", "int8": "int8_t", "int32": "int32_t", "uint32": "uint32_t"}
+C_TYPES = {"float32": "float"} | {
+    name: f"{name}_t" for name in ("int8", "uint8", "int16", "int32", "uint32", "int64")
+}
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 _LONGEST_NAME = 40
 

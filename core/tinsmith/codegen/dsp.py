@@ -11,9 +11,11 @@ from tinsmith.memory import Demand
 from tinsmith.numerics.integer import Rescale
 from tinsmith.ops import Conv, Formats, Weighted, Window
 
-_CONV = Kernel("ts_conv_dsp", "ts_conv_dsp_layer", ("ts_conv_dsp.c",), 1500)
-_DENSE = Kernel("ts_dense_dsp", "ts_dense_dsp_layer", ("ts_dense_dsp.c",), 220)
-_DEPTHWISE = Kernel("ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 1500)
+_CONV = Kernel("ts_conv_dsp", "ts_conv_dsp_layer", ("ts_conv_dsp.c",), 1500, "ts_dsp.h")
+_DENSE = Kernel("ts_dense_dsp", "ts_dense_dsp_layer", ("ts_dense_dsp.c",), 220, "ts_dsp.h")
+_DEPTHWISE = Kernel(
+    "ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 1500, "ts_dsp.h"
+)
 _SCRATCH = Scratch("uint32_t")
 _FINISH_WORDS = 9
 
@@ -62,7 +64,7 @@ class _Product:
             "pair_count": self.pairs,
             "output_zero_point": formats.output.zero_point,
         }
-        kernel = Kernel(name, "", ("ts_matmul_dsp.S", "ts_matmul_plain.c"), 850)
+        kernel = Kernel(name, "", ("ts_matmul_dsp.S", "ts_matmul_plain.c"), 850, "ts_dsp.h")
         self.fields: Fields = {"filters": packed, "multiply": kernel}
         per_pair = ((9.9, 14.4), (15.8, 20.8))[columns - 1][not fast]
         self.cycles = 50 + self.blocks * (per_pair * self.pairs + 30 + 37 * columns)

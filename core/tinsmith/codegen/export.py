@@ -48,7 +48,7 @@ def generate_sources(program: Program, name: str, labels: Sequence[str] = ()) ->
             "output": [graph[each] for each in graph.outputs],
         },
         "labels": labels,
-        "kernel_header": "ts_dsp.h" if "ts_dsp.h" in kernels else "ts_kernels.h",
+        "kernel_headers": sorted({kernel.header for kernel in program.kernels} or {"ts_kernels.h"}),
     }
     generated = {
         f"{name}{ending}": ctext.render(f"model{ending}", **values)

@@ -9,6 +9,7 @@ from tinsmith.graph import Graph
 from tinsmith.memory import Plan, plan_memory, verify_plan
 
 KernelSet: TypeAlias = Literal["portable", "dsp"]
+Goal: TypeAlias = Literal["speed", "ram"]
 
 STACK_BYTES = 320
 """The most that the generated code was measured to use on a Cortex-M4, with some margin."""
@@ -48,7 +49,7 @@ class Program:
         return sum(step.cycles for step in self.steps)
 
 
-def compile_graph(graph: Graph, kernels: KernelSet) -> Program:
+def compile_graph(graph: Graph, kernels: KernelSet, optimize: Goal = "speed") -> Program:
     """`graph` must be optimized and free of blockers."""
     steps = []
     for node in graph.nodes:

@@ -16,6 +16,7 @@ class Kernel:
     files: tuple[str, ...]
     code_bytes: int
     """About what it adds to a Cortex-M4 build."""
+    header: str = "ts_kernels.h"
 
 
 @dataclass(frozen=True, eq=False)

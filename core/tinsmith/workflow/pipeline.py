@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tinsmith.codegen import Program, compile_graph
-from tinsmith.data import Dataset, Feed, read_dataset
+from tinsmith.data import Dataset, DataSource, Feed, read_dataset
 from tinsmith.device.boards import Board, is_board_file, load_board
 from tinsmith.errors import DataError, ProjectError, TinsmithError
 from tinsmith.formats import ModelFile, read_model
@@ -18,7 +18,7 @@ from tinsmith.graph.blockers import Blocker, find_blockers, find_missing_weights
 from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import Rewrite
 from tinsmith.numerics import Shape
-from tinsmith.project import DataSource, ModelSource, Project, Target, absolute, open_project
+from tinsmith.project import ModelSource, Project, Target, absolute, open_project
 from tinsmith.quant import quantize_int8
 
 
@@ -85,13 +85,17 @@ class Pipeline:
         return result
 
     def with_target(
-        self, board: str | None = None, toolchain: str | None = None, kernels: str | None = None
+        self,
+        board: str | None = None,
+        toolchain: str | None = None,
+        kernels: str | None = None,
+        optimize: str | None = None,
     ) -> "Pipeline":
         """None keeps a setting as it is."""
         if board:
             load_board(board)
             board = absolute(board) if is_board_file(board) else board.lower()
-        given = {"board": board, "toolchain": toolchain, "kernels": kernels}
+        given = {"board": board, "toolchain": toolchain, "kernels": kernels, "optimize": optimize}
         target: Target = replace(self.project.target, **{k: v for k, v in given.items() if v})
         return self.edited(target=target)
 
@@ -150,7 +154,7 @@ class Pipeline:
         kernels = self.project.target.kernels
         if kernels == "auto":
             kernels = "dsp" if self.board.has_dsp else "portable"
-        return compile_graph(self.graph, kernels)
+        return compile_graph(self.graph, kernels, self.project.target.optimize)
 
     @cached_property
     def dataset(self) -> Dataset:

@@ -8,8 +8,7 @@ from tinsmith import engine
 from tinsmith.errors import ModelError
 from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
-from tinsmith.project import Quantization
-from tinsmith.quant import observe_ranges
+from tinsmith.quant import Quantization, observe_ranges
 from tinsmith.workflow.pipeline import Pipeline
 
 DEFAULT_SAMPLES = 1000

@@ -1,0 +1,1 @@
+"""Declarations only, so that `--help` is quick: a command imports its work when it runs."""

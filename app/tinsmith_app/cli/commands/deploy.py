@@ -1,0 +1,79 @@
+"""Commands that take a model to a board."""
+
+from typing import Any
+
+import click
+
+from tinsmith_app.cli.commands import options as shared
+from tinsmith_app.cli.commands.data import samples
+
+
+@click.command()
+def demo_command() -> None:
+    """Take the example all the way to the virtual board."""
+    from tinsmith_app.cli.demo import run_demo
+
+    run_demo()
+
+
+@click.command()
+@shared.together(shared.model, shared.board, shared.kernels, shared.output("The folder to write."))
+@click.option("--name", default="model", show_default=True, help="Starts file and function names.")
+@shared.together(
+    shared.choice("--style", ["c"], "c: a flat folder of C sources.", default="c"), shared.as_json
+)
+def export(**options: Any) -> None:
+    """Write sources for your own firmware."""
+    from tinsmith_app.cli import device
+
+    device.export(**options)
+
+
+@click.command()
+@shared.together(
+    shared.model, samples, shared.target, shared.output("The ELF to write."), shared.as_json
+)
+def build(**options: Any) -> None:
+    """Build firmware: the model, a serial shell and a few samples."""
+    from tinsmith_app.cli import device
+
+    device.build(**options)
+
+
+@click.command()
+@shared.together(shared.model, samples, shared.target)
+@click.option("--serve", is_flag=True, help="Keep the virtual board on, for another terminal.")
+def flash(**options: Any) -> None:
+    """Build firmware and write it to the board."""
+    from tinsmith_app.cli import device
+
+    device.flash(**options)
+
+
+@click.command()
+@click.argument("model", type=shared.PATH, required=False)
+@shared.together(shared.reading, samples, shared.target, shared.port)
+@click.option(
+    "--stream", is_flag=True, help="Send the data and print predictions. --data implies it."
+)
+@shared.limit
+def monitor_command(**options: Any) -> None:
+    """Type into the board's shell, or watch it predict.
+
+    With MODEL, the board is first made to run it. Without, it runs what was last flashed.
+    """
+    from tinsmith_app.cli import monitor
+
+    monitor.monitor(**options)
+
+
+@click.command()
+@shared.as_json
+def boards(as_json: bool) -> None:
+    """List the boards."""
+    from tinsmith_app.cli import device
+
+    device.boards(as_json)
+
+
+COMMANDS = [demo_command, export, build, flash, monitor_command, boards]

@@ -1,0 +1,49 @@
+"""Commands that look at a model or run it."""
+
+from typing import Any
+
+import click
+
+from tinsmith_app.cli.commands import options as shared
+from tinsmith_app.cli.commands.data import samples
+
+
+@click.command()
+@shared.together(shared.model, shared.board, shared.kernels, shared.as_json)
+def inspect(**options: Any) -> None:
+    """List layers, costs and all that blocks deployment."""
+    from tinsmith_app.cli import desk
+
+    desk.inspect(**options)
+
+
+@click.command()
+@shared.model
+@click.option(
+    "--input",
+    "inputs",
+    type=shared.PATH,
+    required=True,
+    multiple=True,
+    help="An .npy, for each input.",
+)
+@shared.output("Where to save the first output, as .npy.")
+@click.option("--preprocess", is_flag=True, help="Apply the project's mean and scale to the input.")
+@shared.together(shared.target, shared.port)
+def run(**options: Any) -> None:
+    """Run a batch, in NumPy or, with --board, on the chip."""
+    from tinsmith_app.cli import desk
+
+    desk.run(**options)
+
+
+@click.command("eval")
+@shared.together(shared.model, samples, shared.limit, shared.target, shared.port, shared.as_json)
+def evaluate(**options: Any) -> None:
+    """Measure accuracy, in NumPy or, with --board, on the chip."""
+    from tinsmith_app.cli import desk
+
+    desk.evaluate(**options)
+
+
+COMMANDS = [inspect, run, evaluate]
