@@ -2,10 +2,10 @@
 
 import html
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 GAP = 12
 STRETCH = None
 _Box = TypeVar("_Box", bound=QBoxLayout)
+_Content = TypeVar("_Content", bound=QWidget)
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -107,6 +108,27 @@ class EmptyState(QWidget):
         self.setLayout(
             column(STRETCH, self.title, self.advice, buttons, STRETCH, spacing=GAP, margin=24)
         )
+
+
+class Lazy(QWidget, Generic[_Content]):
+    """Builds its content when that is first shown or asked for, which keeps start-up quick."""
+
+    def __init__(self, build: Callable[[], _Content]) -> None:
+        super().__init__()
+        self._build, self._box = build, column()
+        self.built: _Content | None = None
+        self.setLayout(self._box)
+
+    @property
+    def content(self) -> _Content:
+        if self.built is None:
+            self.built = self._build()
+            self._box.addWidget(self.built)
+            self.setFocusProxy(self.built)
+        return self.built
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.content.show()
 
 
 class ElidedLabel(QLabel):

@@ -1,0 +1,77 @@
+"""Charts in the theme's colours. pyqtgraph is slow to import: build these inside a `Lazy`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import PySide6  # noqa: F401  (pyqtgraph takes whichever Qt binding is loaded first)
+
+# isort: split
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor, QPen
+
+from tinsmith_app.gui import theme
+
+
+def colour(name: str, opacity: float = 1) -> QColor:
+    """`name` is a field of `theme.Colours`."""
+    result = QColor(getattr(theme.colours(), name))
+    result.setAlphaF(opacity)
+    return result
+
+
+def pen(name: str, width: float = 1, dashed: bool = False) -> QPen:
+    result = QPen(colour(name), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    result.setCosmetic(True)
+    return result
+
+
+class Plot(pg.PlotWidget):  # type: ignore[misc]
+    """A plain chart, with no menu and no zoom. Its titles are markup: keep users' text out."""
+
+    def __init__(self, title: str, across: str = "", up: str = "") -> None:
+        self._painters: list[Callable[[], object]] = []
+        super().__init__(enableMenu=False)
+        self.setAccessibleName(title)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumSize(120, 80)
+        self.setAntialiasing(True)
+        self.chart = self.getPlotItem()
+        self.chart.setMouseEnabled(False, False)
+        self.chart.hideButtons()
+        self._titles = {"bottom": across, "left": up}
+        self.themed(self._paint_frame)
+
+    def themed(self, paint: Callable[[], object]) -> None:
+        """Calls `paint` now, and again whenever the theme changes."""
+        self._painters.append(paint)
+        paint()
+
+    def curve(self, name: str, width: float = 2, dashed: bool = False, dots: bool = False) -> Any:
+        """A line in the theme's colour `name`, to be filled with `setData(x, y)`."""
+        item = self.chart.plot(antialias=True, symbol="o" if dots else None, symbolSize=6)
+
+        def paint() -> None:
+            item.setPen(pen(name, width, dashed))
+            item.setSymbolPen(None)
+            item.setSymbolBrush(colour(name))
+
+        self.themed(paint)
+        return item
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            for paint in self._painters:
+                paint()
+        super().changeEvent(event)
+
+    def _paint_frame(self) -> None:
+        self.setBackground(colour("surface"))
+        for side, title in self._titles.items():
+            axis = self.chart.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(tickLength=3, maxTickLevel=1, maxTextLevel=1)
+            axis.setPen(pen("outline"))
+            axis.setTextPen(pen("muted"))
+            if title:
+                axis.setLabel(title, color=theme.colours().muted)
