@@ -5,8 +5,11 @@ python start.py COMMAND ... any tinsmith command, such as demo
 python start.py test ...    lint, check types and run the tests; the rest goes to pytest
 """
 
+from __future__ import annotations  # so that an old Python gets as far as the message
+
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -15,26 +18,52 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 SCRIPTS = HOME / ("Scripts" if os.name == "nt" else "bin")
-PYTHON = str(SCRIPTS / "python")
+PYTHON = str(SCRIPTS / ("python.exe" if os.name == "nt" else "python"))
 
 
-def set_up(extra: str) -> None:
+def works(*arguments: str) -> bool:
+    try:
+        return subprocess.run([PYTHON, *arguments], capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def make_environment() -> None:
+    """One that works is kept: it may be the very one that runs this script."""
+    if not works("-c", "import sys; sys.exit(sys.version_info < (3, 11))"):
+        try:
+            venv.create(HOME, clear=(HOME / "pyvenv.cfg").exists(), symlinks=os.name != "nt")
+        except (OSError, ValueError) as error:
+            sys.exit(f"Cannot make {HOME}: {error}")
+    if not (works("-m", "pip", "--version") or works("-m", "ensurepip")):
+        sys.exit("This Python cannot put pip in an environment. On Debian, install python3-venv.")
+
+
+def install(extra: str) -> bool:
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    command = [*pip, "-c", "constraints.txt", "-e", f".{extra}"]
+    return subprocess.call(command, cwd=ROOT, stdout=2) == 0
+
+
+def set_up(for_tests: bool) -> None:
     """Install, unless this very set-up is there already."""
     recipe = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     wanted = hashlib.sha256(recipe + os.fsencode(ROOT) + sys.version.encode()).hexdigest()
-    stamp = HOME / f"installed{extra}"
-    if stamp.exists() and stamp.read_text() == wanted:
+    stamps = [HOME / "installed", HOME / "installed-for-tests"][: 1 + for_tests]
+    if Path(PYTHON).exists() and stamps[-1].exists() and stamps[-1].read_text() == wanted:
         return
-    print(f"Setting up {HOME}. This takes a minute or two, once.", file=sys.stderr)
-    try:
-        venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
-    except (subprocess.CalledProcessError, SystemExit):
-        sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
-    install = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call([*install, "-c", "constraints.txt", "-e", f".{extra}"], cwd=ROOT, stdout=2):
-        sys.exit("pip could not install Tinsmith's libraries; its messages are above.")
-    for each in {extra, ""}:
-        (HOME / f"installed{each}").write_text(wanted)
+    print(f"Setting up {HOME}. This takes a few minutes, once.", file=sys.stderr)
+    make_environment()
+    if not install("[test]" if for_tests else "[tensorflow]"):
+        if for_tests or not install(""):
+            sys.exit("pip could not install Tinsmith's libraries; its messages are above.")
+        print(
+            "TensorFlow could not be installed, so Tinsmith goes on without it. "
+            f"To try again, delete {stamps[0]}.",
+            file=sys.stderr,
+        )
+    for stamp in stamps:
+        stamp.write_text(wanted)
 
 
 def test(arguments: list[str]) -> int:
@@ -53,14 +82,18 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Tinsmith needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
-        set_up("[test]")
+        set_up(for_tests=True)
         return test(arguments[1:])
-    set_up("")
+    set_up(for_tests=False)
     command = [PYTHON, "-P", "-m", "tinsmith_app", *(arguments or ["window", "--example"])]
     if os.name != "nt":
         os.execv(PYTHON, command)
+    signal.signal(signal.SIGINT, lambda *details: None)  # Ctrl+C is for Tinsmith to answer
     return subprocess.call(command)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")

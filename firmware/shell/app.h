@@ -4,10 +4,13 @@
 
 #include <stdint.h>
 
+typedef enum { APP_FLOAT32, APP_INT8, APP_UINT8, APP_INT16, APP_INT32, APP_INT64 } app_type;
+
+/* An integer stands for scale x (value - zero_point). */
 typedef struct {
     const char *summary;
     uint32_t count, bytes;
-    int is_int8;
+    app_type type;
     float scale;
     int32_t zero_point;
 } app_tensor;

@@ -10,22 +10,70 @@
 
 #define SCORES_SHOWN_AFTER_A_RUN 20
 
+/* Plain whole numbers, such as an argmax, are printed exactly. */
+static int is_whole(const app_tensor *tensor)
+{
+    return tensor->type != APP_FLOAT32 && tensor->scale == 1.0f && tensor->zero_point == 0;
+}
+
+static int64_t stored(uint32_t output, uint32_t index)
+{
+    const void *values = model_output((int)output);
+    switch (app.outputs[output].type) {
+    case APP_INT8:
+        return ((const int8_t *)values)[index];
+    case APP_UINT8:
+        return ((const uint8_t *)values)[index];
+    case APP_INT16:
+        return ((const int16_t *)values)[index];
+    case APP_INT32:
+        return ((const int32_t *)values)[index];
+    default: {
+        /* In halves, since the arena promises only word alignment. */
+        const uint32_t *halves = (const uint32_t *)values + 2 * index;
+        return (int64_t)((uint64_t)halves[1] << 32 | halves[0]);
+    }
+    }
+}
+
+/* A cast would link the compiler's software floating point. */
+static float to_float(int64_t value)
+{
+    const uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    const volatile uint32_t high = (uint32_t)(size >> 32), low = (uint32_t)size;
+    const float real = (float)high * 4294967296.0f + (float)low;
+    return value < 0 ? -real : real;
+}
+
 static float score(uint32_t output, uint32_t index)
 {
     const app_tensor *tensor = &app.outputs[output];
-    const void *values = model_output((int)output);
-    if (tensor->is_int8) {
-        return tensor->scale * (float)(((const int8_t *)values)[index] - tensor->zero_point);
+    if (tensor->type == APP_FLOAT32) {
+        return ((const float *)model_output((int)output))[index];
     }
-    return ((const float *)values)[index];
+    return tensor->scale * to_float(stored(output, index) - tensor->zero_point);
 }
 
-static void print_class(uint32_t index)
+static void print_score(uint32_t output, uint32_t index)
 {
-    if (index < app.label_count) {
-        print("%u (%s)", index, app.labels[index]);
+    if (is_whole(&app.outputs[output])) {
+        print_integer(stored(output, index));
     } else {
-        print("%u", index);
+        print_float(score(output, index));
+    }
+}
+
+/* A lone whole number is the class itself, not a score. */
+static int first_output_is_a_class(void)
+{
+    return app.outputs[0].count == 1 && is_whole(&app.outputs[0]);
+}
+
+static void print_class(int64_t index)
+{
+    print_integer(index);
+    if (index >= 0 && index < app.label_count) {
+        print(" (%s)", app.labels[index]);
     }
 }
 
@@ -41,9 +89,10 @@ static void scores(const char *argument)
             print("output %u\n", output);
         }
         for (uint32_t index = 0; index < app.outputs[output].count; index++) {
-            const float value = score(output, index);
-            const int labelled = output == 0 && index < app.label_count;
-            print("score[%u]: %f%s%s\n", index, &value, labelled ? "  " : "", labelled ? app.labels[index] : "");
+            const int labelled = output == 0 && index < app.label_count && !first_output_is_a_class();
+            print("score[%u]: ", index);
+            print_score(output, index);
+            print("%s%s\n", labelled ? "  " : "", labelled ? app.labels[index] : "");
         }
     }
 }
@@ -54,13 +103,17 @@ static void print_prediction(const app_sample *sample)
     for (uint32_t index = 1; index < app.outputs[0].count; index++) {
         best = score(0, index) > score(0, best) ? index : best;
     }
-    const float value = score(0, best);
     print("best: ");
-    print_class(best);
-    print(", score %f", &value);
+    if (first_output_is_a_class()) {
+        print_class(stored(0, 0));
+    } else {
+        print_class(best);
+        print(", score ");
+        print_score(0, best);
+    }
     if (sample->expected >= 0) {
         print(", expected ");
-        print_class((uint32_t)sample->expected);
+        print_class(sample->expected);
     }
     print("\n");
     if (last_result.cycles) {
@@ -87,9 +140,10 @@ static void run(const char *argument)
             inference_write(input, 0, sample->inputs[input], app.inputs[input].bytes);
             continue;
         }
-        const uint8_t zero = (uint8_t)app.inputs[input].zero_point;
-        for (uint32_t offset = 0; offset < app.inputs[input].bytes; offset++) {
-            inference_write(input, offset, &zero, 1);
+        const int64_t zero = app.inputs[input].zero_point; /* its low bytes suit every type */
+        const uint32_t width = app.inputs[input].bytes / app.inputs[input].count;
+        for (uint32_t offset = 0; offset < app.inputs[input].bytes; offset += width) {
+            inference_write(input, offset, (const uint8_t *)&zero, width);
         }
     }
     print("sample %u%s\n", index, sample->inputs ? "" : " (all zeros: no data was built in)");

@@ -24,8 +24,29 @@ static void print_digits(uint32_t value, uint32_t base, int at_least)
     }
 }
 
-/* Six decimals, with an exponent from a thousand million up. */
-static void print_float(float value)
+/* Long division in 16-bit pieces: a 64-bit division would link a large library routine. */
+void print_integer(int64_t value)
+{
+    const uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    uint16_t pieces[] = {(uint16_t)(size >> 48), (uint16_t)(size >> 32), (uint16_t)(size >> 16), (uint16_t)size};
+    char text[21], *first = text + sizeof text;
+    *--first = '\0';
+    do {
+        uint32_t rest = 0;
+        for (int index = 0; index < 4; index++) {
+            rest = rest << 16 | pieces[index];
+            pieces[index] = (uint16_t)(rest / 10);
+            rest %= 10;
+        }
+        *--first = (char)('0' + rest);
+    } while (pieces[0] | pieces[1] | pieces[2] | pieces[3]);
+    if (value < 0) {
+        *--first = '-';
+    }
+    print_text(first);
+}
+
+void print_float(float value)
 {
     uint32_t exponent = 0;
     if (value < 0) {
@@ -63,8 +84,6 @@ void print(const char *format, ...)
             board_write((uint8_t)*format);
         } else if (*++format == 's') {
             print_text(va_arg(arguments, const char *));
-        } else if (*format == 'f') {
-            print_float(*va_arg(arguments, const float *));
         } else {
             print_digits(va_arg(arguments, uint32_t), *format == 'x' ? 16 : 10, *format == 'x' ? 8 : 1);
         }

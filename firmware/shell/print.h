@@ -4,8 +4,11 @@
 
 #include <stdint.h>
 
-/* Knows %s, %u and %x, which take a uint32_t, and %f, which takes a pointer to a float, so that
- * no double is needed. A newline goes out as CR LF. */
+/* Knows %s, and %u and %x, which take a uint32_t. A newline goes out as CR LF. */
 void print(const char *format, ...);
+
+void print_integer(int64_t value);
+/* Six decimals, with an exponent from a thousand million up. */
+void print_float(float value);
 
 #endif

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast, get_args
 
 import msgspec
 
@@ -10,12 +11,12 @@ from tinsmith.codegen import Program, generate_sources
 from tinsmith.codegen.ctext import render
 from tinsmith.device.boards import Board, board_names, load_board
 from tinsmith.device.image import Image, read_image
-from tinsmith.device.protocol import FirmwareInfo, TensorInfo
+from tinsmith.device.protocol import FirmwareInfo, PortType, TensorInfo
 from tinsmith.device.toolchain import LINKER_SCRIPT, DoesNotFit, Toolchain, link_elf
 from tinsmith.errors import BuildError
 from tinsmith.files import bundled
 from tinsmith.graph import Tensor
-from tinsmith.numerics import Affine, Array
+from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 from tinsmith.text import byte_size, printable
 
@@ -56,7 +57,7 @@ def build_firmware(
     info = FirmwareInfo(
         printable(name),
         printable(board.chip),
-        hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16],
+        hashlib.sha256(repr((toolchain, sorted(sources.items()))).encode()).hexdigest()[:16],
         tuple(_tensor_info(graph[each]) for each in graph.inputs),
         tuple(_tensor_info(graph[each]) for each in graph.outputs),
     )
@@ -125,6 +126,11 @@ def _advice(program: Program) -> str:
 
 def _tensor_info(tensor: Tensor) -> TensorInfo:
     format = tensor.format
-    if isinstance(format, Affine):
-        return TensorInfo(tensor.name, "int8", tensor.shape, format.scale, format.zero_point)
-    return TensorInfo(tensor.name, "float32", tensor.shape, 1.0, 0)
+    if format.dtype.name not in get_args(PortType):
+        raise BuildError(
+            f"'{tensor.name}' is {format.dtype}, which the serial line does not carry. "
+            "Export the model as C instead."
+        )
+    scale, zero_point = getattr(format, "scale", 1.0), getattr(format, "zero_point", 0)
+    stored = cast(PortType, format.dtype.name)
+    return TensorInfo(tensor.name, stored, tensor.shape, float(scale), int(zero_point))

@@ -5,14 +5,17 @@ import re
 import zlib
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, TypeAlias
 
+import numpy as np
 from msgspec import Struct
 
 VERSION = 1
 BAUD_RATE = 115_200
 MAX_DATA = 256
 REPLY = 0x80
+
+PortType: TypeAlias = Literal["float32", "int8", "uint8", "int16", "int32", "int64"]
 
 _START, _END, _FLIP = b"\xc0", b"\xc1", 0x20
 _SPECIAL = re.compile(rb"[\xc0\xc1\xdb\r\n]")
@@ -41,7 +44,7 @@ class Status(IntEnum):
 
 class TensorInfo(Struct, frozen=True):
     name: str
-    type: Literal["float32", "int8"]
+    type: PortType
     shape: tuple[int, ...]
     scale: float
     zero_point: int
@@ -52,12 +55,17 @@ class TensorInfo(Struct, frozen=True):
 
     @property
     def nbytes(self) -> int:
-        return self.size * (1 if self.type == "int8" else 4)
+        return self.size * np.dtype(self.type).itemsize
+
+    @property
+    def is_scaled(self) -> bool:
+        """False where the stored values are the real ones: floats, and plain whole numbers."""
+        return (self.scale, self.zero_point) != (1, 0)
 
     @property
     def summary(self) -> str:
         steps = f", scale {self.scale:.6g}, zero point {self.zero_point}"
-        return f"{'x'.join(map(str, self.shape))} {self.type}{steps if self.type == 'int8' else ''}"
+        return f"{'x'.join(map(str, self.shape))} {self.type}{steps if self.is_scaled else ''}"
 
 
 class FirmwareInfo(Struct, frozen=True):

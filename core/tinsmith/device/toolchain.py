@@ -20,6 +20,7 @@ LINKER_SCRIPT = "link.ld"
 _GCC = "arm-none-eabi-gcc"
 _COMMON = [
     "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding",
+    "-ffp-contract=off",  # a fused multiply-add rounds once where the desk rounds twice
     "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-T", LINKER_SCRIPT,
 ]  # fmt: skip
 _CLANG_M4F = ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"]
