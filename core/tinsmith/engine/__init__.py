@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tinsmith.graph import Graph
+from tinsmith.graph import Graph, Node
 from tinsmith.numerics import Array
+from tinsmith.ops import Convert
 
 _BATCH_ELEMENTS = 1 << 18  # of the largest activation: keeps the working set in the cache
 
@@ -13,6 +14,16 @@ _BATCH_ELEMENTS = 1 << 18  # of the largest activation: keeps the working set in
 def batch_size(graph: Graph) -> int:
     largest = max(tensor.size for tensor in graph.tensors.values() if tensor.data is None)
     return max(1, _BATCH_ELEMENTS // max(largest, 1))
+
+
+def compute(graph: Graph, node: Node, operands: Sequence[Array]) -> Array:
+    """One layer's stored output."""
+    op, target = node.op, graph[node.output].format
+    if isinstance(op, Convert):
+        return op.convert(operands[0], graph[node.inputs[0]].format, target)
+    if formats := graph.int8_formats(node):
+        return op.forward_int8(operands, formats)
+    return np.asarray(op.forward(operands), target.dtype)
 
 
 def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
@@ -24,11 +35,8 @@ def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
         operands = [
             live[name] if name in live else graph[name].values[None] for name in node.inputs
         ]
-        formats = graph.int8_formats(node)
         with np.errstate(all="ignore"):  # float overflow gives infinity, as on the chip
-            result = (
-                node.op.forward_int8(operands, formats) if formats else node.op.forward(operands)
-            )
+            result = compute(graph, node, operands)
         live[node.output] = result
         yield node.output, result
         for name in node.inputs:

@@ -11,17 +11,26 @@ from tinsmith.graph import Graph
 
 __all__ = ["READERS", "ModelFile", "read_model"]
 
-READERS = {".onnx": "onnx", ".tflite": "tflite"}
+READERS = {
+    ".onnx": "onnx",
+    ".tflite": "tflite",
+    ".keras": "keras",
+    ".h5": "keras",
+    ".hdf5": "keras",
+    ".prototxt": "caffe",
+    ".caffemodel": "caffe",
+}
 """The subpackage that reads each suffix. It is imported on first use, and defines `read`."""
 
-_SIGNATURES = {
-    (0, b"version https://git-lfs"): "a Git LFS pointer, not the model. Run `git lfs pull`",
-    (0, b"\x89HDF"): "an HDF5 (Keras) file. Export the model as ONNX or TFLite",
-    (0, b"PK\x03\x04"): "a zip archive. Unpack it, or export the model as ONNX or TFLite",
-    (0, b"\x93NUMPY"): "a NumPy array. Choose a model file",
-    (0, b"<!DOCTYPE"): "a web page. Download the raw file instead",
-    (4, b"TFL3"): "a TFLite model. Give it the suffix .tflite",
-}
+# How a file starts, the reader that takes such a file, and what any other should say.
+_SIGNATURES = [
+    (0, b"version https://git-lfs", "", "a Git LFS pointer, not the model. Run `git lfs pull`"),
+    (0, b"\x89HDF", "keras", "an HDF5 file. If it is a Keras model, give it the suffix .h5"),
+    (0, b"PK\x03\x04", "keras", "a zip archive. Unpack it or, if Keras saved it, call it .keras"),
+    (0, b"\x93NUMPY", "", "a NumPy array. Choose a model file"),
+    (0, b"<!DOCTYPE", "", "a web page. Download the raw file instead"),
+    (4, b"TFL3", "tflite", "a TFLite model. Give it the suffix .tflite"),
+]
 
 
 def read_model(source: Path | ModelFile) -> Graph:
@@ -31,12 +40,11 @@ def read_model(source: Path | ModelFile) -> Graph:
     content = read_bytes(path, limits.MODEL_FILE_BYTES)
     reader = READERS.get(path.suffix.lower())
     if reader is None:
-        known = " and ".join(READERS)
+        known = ", ".join(READERS)
         raise ModelError(f"{path} is not a kind of model that Tinsmith opens: it reads {known}.")
-    if not (reader == "tflite" and content[4:8] == b"TFL3"):
-        for (offset, signature), advice in _SIGNATURES.items():
-            if content.startswith(signature, offset):
-                raise ModelError(f"{path} is {advice}.")
+    for offset, signature, taker, advice in _SIGNATURES:
+        if content.startswith(signature, offset) and taker != reader:
+            raise ModelError(f"{path} is {advice}.")
     try:
         graph: Graph = import_module(f"{__name__}.{reader}").read(content, file)
     except ModelError as error:

@@ -7,9 +7,9 @@ import numpy as np
 
 from tinsmith.errors import ModelError
 from tinsmith.graph.core import Graph, Node
-from tinsmith.numerics import Affine
+from tinsmith.numerics import FLOAT32, Whole
 from tinsmith.numerics.integer import INT32_MAX
-from tinsmith.ops import Opaque, Weighted
+from tinsmith.ops import ArgMax, Asymmetric, Convert, Opaque, Reshape, Transpose, Weighted
 from tinsmith.ops.weighted import weight_mass
 from tinsmith.text import dimensions
 
@@ -56,15 +56,26 @@ def _reasons(graph: Graph, node: Node) -> Iterator[str]:
         return
     if not all(np.isfinite(tensor.values).all() for tensor in graph.constants(node)):
         yield "its weights hold NaN or infinity"
+    around = {graph[name].format for name in (*node.inputs, node.output)}
+    if any(isinstance(graph[name].format, Whole) for name in node.inputs):
+        if len(around) > 1 or not isinstance(node.op, Reshape | Transpose):
+            yield "it computes with indexes; argmax can only be the end of a model"
+        return
+    if isinstance(node.op, Convert | ArgMax):
+        return
     formats = graph.int8_formats(node)
     if formats is None:
-        if any(isinstance(graph[name].format, Affine) for name in (*node.inputs, node.output)):
-            yield "it mixes float and integer tensors; export the model as all float or all int8"
+        if around != {FLOAT32}:
+            yield "it mixes float and integer tensors, with no conversion between them"
         return
     yield from node.op.int8_limits(graph.input_shapes(node), formats)
     if isinstance(node.op, Weighted):
         weights, bias = (graph[name].values for name in node.inputs[1:])
         if (255 * weight_mass(weights) + np.abs(bias.astype(np.int64))).max() > INT32_MAX:
+            yield "its sums can overflow 32 bits"
+    elif isinstance(node.op, Asymmetric):
+        weights, bias = (graph[name].values for name in node.inputs[1:])
+        if node.op.largest_sum(weights, bias, formats) > INT32_MAX:
             yield "its sums can overflow 32 bits"
 
 

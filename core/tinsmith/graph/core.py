@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape
-from tinsmith.ops import Clamp, Formats, Fusable, Op
+from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
+from tinsmith.ops import Clamp, Formats, Fusable, Op, core_of
 
 UNKNOWN_SHAPE: Shape = (-1,)
 
@@ -72,7 +72,8 @@ class Graph:
 
     @property
     def is_float(self) -> bool:
-        return all(t.format == FLOAT32 for t in self.tensors.values() if t.data is None)
+        formats = (t.format for t in self.tensors.values() if t.data is None)
+        return all(format == FLOAT32 or isinstance(format, Whole) for format in formats)
 
     def input_shapes(self, node: Node) -> list[Shape]:
         return [self[name].shape for name in node.inputs]
@@ -88,8 +89,7 @@ class Graph:
 
     def kind(self, node: Node) -> str:
         """What a person would call the layer, such as "Conv + ReLU"."""
-        op = node.op
-        kind = op.kind(self.input_shapes(node))
+        op, kind = core_of(node.op), node.op.kind(self.input_shapes(node))
         fused = isinstance(op, Fusable) and not isinstance(op, Clamp) and op.activation
         return f"{kind} + {fused}" if fused else kind
 

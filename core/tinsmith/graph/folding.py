@@ -10,13 +10,22 @@ from tinsmith.numerics import FLOAT32, Array
 from tinsmith.ops import (
     Add,
     BatchNorm,
+    Binary,
     Clamp,
     Conv,
+    Convert,
+    Dropout,
     Fusable,
+    Mul,
+    Pad,
     Reshape,
+    Slice,
+    Sub,
     Transpose,
     Weighted,
     Window,
+    core_of,
+    with_core,
 )
 
 
@@ -38,7 +47,9 @@ def fold_constants(editor: Editor, node: Node) -> bool:
 
 
 def drop_identity(editor: Editor, node: Node) -> bool:
-    if not isinstance(node.op, Reshape):
+    op = node.op
+    forwards = isinstance(op, Slice) and min(op.steps, default=1) > 0
+    if not forwards and not isinstance(op, Reshape | Dropout | Convert | Pad):
         return False
     source, result = editor[node.inputs[0]], editor[node.output]
     if (source.shape, source.format) != (result.shape, result.format):
@@ -50,6 +61,8 @@ def drop_identity(editor: Editor, node: Node) -> bool:
         editor.remove(node)
         outputs = tuple(result.name if name == source.name else name for name in producer.outputs)
         editor.swap(producer, replace(producer, outputs=outputs))
+    elif not isinstance(op, Reshape):
+        editor.swap(node, replace(node, op=Reshape(result.shape)))
     else:
         return False
     return True
@@ -66,7 +79,7 @@ def merge_reshapes(editor: Editor, node: Node) -> bool:
 def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, offset: Array) -> bool:
     """Merge `source` × gain + offset, by channel, into the layer that writes `source`."""
     layer = editor.sole_producer(source)
-    if not layer or not isinstance(layer.op, Weighted) or layer.op.activation:
+    if not layer or not isinstance(op := core_of(layer.op), Weighted) or op.activation:
         return False
     if not _all_float(editor, layer, node):
         return False
@@ -74,13 +87,15 @@ def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, off
     if (gain != 1).any():
         weights = editor.constant(weights, (editor[weights].values.T * gain).T)
     bias = editor.constant(bias, editor[bias].values * gain + offset)
-    op = replace(layer.op, activation=node.op.activation) if isinstance(node.op, Add) else layer.op
-    editor.absorb(layer, node, op, [values, weights, bias])
+    if isinstance(node.op, Binary):
+        op = replace(op, activation=node.op.activation)
+    editor.absorb(layer, node, with_core(layer.op, op), [values, weights, bias])
     return True
 
 
 def fold_bias(editor: Editor, node: Node) -> bool:
-    if not isinstance(node.op, Add):
+    """Or any other constant, one for each channel, that is added, subtracted or multiplied in."""
+    if not isinstance(node.op, Add | Sub | Mul):
         return False
     source, addend = sorted(
         (editor[name] for name in node.inputs), key=lambda t: t.data is not None
@@ -89,7 +104,32 @@ def fold_bias(editor: Editor, node: Node) -> bool:
         return False
     if any(size != 1 for size in addend.shape[:-1]):
         return False
-    return _fold_into_weights(editor, node, source.name, np.ones(1), addend.data.reshape(-1))
+    gain, offset = np.ones(1), addend.data.reshape(-1)
+    if isinstance(node.op, Mul):
+        gain, offset = offset, np.zeros(1)
+    elif isinstance(node.op, Sub):
+        gain, offset = (gain, -offset) if node.inputs[0] == source.name else (-gain, offset)
+    return _fold_into_weights(editor, node, source.name, gain, offset)
+
+
+def fold_padding(editor: Editor, node: Node) -> bool:
+    """Zeros around an image become the padding of the convolution that reads it."""
+    pad = editor.producer(node.inputs[0])
+    if not pad or not isinstance(pad.op, Pad) or not isinstance(conv := core_of(node.op), Conv):
+        return False
+    batch, *rows, columns, channels = pad.op.sides
+    source, padded = editor[pad.inputs[0]], editor[pad.output]
+    if pad.op.value or any(batch + channels) or source.format != padded.format:
+        return False
+    (top, bottom), (left, right) = rows[0] if rows else (0, 0), columns
+    above, before, below, after = conv.window.padding
+    window = replace(
+        conv.window, padding=(above + top, before + left, below + bottom, after + right)
+    )
+    op = with_core(node.op, replace(conv, window=window))
+    inputs, absorbed = (source.name, *node.inputs[1:]), (pad.name, *node.absorbed)
+    editor.swap(node, replace(node, op=op, inputs=inputs, absorbed=absorbed))
+    return True
 
 
 def _gain_and_offset(editor: Editor, node: Node, op: BatchNorm) -> tuple[Array, Array]:
@@ -130,8 +170,10 @@ def fuse_activation(editor: Editor, node: Node) -> bool:
     if not isinstance(node.op, Clamp):
         return False
     layer = editor.sole_producer(node.inputs[0])
-    if not layer or not isinstance(layer.op, Fusable) or not _all_float(editor, layer, node):
+    if not layer or not _all_float(editor, layer, node):
         return False
-    fused = replace(layer.op, activation=layer.op.activation.then(node.op.activation))
-    editor.absorb(layer, node, fused, layer.inputs)
+    if not isinstance(op := core_of(layer.op), Fusable):
+        return False
+    fused = replace(op, activation=op.activation.then(node.op.activation))
+    editor.absorb(layer, node, with_core(layer.op, fused), layer.inputs)
     return True

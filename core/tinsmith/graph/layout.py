@@ -12,17 +12,15 @@ import numpy as np
 from tinsmith.graph.core import Node
 from tinsmith.graph.rewrite import Editor
 from tinsmith.ops import (
-    TO_CHANNELS_FIRST,
-    TO_CHANNELS_LAST,
-    Add,
     BatchNorm,
     ChannelsFirst,
-    Clamp,
     Dense,
+    Mean,
+    OneDimensional,
     Reshape,
-    Softmax,
     Transpose,
 )
+from tinsmith.ops.layout import to_channels_last
 
 
 def _transpose_behind(editor: Editor, name: str) -> tuple[Transpose, str] | None:
@@ -48,11 +46,30 @@ def _transposed(editor: Editor, node: Node, name: str, op: Transpose) -> str:
 def use_channels_last(editor: Editor, node: Node) -> bool:
     if not isinstance(node.op, ChannelsFirst):
         return False
+    shape = editor[node.output].shape
+    move = node.op.before(shape)
     inputs = [
-        _transposed(editor, node, name, TO_CHANNELS_LAST) if len(editor[name].shape) == 4 else name
+        _transposed(editor, node, name, move) if len(editor[name].shape) == len(shape) else name
         for name in node.inputs
     ]
-    editor.wrap(node, node.op.inner, inputs, TO_CHANNELS_FIRST, "channels_first")
+    editor.wrap(node, node.op.inner, inputs, move.inverse, "channels_first")
+    return True
+
+
+def use_two_dimensions(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, OneDimensional):
+        return False
+    inputs = list(node.inputs)
+    for index, tensor in enumerate(map(editor.__getitem__, node.inputs[:2])):
+        as_image = node.op.before(tensor.shape)
+        if tensor.data is None:
+            inputs[index] = editor.step(
+                node, as_image, [tensor.name], tensor.name, "as_image"
+            ).output
+        else:
+            values = tensor.data.reshape(as_image.shape)
+            inputs[index] = editor.constant(tensor.name, values, tensor.format)
+    editor.wrap(node, node.op.inner, inputs, Reshape(editor[node.output].shape), "as_sequence")
     return True
 
 
@@ -72,24 +89,36 @@ def merge_transposes(editor: Editor, node: Node) -> bool:
 
 def sink_transpose(editor: Editor, node: Node) -> bool:
     """Move a transpose below a layer that works in any layout."""
-    op = node.op
-    if not isinstance(op, Clamp | Add | BatchNorm | Softmax):
-        return False
-    operands = node.inputs if isinstance(op, Add) else node.inputs[:1]
+    operands = node.inputs[:1] if isinstance(node.op, BatchNorm) else node.inputs
     live = [name for name in operands if editor[name].data is None]
     found = [behind[0] for name in live if (behind := _transpose_behind(editor, name))]
     rank = len(editor[node.output].shape)
     if not found or any(len(editor[name].shape) != rank for name in live):
         return False
-    # Where the inputs disagree, only moving towards channels last is sure to end.
+    # Where the inputs disagree, move towards channels last.
     agreed = found == found[:1] * len(live)
-    if not agreed and TO_CHANNELS_FIRST not in found:
+    transpose = found[0] if agreed else to_channels_last(rank).inverse
+    if transpose not in found or not (op := node.op.with_axes(transpose.order)):
         return False
-    transpose = found[0] if agreed else TO_CHANNELS_FIRST
+    if not agreed and not editor.first_time(node.name):
+        return False  # a transpose that is its own inverse would swap sides for ever
     inputs = [_transposed(editor, node, name, transpose.inverse) for name in operands]
-    if isinstance(op, BatchNorm | Softmax):
-        op = replace(op, axis=transpose.order[op.axis])
     editor.wrap(node, op, [*inputs, *node.inputs[len(operands) :]], transpose, "channels_first")
+    return True
+
+
+def fold_transpose_into_mean(editor: Editor, node: Node) -> bool:
+    """If the axes that are left keep their order, the mean can be taken before the transpose."""
+    if not isinstance(node.op, Mean) or node.op.keep_dims:
+        return False
+    if not (behind := _transpose_behind(editor, node.inputs[0])):
+        return False
+    order = behind[0].order
+    left = [place for axis, place in enumerate(order) if axis not in node.op.axes]
+    if left != sorted(left):
+        return False
+    axes = tuple(sorted(order[axis] for axis in node.op.axes))
+    editor.swap(node, replace(node, op=Mean(axes), inputs=(behind[1],)))
     return True
 
 

@@ -7,7 +7,7 @@ from tinsmith.graph.core import Graph
 from tinsmith.graph.rewrite import Rewrite, Rule, rewrite
 
 _TIDY = (folding.fold_constants, folding.drop_identity, folding.merge_reshapes)
-_FUSE = (folding.fold_bias, folding.fold_batch_norm, folding.fuse_activation)
+_FUSE = (folding.fold_bias, folding.fold_batch_norm, folding.fuse_activation, folding.fold_padding)
 
 # A later pass would hide what an earlier one looks for: a transpose must sink before it is found
 # to be a mere reshape, and a batch norm must have its chance to fold.
@@ -19,9 +19,11 @@ PASSES: tuple[tuple[Rule, ...], ...] = (
         layout.merge_transposes,
         layout.sink_transpose,
         layout.fold_transpose_into_dense,
+        layout.fold_transpose_into_mean,
     ),
     (*_TIDY, *_FUSE),
     (*_TIDY, *_FUSE, folding.batch_norm_to_depthwise, layout.transpose_to_reshape),
+    (*_TIDY, layout.use_two_dimensions),
 )
 
 

@@ -23,6 +23,7 @@ class Editor(Draft):
 
     def __init__(self, graph: Graph) -> None:
         self.pending: deque[Node] = deque()
+        self._visited: set[str] = set()
         super().__init__(graph)
         self.pending = deque(graph.nodes)
 
@@ -39,6 +40,12 @@ class Editor(Draft):
                 self.pending.appendleft(producer)
             elif self.uses(name) == 1:
                 self.pending.extend(self.readers(name))
+
+    def first_time(self, layer: str) -> bool:
+        """For a rewrite that must happen to a layer only once."""
+        new = layer not in self._visited
+        self._visited.add(layer)
+        return new
 
     def sole_producer(self, name: str) -> Node | None:
         """The layer that writes `name`, if just one reader needs it."""

@@ -72,5 +72,22 @@ class Affine:
         return scales.reshape((-1,) + (1,) * (values.ndim - 1) if len(scales) > 1 else ())
 
 
-NumberFormat: TypeAlias = Float32 | Affine
+@dataclass(frozen=True)
+class Whole:
+    """Plain integers, such as the index that argmax gives."""
+
+    storage: str = "int32"
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.storage)
+
+    def encode(self, real: Array) -> Array:
+        return np.asarray(real, self.dtype)
+
+    def decode(self, stored: Array) -> Array:
+        return stored.astype(np.float32)
+
+
+NumberFormat: TypeAlias = Float32 | Affine | Whole
 FLOAT32 = Float32()

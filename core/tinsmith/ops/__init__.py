@@ -4,35 +4,93 @@ Shapes are those of one run of the model, with the file's own leading axis. The 
 arithmetic takes have one more axis in front, for the samples of a batch; a constant's is 1 long.
 """
 
-from tinsmith.ops.base import Activation, Formats, Fusable, Op, Opaque
-from tinsmith.ops.elementwise import Add, BatchNorm, Clamp
-from tinsmith.ops.layout import TO_CHANNELS_FIRST, TO_CHANNELS_LAST, ChannelsFirst
+from tinsmith.ops.activations import (
+    Clamp,
+    Curve,
+    Elu,
+    HardSigmoid,
+    HardSwish,
+    LeakyRelu,
+    Sigmoid,
+    Tanh,
+)
+from tinsmith.ops.asymmetric import Asymmetric
+from tinsmith.ops.base import Activation, Elementwise, Formats, Fusable, Gradients, Op, Opaque
+from tinsmith.ops.binary import Add, Binary, Maximum, Minimum, Mul, PRelu, Sub
+from tinsmith.ops.convert import Convert
+from tinsmith.ops.layout import (
+    TO_CHANNELS_FIRST,
+    TO_CHANNELS_LAST,
+    Adapted,
+    ChannelsFirst,
+    OneDimensional,
+    core_of,
+    with_core,
+)
+from tinsmith.ops.normalize import LRN, BatchNorm
 from tinsmith.ops.pool import AveragePool, MaxPool, Pool
-from tinsmith.ops.shape import Reshape, Transpose
+from tinsmith.ops.recurrent import GRU, LSTM, Recurrent
+from tinsmith.ops.reduce import ArgMax, Mean
+from tinsmith.ops.regions import Concat, Pad, Slice
+from tinsmith.ops.resize import Resize
+from tinsmith.ops.shape import Dropout, Movement, Reshape, Transpose
 from tinsmith.ops.softmax import Softmax
 from tinsmith.ops.weighted import Conv, Dense, Weighted
 from tinsmith.ops.window import Window
 
 __all__ = [
+    "GRU",
+    "LRN",
+    "LSTM",
     "TO_CHANNELS_FIRST",
     "TO_CHANNELS_LAST",
     "Activation",
+    "Adapted",
     "Add",
+    "ArgMax",
+    "Asymmetric",
     "AveragePool",
     "BatchNorm",
+    "Binary",
     "ChannelsFirst",
     "Clamp",
+    "Concat",
     "Conv",
+    "Convert",
+    "Curve",
     "Dense",
+    "Dropout",
+    "Elementwise",
+    "Elu",
     "Formats",
     "Fusable",
+    "Gradients",
+    "HardSigmoid",
+    "HardSwish",
+    "LeakyRelu",
     "MaxPool",
+    "Maximum",
+    "Mean",
+    "Minimum",
+    "Movement",
+    "Mul",
+    "OneDimensional",
     "Op",
     "Opaque",
+    "PRelu",
+    "Pad",
     "Pool",
+    "Recurrent",
     "Reshape",
+    "Resize",
+    "Sigmoid",
+    "Slice",
     "Softmax",
+    "Sub",
+    "Tanh",
     "Transpose",
     "Weighted",
     "Window",
+    "core_of",
+    "with_core",
 ]

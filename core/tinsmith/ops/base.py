@@ -4,18 +4,33 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from tinsmith.errors import UnsupportedError
 from tinsmith.numerics import Affine, Array, Shape
 from tinsmith.numerics.integer import OutputStage
+from tinsmith.text import dimensions
+
+Gradients: TypeAlias = list[Array | None]
+"""One for each input, and shaped like it; None for an input that is not learnt through."""
 
 
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise UnsupportedError(reason)
+
+
+def require_axis(axis: int, shape: Shape) -> None:
+    require(0 <= axis < len(shape), f"{dimensions(shape)} has no axis {axis}")
+
+
+def summed_to(like: Array, gradient: Array) -> Array:
+    """The gradient by an input that was broadcast, over the batch or within a sample."""
+    spread = (len(like), *(1,) * (gradient.ndim - like.ndim), *like.shape[1:])
+    axes = tuple(axis for axis, size in enumerate(spread) if size != gradient.shape[axis])
+    return np.asarray(gradient.sum(axes) if axes else gradient).reshape(like.shape)
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,9 @@ class Activation:
     def __call__(self, values: Array) -> Array:
         return np.clip(values, np.float32(self.low), np.float32(self.high)) if self else values
 
+    def backward(self, output: Array, gradient: Array) -> Array:
+        return gradient * ((output > self.low) & (output < self.high)) if self else gradient
+
     def then(self, outer: "Activation") -> "Activation":
         low, high = (min(max(end, outer.low), outer.high) for end in (self.low, self.high))
         return Activation(low, high)
@@ -59,6 +77,9 @@ class Activation:
 class Op(ABC):
     keeps_format: ClassVar[bool] = False
     """The output is stored in the format of the first input."""
+    int8_output: ClassVar[Affine | None] = None
+    """The format that TFLite prescribes for the output, whatever its range."""
+    float_only: ClassVar[bool] = False
 
     @abstractmethod
     def output_shape(self, shapes: Sequence[Shape]) -> Shape:
@@ -70,8 +91,18 @@ class Op(ABC):
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         raise UnsupportedError("it has no int8 form")
 
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        """The loss's gradient by each input, from its gradient by the output."""
+        raise UnsupportedError("the NumPy trainer cannot train through it")
+
+    def with_axes(self, places: Sequence[int]) -> "Op | None":
+        """The same layer for tensors that hold axis i at places[i]; None if it needs its layout."""
+        return None
+
     def int8_limits(self, shapes: Sequence[Shape], formats: Formats) -> list[str]:
         """Every reason why the layer cannot run in these formats."""
+        if self.float_only:
+            return ["it runs in float only"]
         if self.keeps_format and formats.inputs[0] != formats.output:
             return ["its input and output must share one scale and zero point"]
         return []
@@ -85,6 +116,17 @@ class Op(ABC):
     def settings(self) -> dict[str, str]:
         """What differs from the defaults, for people to read."""
         return {}
+
+
+@dataclass(frozen=True)
+class Elementwise(Op):
+    """An operator that treats each element alone, and so works in any layout."""
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        return shapes[0]
+
+    def with_axes(self, places: Sequence[int]) -> Op:
+        return self
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tinsmith.numerics import Array, Shape
-from tinsmith.ops.base import Formats, Op, require
+from tinsmith.ops.base import Elementwise, Formats, Gradients, Op, require
 from tinsmith.text import dimensions
 
 
@@ -15,6 +15,22 @@ class Movement(Op):
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         return self.forward(inputs)
+
+
+@dataclass(frozen=True)
+class Dropout(Movement, Elementwise):
+    """Changes nothing, except in a trainer."""
+
+    rate: float
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return inputs[0]
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [gradient]
+
+    def settings(self) -> dict[str, str]:
+        return {"rate": f"{self.rate:g}"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,9 @@ class Reshape(Movement):
     def forward(self, inputs: Sequence[Array]) -> Array:
         return inputs[0].reshape(len(inputs[0]), *self.shape)
 
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [gradient.reshape(inputs[0].shape)]
+
 
 @dataclass(frozen=True)
 class Transpose(Movement):
@@ -53,6 +72,9 @@ class Transpose(Movement):
 
     def forward(self, inputs: Sequence[Array]) -> Array:
         return inputs[0].transpose(0, *(axis + 1 for axis in self.order))
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [self.inverse.forward([gradient])]
 
     @property
     def inverse(self) -> "Transpose":

@@ -1,31 +1,39 @@
 """Softmax along one axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tinsmith.numerics import Array, Shape
+from tinsmith.numerics import Array, Shape, elementary
 from tinsmith.numerics.softmax import MAX_CLASSES, OUTPUT_FORMAT, exp_table, softmax_int8
-from tinsmith.ops.base import Formats, Op, require
-from tinsmith.text import dimensions
+from tinsmith.ops.base import Formats, Gradients, Op, require, require_axis
 
 
 @dataclass(frozen=True)
 class Softmax(Op):
+    int8_output = OUTPUT_FORMAT
+
     axis: int
     beta: float = 1.0
 
     def output_shape(self, shapes: Sequence[Shape]) -> Shape:
         shape = shapes[0]
-        require(0 <= self.axis < len(shape), f"{dimensions(shape)} has no axis {self.axis}")
+        require_axis(self.axis, shape)
         require(self.beta > 0, f"its beta must be positive, not {self.beta}")
         return shape
 
     def forward(self, inputs: Sequence[Array]) -> Array:
         values, axis = inputs[0], self.axis + 1
-        exps = np.exp((values - values.max(axis, keepdims=True)) * np.float32(self.beta))
-        return np.asarray(exps / exps.sum(axis, keepdims=True))
+        exps = elementary.exp((values - values.max(axis, keepdims=True)) * self.beta)
+        return np.asarray(exps / exps.cumsum(axis).take([-1], axis))  # summed in the chip's order
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        shared = (gradient * output).sum(self.axis + 1, keepdims=True)
+        return [self.beta * output * (gradient - shared)]
+
+    def with_axes(self, places: Sequence[int]) -> Op:
+        return replace(self, axis=places[self.axis])
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         return softmax_int8(inputs[0], self.table(formats), self.axis + 1)

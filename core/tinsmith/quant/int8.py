@@ -6,10 +6,9 @@ import numpy as np
 
 from tinsmith.errors import ProjectError
 from tinsmith.graph import Draft, Graph, Node
-from tinsmith.numerics import Affine
+from tinsmith.numerics import Affine, Whole
 from tinsmith.numerics.formats import round_half_away
-from tinsmith.numerics.softmax import OUTPUT_FORMAT
-from tinsmith.ops import Softmax, Weighted
+from tinsmith.ops import Weighted
 from tinsmith.quant.calibrate import Ranges
 
 _LARGEST_BIAS = 1 << 28  # leaves the 32-bit accumulator room for the products
@@ -36,10 +35,12 @@ def quantize_int8(graph: Graph, ranges: Ranges) -> Graph:
     for name in graph.inputs:
         formats[name] = observed(name)
     for node in graph.nodes:
+        if isinstance(graph[node.output].format, Whole):
+            continue
         if node.op.keeps_format:
             formats[node.output] = formats[node.inputs[0]]
-        elif isinstance(node.op, Softmax):
-            formats[node.output] = OUTPUT_FORMAT
+        elif node.op.int8_output:
+            formats[node.output] = node.op.int8_output
         else:
             formats[node.output] = observed(node.output)
         if isinstance(node.op, Weighted):

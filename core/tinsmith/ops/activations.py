@@ -1,0 +1,143 @@
+"""Activations that stand as layers of their own."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from tinsmith.numerics import Affine, Array, Shape, elementary, tables
+from tinsmith.numerics.integer import Rescale
+from tinsmith.ops.base import Elementwise, Formats, Fusable, Gradients
+
+
+@dataclass(frozen=True)
+class Clamp(Fusable, Elementwise):
+    """An activation that stands as a layer of its own."""
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return self.activation(inputs[0])
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        centred = inputs[0].astype(np.int64) - formats.inputs[0].zero_point
+        return self.activation.stage(formats.output)(self.rescale(formats)(centred))
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [self.activation.backward(output, gradient)]
+
+    def rescale(self, formats: Formats) -> Rescale:
+        # TFLite Micro divides these two in single precision.
+        return Rescale.of(float(np.float32(formats.inputs[0].scale / formats.output.scale)))
+
+    def kind(self, shapes: Sequence[Shape]) -> str:
+        return str(self.activation)
+
+
+@dataclass(frozen=True)
+class Curve(Elementwise):
+    """A function of one value. In int8 it is a table, which the desk works out."""
+
+    @abstractmethod
+    def at(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def slope(self, x: Array, y: Array) -> Array: ...
+
+    def table(self, source: Affine, target: Affine) -> Array:
+        """The result for each stored value, from the lowest up."""
+        return target.encode(self.at(source.decode(tables.all_values(source))))
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return self.at(inputs[0])
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        return tables.look_up(self.table(formats.inputs[0], formats.output), inputs[0])
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [np.asarray(gradient * self.slope(inputs[0], output), gradient.dtype)]
+
+    def settings(self) -> dict[str, str]:
+        return {name: f"{value:g}" for name, value in asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class Sigmoid(Curve):
+    int8_output = Affine((1 / 256,), -128)
+
+    def at(self, x: Array) -> Array:
+        return elementary.sigmoid(x)
+
+    def slope(self, x: Array, y: Array) -> Array:
+        return np.asarray(y * (1 - y))
+
+    def table(self, source: Affine, target: Affine) -> Array:
+        usual = target == self.int8_output
+        return tables.sigmoid(source) if usual else super().table(source, target)
+
+
+@dataclass(frozen=True)
+class Tanh(Curve):
+    int8_output = Affine((1 / 128,), 0)
+
+    def at(self, x: Array) -> Array:
+        return elementary.tanh(x)
+
+    def slope(self, x: Array, y: Array) -> Array:
+        return np.asarray(1 - y * y)
+
+    def table(self, source: Affine, target: Affine) -> Array:
+        return tables.tanh(source) if target == self.int8_output else super().table(source, target)
+
+
+@dataclass(frozen=True)
+class LeakyRelu(Curve):
+    alpha: float
+
+    def at(self, x: Array) -> Array:
+        return np.where(x < 0, x * self.alpha, x)
+
+    def slope(self, x: Array, y: Array) -> Array:
+        return np.where(x < 0, self.alpha, 1)
+
+    def table(self, source: Affine, target: Affine) -> Array:
+        return tables.leaky_relu(source, target, self.alpha)
+
+
+@dataclass(frozen=True)
+class Elu(Curve):
+    alpha: float = 1.0
+
+    def at(self, x: Array) -> Array:
+        return np.where(x < 0, self.alpha * elementary.expm1(np.minimum(x, 0)), x)
+
+    def slope(self, x: Array, y: Array) -> Array:
+        return np.where(x < 0, y + self.alpha, 1)
+
+    def table(self, source: Affine, target: Affine) -> Array:
+        return tables.elu(source, target, self.alpha)
+
+
+@dataclass(frozen=True)
+class HardSigmoid(Curve):
+    alpha: float = 1 / 6
+    beta: float = 0.5
+
+    def at(self, x: Array) -> Array:
+        return np.clip(x * self.alpha + self.beta, 0, 1)
+
+    def slope(self, x: Array, y: Array) -> Array:
+        return np.where((y > 0) & (y < 1), self.alpha, 0)
+
+
+@dataclass(frozen=True)
+class HardSwish(Curve):
+    def at(self, x: Array) -> Array:
+        return np.asarray(x * np.clip(x + 3, 0, 6) / 6)
+
+    def slope(self, x: Array, y: Array) -> Array:
+        return np.where(np.abs(x) < 3, x / 3 + 0.5, x > 0)
+
+    def table(self, source: Affine, target: Affine) -> Array:
+        # TFLite Micro refuses an output that is this much finer than the input.
+        too_fine = source.scale / 128 >= 0.999 * target.scale
+        return super().table(source, target) if too_fine else tables.hard_swish(source, target)

@@ -1,0 +1,50 @@
+"""Convolution and dense layers whose 8-bit weights have a zero point, as in uint8 models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.numerics import Array, Shape
+from tinsmith.numerics.integer import Rescale
+from tinsmith.ops.base import Formats, Op
+from tinsmith.ops.weighted import Weighted
+
+
+@dataclass(frozen=True)
+class Asymmetric(Op):
+    """Weights less their zero point need nine bits, which the tuned kernels do not take."""
+
+    inner: Weighted
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        return self.inner.output_shape(shapes)
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return self.inner.forward(inputs)
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        values, weights = (
+            inputs[i].astype(np.float64) - formats.inputs[i].zero_point for i in (0, 1)
+        )
+        sums = self.inner.products(values, weights[0]).astype(np.int64) + inputs[2][0]
+        return self.inner.activation.stage(formats.output)(self.rescale(formats)(sums))
+
+    def rescale(self, formats: Formats) -> Rescale:
+        source, weights, _ = formats.inputs
+        products = (source.scale * np.array(weights.scales)).astype(np.float32)
+        return Rescale.of(products.astype(np.float64) / formats.output.scale)
+
+    def largest_sum(self, weights: Array, bias: Array, formats: Formats) -> int:
+        centred = weights.reshape(len(weights), -1).astype(np.int64) - formats.inputs[1].zero_point
+        return int((255 * np.abs(centred).sum(1) + np.abs(bias.astype(np.int64))).max())
+
+    def macs(self, shapes: Sequence[Shape], output: Shape) -> int:
+        return self.inner.macs(shapes, output)
+
+    def kind(self, shapes: Sequence[Shape]) -> str:
+        kind, fused = self.inner.kind(shapes), self.inner.activation
+        return f"{kind} + {fused}" if fused else kind
+
+    def settings(self) -> dict[str, str]:
+        return self.inner.settings() | {"weights": "asymmetric"}

@@ -1,0 +1,166 @@
+"""Operators that combine two inputs element by element, with broadcasting."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tinsmith.errors import UnsupportedError
+from tinsmith.numerics import Array, Shape
+from tinsmith.numerics.integer import Rescale
+from tinsmith.ops.base import Elementwise, Formats, Fusable, Gradients, require, summed_to
+from tinsmith.text import dimensions
+
+ADD_HEADROOM_BITS = 20
+
+
+def _aligned(inputs: Sequence[Array]) -> list[Array]:
+    """The inputs at one rank, so that broadcasting leaves the batch axis in front."""
+    rank = max(values.ndim for values in inputs)
+    return [np.expand_dims(values, tuple(range(1, 1 + rank - values.ndim))) for values in inputs]
+
+
+@dataclass(frozen=True)
+class Binary(Fusable, Elementwise):
+    @abstractmethod
+    def combine(self, a: Array, b: Array) -> Array: ...
+
+    @abstractmethod
+    def slopes(self, a: Array, b: Array) -> tuple[Array | int, Array | int]: ...
+
+    @abstractmethod
+    def rescales(self, formats: Formats) -> tuple[Rescale, ...]:
+        """The factors that `combine_int8` takes."""
+
+    @abstractmethod
+    def combine_int8(self, a: Array, b: Array, rescales: Sequence[Rescale]) -> Array:
+        """From values less their zero points to the output less its own."""
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        require(len(shapes) == 2, f"it takes two inputs, not {len(shapes)}")
+        try:
+            return np.broadcast_shapes(*shapes)
+        except ValueError:
+            sizes = " and ".join(map(dimensions, shapes))
+            raise UnsupportedError(f"its inputs, {sizes}, do not broadcast") from None
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return self.activation(self.combine(*_aligned(inputs)))
+
+    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
+        a, b = _aligned(inputs)
+        first, second = (source.zero_point for source in formats.inputs)
+        stage, rescales = self.activation.stage(formats.output), self.rescales(formats)
+        if max(a.size, b.size) < 1 << 16:
+            return stage(
+                self.combine_int8(a.astype(np.int64) - first, b.astype(np.int64) - second, rescales)
+            )
+        every = np.arange(-128, 128)  # there are fewer pairs of values than elements
+        results = stage(self.combine_int8(every[:, None] - first, every - second, rescales))
+        return np.asarray(results.ravel()[(a.astype(np.int32) << 8) + b + (128 * 256 + 128)])
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        passed = self.activation.backward(output, gradient)
+        slopes = self.slopes(*_aligned(inputs))
+        return [summed_to(x, passed * slope) for x, slope in zip(inputs, slopes, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Sum(Binary):
+    """The inputs go to a common, finer scale, and from there to the output's."""
+
+    precision: ClassVar[type] = float
+
+    def rescales(self, formats: Formats) -> tuple[Rescale, ...]:
+        first, second = (source.scale for source in formats.inputs)
+        common = 2 * max(first, second)
+        back = common / ((1 << ADD_HEADROOM_BITS) * formats.output.scale)
+        return tuple(Rescale.of(self.precision(f)) for f in (first / common, second / common, back))
+
+    def combine_int8(self, a: Array, b: Array, rescales: Sequence[Rescale]) -> Array:
+        first, second, back = rescales
+        return back(self.combine(first(a << ADD_HEADROOM_BITS), second(b << ADD_HEADROOM_BITS)))
+
+
+@dataclass(frozen=True)
+class Add(_Sum):
+    def combine(self, a: Array, b: Array) -> Array:
+        return np.asarray(a + b)
+
+    def slopes(self, a: Array, b: Array) -> tuple[int, int]:
+        return 1, 1
+
+
+@dataclass(frozen=True)
+class Sub(_Sum):
+    precision = np.float32  # unlike its add, TFLite Micro's sub divides in single precision
+
+    def combine(self, a: Array, b: Array) -> Array:
+        return np.asarray(a - b)
+
+    def slopes(self, a: Array, b: Array) -> tuple[int, int]:
+        return 1, -1
+
+
+def _product_rescale(formats: Formats) -> Rescale:
+    first, second = formats.inputs
+    return Rescale.of(first.scale * second.scale / formats.output.scale)
+
+
+@dataclass(frozen=True)
+class Mul(Binary):
+    def combine(self, a: Array, b: Array) -> Array:
+        return np.asarray(a * b)
+
+    def slopes(self, a: Array, b: Array) -> tuple[Array, Array]:
+        return b, a
+
+    def rescales(self, formats: Formats) -> tuple[Rescale, ...]:
+        return (_product_rescale(formats),)
+
+    def combine_int8(self, a: Array, b: Array, rescales: Sequence[Rescale]) -> Array:
+        return rescales[0](a * b)
+
+
+@dataclass(frozen=True)
+class PRelu(Binary):
+    """Inputs: activations, and the slopes for those below zero."""
+
+    def combine(self, a: Array, b: Array) -> Array:
+        return np.where(a < 0, a * b, a)
+
+    def slopes(self, a: Array, b: Array) -> tuple[Array, Array]:
+        return np.where(a < 0, b, 1), np.minimum(a, 0)
+
+    def rescales(self, formats: Formats) -> tuple[Rescale, ...]:
+        return Rescale.of(formats.inputs[0].scale / formats.output.scale), _product_rescale(formats)
+
+    def combine_int8(self, a: Array, b: Array, rescales: Sequence[Rescale]) -> Array:
+        return np.where(a < 0, rescales[1](a * b), rescales[0](a))
+
+
+@dataclass(frozen=True)
+class _Choice(Binary):
+    def rescales(self, formats: Formats) -> tuple[Rescale, ...]:
+        return tuple(Rescale.of(source.scale / formats.output.scale) for source in formats.inputs)
+
+    def combine_int8(self, a: Array, b: Array, rescales: Sequence[Rescale]) -> Array:
+        return self.combine(rescales[0](a), rescales[1](b))
+
+    def slopes(self, a: Array, b: Array) -> tuple[Array, Array]:
+        first_chosen = self.combine(a, b) == a
+        return first_chosen, ~first_chosen
+
+
+@dataclass(frozen=True)
+class Maximum(_Choice):
+    def combine(self, a: Array, b: Array) -> Array:
+        return np.where(a < b, b, a)
+
+
+@dataclass(frozen=True)
+class Minimum(_Choice):
+    def combine(self, a: Array, b: Array) -> Array:
+        return np.where(b < a, b, a)

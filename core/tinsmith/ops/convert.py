@@ -1,0 +1,34 @@
+"""From one number format to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.numerics import Affine, Array, NumberFormat, tables
+from tinsmith.ops.base import Elementwise, Gradients
+
+
+@dataclass(frozen=True)
+class Convert(Elementwise):
+    """The same real values, in the format of the output tensor."""
+
+    ties_to_even: bool = False
+    """As ONNX quantizes. TFLite rounds a half away from zero."""
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        return inputs[0]
+
+    def convert(self, stored: Array, source: NumberFormat, target: NumberFormat) -> Array:
+        if isinstance(source, Affine) and isinstance(target, Affine):
+            return tables.look_up(tables.requantize(source, target), stored)
+        real = np.nan_to_num(source.decode(stored))
+        if self.ties_to_even and isinstance(target, Affine):
+            bounds, steps = np.iinfo(target.dtype), np.rint(real / np.float32(target.scale))
+            return np.asarray(
+                (steps + target.zero_point).clip(bounds.min, bounds.max), target.dtype
+            )
+        return target.encode(real)
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [gradient]

@@ -1,0 +1,126 @@
+"""LSTM and GRU over N×T×F, in float. Every run starts from the given state."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from tinsmith.numerics import Array, Shape
+from tinsmith.ops.activations import Clamp, Curve, Sigmoid, Tanh
+from tinsmith.ops.base import Op, require
+from tinsmith.text import dimensions
+
+Product: TypeAlias = Callable[[Array, Array], Array]
+"""Rows times the transpose of a matrix."""
+
+
+def _product(rows: Array, matrix: Array) -> Array:
+    return np.asarray(rows.reshape(-1, rows.shape[-1]) @ matrix.T).reshape(*rows.shape[:-1], -1)
+
+
+@dataclass(frozen=True)
+class Recurrent(Op):
+    """Inputs: the sequence, input weights, recurrent weights, bias, then the first states."""
+
+    float_only = True
+    gates: ClassVar[int]
+
+    result: Literal["sequence", "last", "cell"] = "last"
+    """A sequence keeps the input's order of time, even when it is read in reverse."""
+    reverse: bool = False
+    gate: Curve | Clamp = field(default=Sigmoid())
+    cell: Curve | Clamp = field(default=Tanh())
+
+    @abstractmethod
+    def _bias_and_states(self, count: int, units: int) -> list[Shape]: ...
+
+    @abstractmethod
+    def _step(
+        self, fed: Array, states: list[Array], recurrent: Array, bias: Array, product: Product
+    ) -> list[Array]:
+        """The next states, from this step's product with the input weights."""
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        source, _, recurrent, *rest = shapes
+        require(len(source) == 3, f"it needs a 3-D input, not {dimensions(source)}")
+        (count, steps, features), units = source, recurrent[-1] if recurrent else 0
+        rows = self.gates * units
+        require(
+            [shapes[1], recurrent, *rest]
+            == [(rows, features), (rows, units), *self._bias_and_states(count, units)],
+            f"its weights and states do not suit its {dimensions(source)} input",
+        )
+        require(self.result != "cell" or len(rest) == 3, "it has no cell state")
+        return (count, steps, units) if self.result == "sequence" else (count, units)
+
+    def forward(self, inputs: Sequence[Array], product: Product = _product) -> Array:
+        sequence, (weights,), (recurrent,), (bias,), *states = inputs
+        count, order = max(map(len, inputs)), -1 if self.reverse else 1
+        states = [np.broadcast_to(state, (count, *state.shape[1:])) for state in states]
+        history = []
+        for step in range(sequence.shape[2])[::order]:
+            fed = product(sequence[:, :, step], weights)
+            states = self._step(fed, states, recurrent, bias, product)
+            history.append(states[0])
+        if self.result == "sequence":
+            return np.stack(history[::order], 2)
+        return states[self.result == "cell"]
+
+    def macs(self, shapes: Sequence[Shape], output: Shape) -> int:
+        return math.prod(shapes[0][:2]) * (math.prod(shapes[1]) + math.prod(shapes[2]))
+
+    def settings(self) -> dict[str, str]:
+        found = {"result": str(self.result)} | ({"direction": "reverse"} if self.reverse else {})
+        if (self.gate, self.cell) != (Sigmoid(), Tanh()):
+            found["activations"] = f"{self.gate.kind([])}, {self.cell.kind([])}"
+        return found
+
+
+@dataclass(frozen=True)
+class LSTM(Recurrent):
+    """Gates in the order input, forget, candidate, output. States: hidden, cell."""
+
+    gates = 4
+
+    cell_limit: float = math.inf
+
+    def _bias_and_states(self, count: int, units: int) -> list[Shape]:
+        return [(4 * units,), (count, units), (count, units)]
+
+    def _step(
+        self, fed: Array, states: list[Array], recurrent: Array, bias: Array, product: Product
+    ) -> list[Array]:
+        admit, keep, candidate, show = np.split(fed + product(states[0], recurrent) + bias, 4, -1)
+        admit, keep, show = (self.gate.forward([each]) for each in (admit, keep, show))
+        cell = keep * states[1] + admit * self.cell.forward([candidate])
+        cell = cell.clip(-self.cell_limit, self.cell_limit)
+        return [show * self.cell.forward([cell]), cell]
+
+
+@dataclass(frozen=True)
+class GRU(Recurrent):
+    """Gates in the order update, reset, candidate. The bias has an input and a recurrent row."""
+
+    gates = 3
+
+    reset_after: bool = True
+    """The reset gate scales the recurrent product, and not the state that goes into it."""
+
+    def _bias_and_states(self, count: int, units: int) -> list[Shape]:
+        return [(2, 3 * units), (count, units)]
+
+    def _step(
+        self, fed: Array, states: list[Array], recurrent: Array, bias: Array, product: Product
+    ) -> list[Array]:
+        (hidden,), fed = states, fed + bias[0]
+        both, last = np.s_[: 2 * hidden.shape[-1]], np.s_[2 * hidden.shape[-1] :]
+        sums = fed[..., both] + (product(hidden, recurrent[both]) + bias[1, both])
+        keep, reset = np.split(self.gate.forward([sums]), 2, -1)
+        if self.reset_after:
+            recalled = reset * (product(hidden, recurrent[last]) + bias[1, last])
+        else:
+            recalled = product(reset * hidden, recurrent[last]) + bias[1, last]
+        return [keep * hidden + (1 - keep) * self.cell.forward([fed[..., last] + recalled])]
