@@ -1,0 +1,127 @@
+"""Layers in which an output depends on a whole axis of the input."""
+
+import math
+
+import numpy as np
+
+from tinsmith import ops
+from tinsmith.codegen.layers import common
+from tinsmith.codegen.layers.elementwise import curve_fields
+from tinsmith.codegen.steps import Call, Fields, Operand, Scratch, Site, Step, Table
+from tinsmith.memory import Demand
+from tinsmith.numerics import Shape
+
+_RESULTS = ("sequence", "last", "cell")
+
+
+def _around(shape: Shape, first: int, last: int) -> Fields:
+    outer, length, inner = map(
+        math.prod, (shape[:first], shape[first : last + 1], shape[last + 1 :])
+    )
+    return {"axis": {"outer": outer, "length": length, "inner": inner}}
+
+
+def mean(site: Site, op: ops.Mean) -> Step:
+    tensor, formats = site.graph[site.node.inputs[0]], site.graph.int8_formats(site.node)
+    shape, axes = tensor.shape, sorted(op.axes)
+    source: Operand = tensor.name
+    fields, calls, cycles = _around(shape, axes[0], axes[-1]), [], 0
+    if math.prod(shape[axes[0] : axes[-1] + 1]) != op.count(shape):  # gather the axes together
+        order = [*(axis for axis in range(len(shape)) if axis not in axes), *axes]
+        sizes, strides = tuple(shape[axis] for axis in order), common.strides(shape)
+        source = Scratch("int8_t" if formats else "float")
+        scattered = (tensor.name, [strides[axis] for axis in order], 0)
+        call, cycles = common.copy(site, sizes, scattered, (source, common.strides(sizes), 0))
+        fields, calls = _around(sizes, len(shape) - len(axes), len(shape)), [call]
+    if formats:
+        rescale = common.rescale_fields(op.rescale(shape, formats))
+        fields["input"] = {"zero_point": formats.inputs[0].zero_point, "rescale": rescale}
+        fields |= common.output_fields(site, ops.Activation())
+    name = "mean_s8" if formats else "mean_f32"
+    kernel = common.kernel(name, name, "along_axis", 300)
+    return site.step(
+        *calls,
+        Call(kernel, fields, (source, site.node.output)),
+        cycles=cycles + 7 * tensor.size + 60 * site.size,
+        demand=Demand(tensor.nbytes if calls else 0),
+    )
+
+
+def argmax(site: Site, op: ops.ArgMax) -> Step:
+    source, result = site.graph[site.node.inputs[0]], site.graph[site.node.output]
+    fields = _around(source.shape, op.axis, op.axis)
+    fields["element_bytes"] = source.format.dtype.itemsize
+    fields["index_bytes"] = result.format.dtype.itemsize
+    call = site.call(common.kernel("argmax", "argmax", "along_axis", 350), fields)
+    return site.step(call, cycles=20 * source.size + 70 * site.size)
+
+
+def lrn(site: Site, op: ops.LRN) -> Step:
+    last = len(site.shape()) - 1
+    fields = _around(site.shape(), last, last) | {"before": op.before, "size": op.size}
+    fields |= {"gain": op.alpha / op.size, "beta": float(op.beta), "bias": float(op.bias)}
+    call = site.call(common.kernel("lrn_f32", "lrn_f32", "along_axis", 650), fields)
+    return site.step(call, cycles=site.size * (170 + 8 * op.size))
+
+
+def recurrent(site: Site, op: ops.Recurrent) -> Step:
+    (count, steps, inputs), units = site.shape(), site.shape(2)[1]
+    fields: Fields = {"count": count, "steps": steps, "inputs": inputs, "units": units}
+    fields |= {"reverse": int(op.reverse), "result": _RESULTS.index(op.result)}
+    for index, role in enumerate(("weights", "recurrent", "bias"), 1):
+        fields[role] = Table(role, site.constant(index))
+    fields |= {"gate": curve_fields(op.gate), "cell": curve_fields(op.cell)}
+    if isinstance(op, ops.GRU):
+        fields["reset_after"] = int(op.reset_after)
+    elif isinstance(op, ops.LSTM):
+        fields["cell_limit"] = float(op.cell_limit)
+    states = [common.operand(site, index, "state") for index in range(4, len(site.node.inputs))]
+    name = f"{type(op).__name__.lower()}_f32"
+    call = Call(
+        common.kernel(name, "recurrent_f32", "recurrent_f32", 1100),
+        fields,
+        (common.operand(site, 0), *states, site.node.output, Scratch("float")),
+    )
+    cycles = 9 * site.macs + 190 * op.gates * count * steps * units
+    return site.step(call, cycles=cycles, demand=Demand(3 * 4 * units))
+
+
+def asymmetric(site: Site, op: ops.Asymmetric) -> Step:
+    formats, inner = site.graph.int8_formats(site.node), op.inner
+    assert formats
+    shapes = [site.shape(), site.output_shape]
+    window, groups = (
+        (inner.window, inner.groups) if isinstance(inner, ops.Conv) else (ops.Window((1, 1)), 1)
+    )
+    if isinstance(inner, ops.Dense):
+        shapes = [(1, 1, math.prod(shape[:-1]), shape[-1]) for shape in shapes]
+    (count, *size, depth), (_, *output_size, channels) = shapes
+    rescale = op.rescale(formats)
+    multipliers, shifts = (
+        np.broadcast_to(x, channels) for x in (rescale.multiplier, rescale.shift)
+    )
+    fields: Fields = {
+        "window": {
+            "count": count,
+            "input": tuple(size),
+            "input_channels": depth,
+            "output": tuple(output_size),
+            "output_channels": channels,
+            **{name: getattr(window, name) for name in ("kernel", "stride", "dilation")},
+            "pad_top": window.padding[0],
+            "pad_left": window.padding[1],
+        },
+        "groups": groups,
+        "weight_zero_point": formats.inputs[1].zero_point,
+        "filters": {
+            "weights": Table("weights", site.constant(1)),
+            "bias": Table("bias", site.constant(2)),
+            "multipliers": Table("multipliers", multipliers.astype(np.int32)),
+            "shifts": Table("shifts", shifts.astype(np.int8)),
+            "input_zero_point": formats.inputs[0].zero_point,
+            **common.output_fields(site, inner.activation),
+        },
+    }
+    kernel = common.kernel("conv_asymmetric", "conv_asymmetric", "conv_asymmetric", 700)
+    cycles = 10 * site.macs + site.size * (70 + 25 * math.prod(window.kernel))
+    return site.step(site.call(kernel, fields), cycles=cycles)

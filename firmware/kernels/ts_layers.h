@@ -1,0 +1,182 @@
+/* Tinsmith's kernels for the less common layers. The caller owns all memory. */
+#ifndef TS_LAYERS_H
+#define TS_LAYERS_H
+
+#include "ts_kernels.h"
+
+/* ---- Walking two tensors in step ---- */
+
+/* `rows` runs of `length` elements. Strides and steps count elements, and are 0 to repeat one. */
+typedef struct {
+    int32_t rows, length, a_step, b_step;
+    int32_t rank; /* of the axes that number the rows */
+    int32_t sizes[TS_MAX_RANK - 1], a_strides[TS_MAX_RANK - 1], b_strides[TS_MAX_RANK - 1];
+} ts_pairs;
+
+typedef struct {
+    int32_t a, b;
+} ts_places;
+
+static inline ts_places ts_row_start(const ts_pairs *pairs, int32_t row)
+{
+    ts_places start = {0, 0};
+    for (int32_t axis = pairs->rank - 1; axis >= 0; axis--) {
+        const int32_t index = row % pairs->sizes[axis];
+        start.a += index * pairs->a_strides[axis];
+        start.b += index * pairs->b_strides[axis];
+        row /= pairs->sizes[axis];
+    }
+    return start;
+}
+
+/* From a to b: a slice, a part of a join, or a border. Four-byte elements are floats. */
+typedef struct {
+    ts_pairs pairs;
+    ts_places first;
+    int32_t element_bytes;
+} ts_copy_layer;
+
+void ts_copy(const ts_copy_layer *layer, const void *input, void *output);
+
+/* ---- Two inputs, element by element. The output may be an input of its own size. ---- */
+
+typedef struct {
+    ts_pairs pairs;
+    ts_range_f32 range;
+} ts_binary_f32_layer;
+
+typedef struct {
+    ts_pairs pairs;
+    int32_t a_zero_point, b_zero_point;
+    ts_rescale first, second, third; /* as many as the operator needs */
+    ts_output_s8 output;
+} ts_binary_s8_layer;
+
+#define TS_BINARY(name)                                                                            \
+    void ts_##name##_f32(const ts_binary_f32_layer *layer, const float *a, const float *b,         \
+                         float *output);                                                           \
+    void ts_##name##_s8(const ts_binary_s8_layer *layer, const int8_t *a, const int8_t *b,         \
+                        int8_t *output)
+TS_BINARY(sub);
+TS_BINARY(mul);
+TS_BINARY(prelu);
+TS_BINARY(maximum);
+TS_BINARY(minimum);
+#undef TS_BINARY
+
+/* ---- One input, element by element. The output may be the input, if it is as wide. ---- */
+
+typedef struct {
+    float (*function)(float x, float alpha, float beta);
+    float alpha, beta;
+} ts_curve;
+
+float ts_sigmoid(float x, float alpha, float beta);
+float ts_tanh(float x, float alpha, float beta);
+float ts_leaky_relu(float x, float alpha, float beta);
+float ts_elu(float x, float alpha, float beta);
+float ts_hard_sigmoid(float x, float alpha, float beta);
+float ts_hard_swish(float x, float alpha, float beta);
+float ts_between(float x, float low, float high);
+
+typedef struct {
+    int32_t count;
+    ts_curve curve;
+} ts_curve_f32_layer;
+
+typedef struct {
+    int32_t count;
+    const uint8_t *table; /* by the input's byte */
+} ts_lookup_layer;
+
+/* Between floats and bytes. `low` is -128 for int8 and 0 for uint8. */
+typedef struct {
+    int32_t count;
+    float scale;
+    int32_t zero_point, low, ties_to_even;
+} ts_convert_layer;
+
+void ts_curve_f32(const ts_curve_f32_layer *layer, const float *input, float *output);
+void ts_lookup(const ts_lookup_layer *layer, const void *input, void *output);
+void ts_quantize(const ts_convert_layer *layer, const float *input, void *output);
+void ts_dequantize(const ts_convert_layer *layer, const void *input, float *output);
+
+/* ---- Along an axis ---- */
+
+typedef struct {
+    ts_axis axis;
+} ts_mean_f32_layer;
+
+typedef struct {
+    ts_axis axis;
+    ts_input_s8 input;
+    ts_output_s8 output;
+} ts_mean_s8_layer;
+
+/* Inputs of 1, 2 and 4 bytes are int8, int16 and float. Indexes are int32 or int64. */
+typedef struct {
+    ts_axis axis;
+    int32_t element_bytes, index_bytes;
+} ts_argmax_layer;
+
+/* x / (bias + gain x the sum of the neighbours' squares)^beta */
+typedef struct {
+    ts_axis axis;
+    int32_t before, size;
+    float gain, beta, bias;
+} ts_lrn_f32_layer;
+
+void ts_mean_f32(const ts_mean_f32_layer *layer, const float *input, float *output);
+void ts_mean_s8(const ts_mean_s8_layer *layer, const int8_t *input, int8_t *output);
+void ts_argmax(const ts_argmax_layer *layer, const void *input, void *output);
+void ts_lrn_f32(const ts_lrn_f32_layer *layer, const float *input, float *output);
+
+/* ---- Resizing ---- */
+
+/* For each output cell along one axis: an input cell and, if bilinear, the share of the next. */
+typedef struct {
+    const int32_t *cells;
+    const void *shares; /* floats, or int32 in steps of 2^-10 */
+} ts_taps;
+
+typedef struct {
+    int32_t count;
+    ts_size input, output;
+    int32_t channels; /* for nearest, the bytes of a pixel */
+    ts_taps rows, columns;
+} ts_resize_layer;
+
+void ts_resize_nearest(const ts_resize_layer *layer, const void *input, void *output);
+void ts_resize_bilinear_f32(const ts_resize_layer *layer, const float *input, float *output);
+void ts_resize_bilinear_s8(const ts_resize_layer *layer, const int8_t *input, int8_t *output);
+
+/* ---- Recurrent layers ---- */
+
+typedef enum { TS_SEQUENCE, TS_LAST_HIDDEN, TS_LAST_CELL } ts_recurrent_result;
+
+typedef struct {
+    int32_t count, steps, inputs, units, reverse;
+    int32_t result; /* a ts_recurrent_result */
+    const float *weights, *recurrent, *bias;
+    ts_curve gate, cell;
+    float cell_limit;    /* LSTM */
+    int32_t reset_after; /* GRU */
+} ts_recurrent_f32_layer;
+
+/* `hidden` and `cell` are the first states. The scratch holds 3 x units floats. */
+void ts_lstm_f32(const ts_recurrent_f32_layer *layer, const float *input, const float *hidden,
+                 const float *cell, float *output, float *scratch);
+void ts_gru_f32(const ts_recurrent_f32_layer *layer, const float *input, const float *hidden,
+                float *output, float *scratch);
+
+/* ---- Convolution whose weights have a zero point ---- */
+
+typedef struct {
+    ts_window window;
+    int32_t groups, weight_zero_point;
+    ts_filters_s8 filters;
+} ts_conv_asymmetric_layer;
+
+void ts_conv_asymmetric(const ts_conv_asymmetric_layer *layer, const int8_t *input, int8_t *output);
+
+#endif
