@@ -18,7 +18,7 @@ def test_from_open_to_a_prediction_on_screen(window):
     window.next_dialog_picks(EXAMPLE / "digits.onnx")
     window.click(window.start_page.open_button)
     window.settle()
-    assert "Conv + ReLU" in window.cells(window.model_pane.table, 1)
+    assert "Conv" in [box.kind for box in window.model_pane.diagram.boxes]
     assert window.strip.accuracy.value.text() == "no data"
 
     window.go_to("Quantize")
@@ -127,7 +127,7 @@ def test_a_blocked_model_is_shown_and_its_blockers_select_their_layers(window, t
     window.open(
         b.save(tmp_path / "m.onnx", b.add("Relu", b.add("Erf", b.input(1, 4), name="mine")))
     )
-    window.click_row(window.model_pane.blockers, 0)
+    window.click_row(window.model_pane.blockers.list, 0)
     assert window.document.selection == "mine"
     assert not window.device_pane.flash_button.isEnabled()
 

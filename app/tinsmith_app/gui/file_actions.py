@@ -1,6 +1,6 @@
 """Opening, saving and exporting, with their dialogs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -45,14 +45,20 @@ class FileActions(QObject):
         return Path(name) if name else None
 
     def ask_to_save(self, title: str, kind: str, suffix: str) -> Path | None:
+        return self.ask_to_save_as(title, {suffix: kind})
+
+    def ask_to_save_as(self, title: str, kinds: Mapping[str, str]) -> Path | None:
+        """`kinds` names each suffix. A name that has none of them gets that of the chosen kind."""
         stem = (self._document.path or Path(self._document.pipeline.name)).stem
-        proposal = self._folder() / f"{stem}{suffix}"
-        name, _ = QFileDialog.getSaveFileName(
-            self._window, title, str(proposal), f"{kind} (*{suffix})"
+        filters = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
+        first = next(iter(kinds))
+        proposal = self._folder() / (stem if len(kinds) > 1 else stem + first)
+        name, chosen = QFileDialog.getSaveFileName(
+            self._window, title, str(proposal), ";;".join(filters)
         )
-        if not name or name.lower().endswith(suffix):
+        if not name or name.lower().endswith(tuple(kinds)):
             return Path(name) if name else None
-        path = Path(name + suffix)
+        path = Path(name + filters.get(chosen, first))
         if path.exists():  # the dialog asked about the name without its suffix
             self._document.jobs.failed.emit(
                 f"{path} exists. Choose it by its full name to replace it."
@@ -74,6 +80,14 @@ class FileActions(QObject):
                     self._remember(path)
 
         self._document.jobs.start("open", "Opening", lambda job: Pipeline.open(path, weights), show)
+
+    def choose_weights(self) -> None:
+        if path := self.ask_to_open("Choose weights", "Caffe weights (*.caffemodel)"):
+            self._document.edit_slowly(
+                "Choose Weights",
+                "Reading weights",
+                lambda pipeline, progress: pipeline.edited(quantization=None).with_model(path),
+            )
 
     def choose_data(self) -> None:
         if path := self.ask_to_open("Choose sample data", f"Samples ({' '.join(DATA_PATTERNS)})"):

@@ -58,6 +58,8 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     undo.setShortcuts(_Key.Undo)
     redo.setShortcuts(_Key.Redo)
     menu.addActions([undo, redo])
+    menu.addSeparator()
+    need_model.append(_add(menu, "&Find Layer", window.find_layer, _Key.Find))
 
     menu = bar.addMenu("&View")
     for number, title in enumerate(window.panes, 1):
@@ -72,6 +74,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
 
     menu = bar.addMenu("&Project")
     need_model += [
+        _add(menu, "Choose Caffe &Weights…", files.choose_weights),
         _add(menu, "Choose Sample &Data…", files.choose_data, "Ctrl+D"),
         _add(menu, "&Quantize to int8", window.quantize, "F6"),
         _add(menu, "&Flash", window.flash, "F5"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import PySide6  # noqa: F401  (pyqtgraph takes whichever Qt binding is loaded first)
 
 # isort: split
@@ -10,6 +11,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QPen
 
+from tinsmith.numerics import Array
 from tinsmith_app.gui import theme
 
 
@@ -75,3 +77,21 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             axis.setTextPen(pen("muted"))
             if title:
                 axis.setLabel(title, color=theme.colours().muted)
+
+
+class Histogram(Plot):
+    """Heights are logarithmic, so that rare, far values show."""
+
+    def __init__(self) -> None:
+        super().__init__("Histogram")
+        self.chart.hideAxis("left")
+        self.bars = pg.BarGraphItem(x0=[0], x1=[1], height=[0])
+        self.chart.addItem(self.bars)
+        self.themed(lambda: self.bars.setOpts(brush=colour("accent", 0.75), pen=pg.mkPen(None)))
+        self.setToolTip("How often each value occurs, on a logarithmic scale.")
+
+    def show_counts(self, edges: Array, counts: Array) -> None:
+        heights = np.log1p(counts)
+        self.bars.setOpts(x0=edges[:-1], x1=edges[1:], height=heights)
+        self.chart.setXRange(edges[0], edges[-1], padding=0.06)
+        self.chart.setYRange(0, 1.05 * heights.max() or 1, padding=0)

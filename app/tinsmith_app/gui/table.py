@@ -22,6 +22,8 @@ class Column:
     title: str
     text: Callable[[Any], str]
     numeric: bool = False
+    amount: Callable[[Any], float] | None = None
+    """With it, a click on the title sorts the rows, largest first; another restores their order."""
 
 
 class _Rows(QAbstractTableModel):
@@ -66,6 +68,8 @@ class LayerTable(QTableView):
         super().__init__()
         self._document, self._rows = document, _Rows(self, columns)
         self._positions: dict[str, int] = {}
+        self._given: Sequence[Any] = ()
+        self._sorted_by: Column | None = None
         self.setModel(self._rows)
         self.setAccessibleName(title)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -80,10 +84,14 @@ class LayerTable(QTableView):
         header.setHighlightSections(False)
         header.setResizeContentsPrecision(60)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.sectionClicked.connect(self._sort)
         self.selectionModel().selectionChanged.connect(self._announce)
         document.selected.connect(self._follow)
 
     def show_rows(self, rows: Sequence[Any], flagged: Collection[str] = ()) -> None:
+        self._given = rows
+        if self._sorted_by and self._sorted_by.amount:
+            rows = sorted(rows, key=self._sorted_by.amount, reverse=True)
         self._rows.beginResetModel()
         self._rows.rows, self._rows.flagged = rows, flagged
         self._rows.endResetModel()
@@ -99,12 +107,22 @@ class LayerTable(QTableView):
             self.setColumnWidth(section, hint + 8)
         self._follow(self._document.selection)
 
+    def _sort(self, section: int) -> None:
+        column, header = self._rows.columns[section], self.horizontalHeader()
+        self._sorted_by = column if column.amount and column is not self._sorted_by else None
+        header.setSortIndicatorShown(self._sorted_by is not None)
+        header.setSortIndicator(section, Qt.SortOrder.DescendingOrder)
+        self.show_rows(self._given, self._rows.flagged)
+
     def _announce(self) -> None:
         rows = self.selectionModel().selectedRows()
         if rows and rows[0].row() != self._positions.get(self._document.selection):
             self._document.select(self._rows.rows[rows[0].row()].name)
 
     def _follow(self, layer: str) -> None:
+        chosen = self.selectionModel().selectedRows()
+        if chosen and self._rows.rows[chosen[0].row()].name == layer:  # a log may repeat a layer
+            return
         if layer in self._positions:
             self.selectRow(self._positions[layer])
         else:

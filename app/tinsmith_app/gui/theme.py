@@ -28,6 +28,8 @@ class Colours:
     warm: str
     bad: str
     bad_tint: str
+    teal: str
+    violet: str
 
 
 LIGHT = Colours(
@@ -35,12 +37,14 @@ LIGHT = Colours(
     text="#1b2330", muted="#5b6678", faint="#9aa3b1",
     accent="#2563d9", accent_hover="#1d53b8", on_accent="#ffffff", tint="#e4edfd",
     good="#157f4b", warm="#c27412", bad="#c62f35", bad_tint="#fdecec",
+    teal="#0e8a97", violet="#8250df",
 )  # fmt: skip
 DARK = Colours(
     window="#14171c", surface="#1d2128", border="#2d333d", outline="#434b58",
     text="#e5e9ef", muted="#9ba5b4", faint="#646e7d",
     accent="#6aa1ff", accent_hover="#8ab5ff", on_accent="#0d1626", tint="#24344f",
     good="#52c78a", warm="#e5a54b", bad="#ff7f83", bad_tint="#3a2023",
+    teal="#45c4d0", violet="#b794ff",
 )  # fmt: skip
 CHOICES = ("system", "light", "dark")
 _ICONS = bundled("tinsmith_resources", "icons")
@@ -48,6 +52,13 @@ _ICONS = bundled("tinsmith_resources", "icons")
 
 def colours() -> Colours:
     return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def blend(start: str | QColor, end: str | QColor, share: float) -> QColor:
+    first, last = QColor(start), QColor(end)
+    parts = ((first.red(), last.red()), (first.green(), last.green()), (first.blue(), last.blue()))
+    red, green, blue = (round(near + (far - near) * share) for near, far in parts)
+    return QColor(red, green, blue)
 
 
 def apply(choice: str) -> None:

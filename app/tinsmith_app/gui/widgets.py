@@ -1,22 +1,26 @@
 """Small pieces that every pane uses. Text from users' files is always shown as plain text."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
+
+from tinsmith_app.gui import theme
 
 GAP = 12
 STRETCH = None
@@ -55,6 +59,40 @@ def button(text: str, action: Callable[[], object], role: str = "") -> QPushButt
     result.setProperty("role", role)
     result.setAutoDefault(True)  # so that Enter presses it too
     result.clicked.connect(lambda: action())
+    return result
+
+
+def menu_button(text: str, actions: Mapping[str, Callable[[], object]]) -> QPushButton:
+    result = QPushButton(text)
+    result.setProperty("role", "menu")
+    menu = QMenu(result)
+    for title, action in actions.items():
+        menu.addAction(title).triggered.connect(lambda checked, action=action: action())
+    result.setMenu(menu)
+    return result
+
+
+class IconButton(QPushButton):
+    def __init__(self, icon: str, title: str, action: Callable[[], object]) -> None:
+        super().__init__()
+        self._icon = icon
+        self.setProperty("role", "icon")
+        self.setAccessibleName(title)
+        self.setToolTip(title)
+        self.setIcon(theme.icon(icon))
+        self.clicked.connect(lambda: action())
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self.setIcon(theme.icon(self._icon))
+        super().changeEvent(event)
+
+
+def choice(title: str, options: Iterable[str], changed: Callable[[], object]) -> QComboBox:
+    result = QComboBox()
+    result.setAccessibleName(title)
+    result.addItems(list(options))
+    result.currentIndexChanged.connect(lambda: changed())
     return result
 
 

@@ -80,6 +80,10 @@ class MainWindow(QMainWindow):
     def show_pane(self, title: str) -> None:
         self.rail.buttons[title].click()
 
+    def find_layer(self) -> None:
+        self.show_pane("Model")
+        self.model_pane.start_search()
+
     def quantize(self) -> None:
         self.show_pane("Quantize")
         self.quantize_pane.quantize_button.click()

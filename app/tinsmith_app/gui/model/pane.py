@@ -1,85 +1,137 @@
-"""The model's layers, what blocks its deployment, and the details of the selected layer."""
+"""The model as a graph, a table, a log of rewrites and a raw file, beside the selected layer."""
+
+from contextlib import suppress
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QWidget
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QTabBar, QWidget
 
-from tinsmith.graph import Graph, Tensor
-from tinsmith.text import byte_size, counted, dimensions
-from tinsmith.workflow import report
+from tinsmith import TinsmithError
+from tinsmith.progress import Progress
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.view.diagram import Diagram
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.figures import Figure, Figures
 from tinsmith_app.gui.file_actions import FileActions
-from tinsmith_app.gui.table import Column, LayerTable
-from tinsmith_app.gui.widgets import GAP, STRETCH, Card, column, label, row
+from tinsmith_app.gui.model.blocker_card import BlockerCard
+from tinsmith_app.gui.model.graph_view import GraphView
+from tinsmith_app.gui.model.inspector import Inspector
+from tinsmith_app.gui.model.tables import LayerList, RewriteLog
+from tinsmith_app.gui.widgets import GAP, STRETCH, Card, choice, column, holder, label, row
 
-_COLUMNS = (
-    Column("Layer", lambda layer: layer.name),
-    Column("Kind", lambda layer: layer.kind),
-    Column("Output", lambda layer: dimensions(layer.output_shape)),
-    Column("Parameters", lambda layer: f"{layer.parameters:,}" if layer.parameters else "", True),
-    Column("MACs", lambda layer: f"{layer.macs:,}" if layer.macs else "", True),
-    Column("Activations", lambda layer: byte_size(layer.output_bytes), True),
-)
+STAGES = ("As imported", "As optimized")
+
+
+def _imported(pipeline: Pipeline, progress: Progress) -> Diagram:
+    model = pipeline.model
+    return Diagram(model.imported, {blocker.layer for blocker in model.blockers})
+
+
+def _optimized(pipeline: Pipeline, progress: Progress) -> Diagram:
+    graph = pipeline.model.optimized
+    with suppress(TinsmithError):  # what cannot run can still be viewed
+        graph = pipeline.graph
+    return Diagram(graph, {blocker.layer for blocker in pipeline.model.blockers})
 
 
 class ModelPane(QWidget):
     def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
         super().__init__()
         self._document, self._figures = document, figures
-        self._graph: Graph | None = None
-        self.table = LayerTable(document, "Layers", _COLUMNS)
-        self.setFocusProxy(self.table)
-        self.totals = label(role="muted")
-        layers = Card("Layers, as they will run", self.table)
-        layers.header.addWidget(self.totals)
-
-        self.blockers = QListWidget()
-        self.blockers.setMaximumHeight(120)
-        self.blockers.currentRowChanged.connect(self._select_blocked)
-        self._blocked = Card("What blocks deployment", self.blockers)
-        self.details = label(wrap=True)
-        self.details.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        side = Card("Details", self.details, STRETCH)
-        side.setFixedWidth(300)
-        self.setLayout(
-            row(column(self._blocked, layers, spacing=GAP), side, spacing=GAP, margin=GAP)
+        self._diagrams = (
+            Figure(document, "Laying out", _imported, lambda pipeline: pipeline.model),
+            Figure(document, "", _optimized, lambda p: (p.model, p.project.quantization)),
         )
-        document.opened.connect(self._refresh)
-        figures.costs.changed.connect(self._refresh)
-        document.selected.connect(self._describe)
+        self.diagram: Diagram | None = None
+        self._found: list[int] = []
+        self.graph, self.layers = GraphView(document, files), LayerList(document)
+        self.rewrites = RewriteLog(document)
+        self.blockers = BlockerCard(document, files)
+        self.inspector = Inspector(document, figures, files)
+        self._lay_out()
+        self.setFocusProxy(self.graph)
+
+        self.blockers.shape_wanted.connect(self._ask_for_shape)
+        self.graph.canvas.wire_clicked.connect(self.inspector.show_output)
+        self.search.textChanged.connect(self._search)
+        self.search.returnPressed.connect(lambda: self._step(1))
+        keys = QKeySequence.StandardKey
+        for key, step in ((keys.FindNext, 1), (keys.FindPrevious, -1)):
+            QShortcut(key, self).activated.connect(lambda step=step: self._step(step))
+        for figure in self._diagrams:
+            figure.changed.connect(self._refresh)
+        document.opened.connect(self.search.clear)
+
+    def _lay_out(self) -> None:
+        self.tabs, self._views = QTabBar(), QStackedWidget()
+        self.tabs.setExpanding(False)
+        self.tabs.setUsesScrollButtons(False)
+        views = {"Graph": self.graph, "Layers": self.layers, "Rewrites": self.rewrites}
+        for title, view in views.items():
+            self.tabs.addTab(title)
+            self._views.addWidget(view)
+        self.tabs.currentChanged.connect(self._choose_view)
+        self.stage = choice("Stage", STAGES, self._refresh)
+        self.search, self.matches = QLineEdit(), label(role="muted")
+        self.search.setAccessibleName("Search")
+        self.search.setPlaceholderText("Search")
+        self.search.setToolTip("Names, kinds and shapes. Enter goes to the next match.")
+        self.search.setClearButtonEnabled(True)
+        self.search.setFixedWidth(170)
+        header = row(self.tabs, STRETCH, self.matches, self.search, self.stage)
+        views_card = Card("", header, self._views)
+        left = column(self.blockers, views_card, spacing=GAP)
+        left.setStretchFactor(views_card, 1)
+        splitter = QSplitter(Qt.Orientation.Horizontal)
+        splitter.setHandleWidth(GAP)
+        splitter.setChildrenCollapsible(False)
+        splitter.addWidget(holder(left))
+        splitter.addWidget(self.inspector)
+        splitter.setStretchFactor(0, 2)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([760, 400])
+        self.setLayout(row(splitter, margin=GAP))
+
+    def start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
+    def _ask_for_shape(self) -> None:
+        self.inspector.shape.setFocus()
+        self.inspector.shape.selectAll()
+
+    def _choose_view(self, index: int) -> None:
+        self._views.setCurrentIndex(index)
+        self._search()
 
     def _refresh(self) -> None:
-        model, costs = self._document.pipeline.model, self._figures.costs.value
-        graph = costs.program.graph if costs else model.optimized
-        if graph is self._graph:
+        diagram = self._diagrams[self.stage.currentIndex()].value
+        if diagram is not self.diagram:
+            self.diagram = diagram
+            self.graph.show_diagram(diagram, {})
+            self.inspector.show_diagram(diagram)
+            self._search()
+
+    def _search(self) -> None:
+        """Fills the view that is in front with what matches."""
+        diagram, wanted = self.diagram, self.search.text().strip()
+        view = self._views.currentWidget()
+        self._found = diagram.search(wanted) if diagram and wanted else []
+        self.graph.canvas.show_found(set(self._found) if wanted else None)
+        counts = wanted and view in (self.graph, self.layers)
+        self.matches.setText(f"{len(self._found):,} found" if counts else "")
+        if view is self.rewrites:
+            self.rewrites.show_rewrites(self._document.pipeline.model.rewrites, wanted)
+        elif view is self.layers and diagram:
+            boxes = [diagram.boxes[number] for number in self._found] if wanted else diagram.boxes
+            layers = [box.layer for box in boxes if box.layer]
+            self.layers.show_layers(layers, len(diagram.layers), set(diagram.blocked))
+
+    def _step(self, step: int) -> None:
+        if not (self.diagram and self._found):
             return
-        self._graph, rows = graph, report.layer_rows(graph)
-        self.table.show_rows(rows, {blocker.layer for blocker in model.blockers})
-        parameters, macs = sum(r.parameters for r in rows), sum(r.macs for r in rows)
-        self.totals.setText(
-            f"{counted(len(rows), 'layer')} · {parameters:,} parameters · {macs:,} MACs"
-        )
-        self.blockers.clear()
-        self.blockers.addItems([str(blocker) for blocker in model.blockers])
-        self._blocked.setVisible(bool(model.blockers))
-        self._describe(self._document.selection)
-
-    def _select_blocked(self, position: int) -> None:
-        if position >= 0:
-            self._document.select(self._document.pipeline.model.blockers[position].layer)
-
-    def _describe(self, name: str) -> None:
-        if not (graph := self._graph):
-            return
-        node = next((node for node in graph.nodes if node.name == name), None)
-        inputs, outputs = (node.inputs, node.outputs) if node else (graph.inputs, graph.outputs)
-        lines = [name, graph.kind(node)] if node else ["Select a layer to see its details."]
-        if node:
-            lines += [f"{key}: {value}" for key, value in node.op.settings().items()]
-        for title, names in (("Inputs", inputs), ("Outputs", outputs)):
-            lines += ["", title, *(_summary(graph[each]) for each in names)]
-        self.details.setText("\n".join(lines))
-
-
-def _summary(tensor: Tensor) -> str:
-    return f"{dimensions(tensor.shape)} {tensor.format.dtype.name}"
+        names = list(dict.fromkeys(self.diagram.boxes[number].selects for number in self._found))
+        selected = self._document.selection
+        place = names.index(selected) + step if selected in names else min(step, 0)
+        self._document.select(names[place % len(names)])
+        self.matches.setText(f"{place % len(names) + 1:,} of {len(names):,}")
