@@ -73,6 +73,53 @@ class Affine:
 
 
 @dataclass(frozen=True)
+class Fixed:
+    """real = stored / 2^fraction_bits, in 8 or 16 bits with the sign."""
+
+    bits: int
+    fraction_bits: int
+
+    def __str__(self) -> str:
+        return f"Q{self.integer_bits}.{self.fraction_bits}"
+
+    @property
+    def integer_bits(self) -> int:
+        """Without the sign. Negative when every value is below a half."""
+        return self.bits - 1 - self.fraction_bits
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(f"int{self.bits}")
+
+    @property
+    def scale(self) -> float:
+        return 2.0**-self.fraction_bits
+
+    @property
+    def scales(self) -> tuple[float, ...]:
+        return (self.scale,)
+
+    @property
+    def zero_point(self) -> int:
+        return 0
+
+    @property
+    def real_range(self) -> tuple[float, float]:
+        return -(2.0**self.integer_bits), 2.0**self.integer_bits - self.scale
+
+    def saturate(self, values: Array) -> Array:
+        limit = 1 << (self.bits - 1)
+        return np.asarray(np.clip(values, -limit, limit - 1), self.dtype)
+
+    def encode(self, real: Array) -> Array:
+        steps = round_half_away(np.asarray(real, np.float32).astype(np.float64) / self.scale)
+        return self.saturate(np.where(np.isnan(steps), 0, steps))
+
+    def decode(self, stored: Array) -> Array:
+        return np.asarray(stored.astype(np.float32) * np.float32(self.scale))
+
+
+@dataclass(frozen=True)
 class Whole:
     """Plain integers, such as the index that argmax gives."""
 
@@ -89,5 +136,5 @@ class Whole:
         return stored.astype(np.float32)
 
 
-NumberFormat: TypeAlias = Float32 | Affine | Whole
+NumberFormat: TypeAlias = Float32 | Affine | Fixed | Whole
 FLOAT32 = Float32()
