@@ -1,14 +1,18 @@
 """From samples as they were saved to the tensors that a model file takes."""
 
+import copy
 import math
-import re
 from collections.abc import Sequence
-from fractions import Fraction
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
 
-from tinsmith.data.files import Dataset
+from tinsmith.data.dataset import Dataset
+from tinsmith.data.pixels import image_shape, move_pixels
+from tinsmith.data.settings import Preprocessing
+from tinsmith.data.typed import parse_numbers as parse_numbers
+from tinsmith.data.typed import spell_numbers as spell_numbers
 from tinsmith.errors import DataError
 from tinsmith.graph import Tensor
 from tinsmith.numerics import Affine, Array, Shape
@@ -18,58 +22,15 @@ _MOST_OUT_OF_RANGE = 0.1
 _PROBED_VALUES = 1 << 20
 
 
-class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
-    """(x − mean) × scale, each with one value or one for each channel."""
-
-    mean: tuple[float, ...] = (0.0,)
-    scale: tuple[float, ...] = (1.0,)
-
-    def __post_init__(self) -> None:
-        if not (self.mean and self.scale and all(abs(v) < 1e30 for v in self.mean + self.scale)):
-            raise ValueError("the mean and the scale must be finite numbers")
-        if 0 in self.scale:
-            raise ValueError("a scale of 0 would erase the samples")
-
-    def replaced(
-        self, mean: Sequence[float] | None, scale: Sequence[float] | None
-    ) -> "Preprocessing":
-        try:
-            return Preprocessing(
-                self.mean if mean is None else tuple(map(float, mean)),
-                self.scale if scale is None else tuple(map(float, scale)),
-            )
-        except ValueError as error:
-            raise DataError(f"Cannot use that preprocessing: {error}.") from None
-
-
-def parse_numbers(text: str) -> tuple[float, ...]:
-    """A mean or a scale as people type it: `127.5`, `1/255`, or `125, 123, 114` by channel."""
-    if re.fullmatch(r"\s*-?\d+,\d+\s*", text):
-        raise DataError(
-            f"'{text}' may be one number or two. Write a decimal point, or a space after the comma."
-        )
-    words = re.split(r"[,;\s]+", re.sub(r"\s*/\s*", "/", text.strip().strip("[]()").strip()))
-    try:
-        pairs = (word.partition("/") for word in words)
-        return tuple(float(top) / float(bottom if bar else 1) for top, bar, bottom in pairs)
-    except (ValueError, ZeroDivisionError):
-        raise DataError(f"'{text}' is not a number, a fraction such as 1/255, or a list.") from None
-
-
-def spell_numbers(values: Sequence[float]) -> str:
-    def spell(value: float) -> str:
-        simple = Fraction(value).limit_denominator(1 << 16)
-        is_reciprocal = simple.numerator == 1 and simple.denominator > 10 and float(simple) == value
-        return str(simple) if is_reciprocal else repr(value).removesuffix(".0")
-
-    return ", ".join(map(spell, values))
-
-
 class Feed:
     """A dataset fitted to a model's inputs. Samples are converted only as they are asked for."""
 
     def __init__(
-        self, dataset: Dataset, inputs: Sequence[Tensor], preprocessing: Preprocessing
+        self,
+        dataset: Dataset,
+        inputs: Sequence[Tensor],
+        preprocessing: Preprocessing,
+        mean_image: Array | None = None,
     ) -> None:
         if len(dataset.inputs) != len(inputs):
             raise DataError(
@@ -77,63 +38,103 @@ class Feed:
                 f"{len(dataset.inputs)}. Several inputs are named x0, x1 and so on."
             )
         self.dataset = dataset
-        self._ports = [
-            _Port(dataset.source, values, tensor, preprocessing)
+        self.ports = [
+            Port(dataset.source, values, tensor, preprocessing, mean_image)
             for values, tensor in zip(dataset.inputs, inputs, strict=True)
         ]
-        if len({(len(port.samples), port.per_run) for port in self._ports}) > 1:
+        if len({(len(port.samples), port.per_run) for port in self.ports}) > 1:
             raise DataError(f"{dataset.source} has different numbers of samples for its inputs.")
-        self.per_run = self._ports[0].per_run
+        self.per_run = self.ports[0].per_run
         """More than 1 for a model that was exported with a larger, fixed batch."""
+        self.indexes: Array = np.arange(len(self.ports[0].samples))
+        """Where this feed's samples are in the dataset."""
 
     def __len__(self) -> int:
-        return len(self._ports[0].samples)
+        return len(self.indexes)
+
+    @cached_property
+    def classes(self) -> Array | None:
+        return None if self.dataset.classes is None else self.dataset.classes[self.indexes]
+
+    @cached_property
+    def targets(self) -> Array | None:
+        return None if self.dataset.targets is None else self.dataset.targets[self.indexes]
+
+    def subset(self, indexes: Array) -> "Feed":
+        part = copy.copy(self)
+        part.indexes = self.indexes[indexes]
+        for known in ("classes", "targets"):
+            vars(part).pop(known, None)
+        return part
+
+    def batch(self, indexes: Array) -> list[Array]:
+        """These samples preprocessed, as float32, a sample on axis 0."""
+        return [port.real(self.indexes[indexes]) for port in self.ports]
 
     def runs(self, indexes: Array) -> list[Array]:
         """These samples as the file's inputs store them, a run of the model on axis 0."""
         filled = np.pad(indexes, (0, -len(indexes) % self.per_run), mode="edge")
-        return [port.stored(filled) for port in self._ports]
+        return [port.stored(self.indexes[filled]) for port in self.ports]
 
     def sample(self, index: int) -> Array:
-        """The first input as saved, in the model's layout."""
-        return np.asarray(self._ports[0].samples[index])
+        """The first input in the model's layout, before the mean and the scale."""
+        return np.asarray(self.ports[0].samples[self.indexes[index]])
 
 
-class _Port:
-    def __init__(self, source: str, values: Array, tensor: Tensor, steps: Preprocessing) -> None:
+class Port:
+    """The samples of one input, and the arithmetic that is left to do on them."""
+
+    def __init__(
+        self,
+        source: str,
+        values: Array,
+        tensor: Tensor,
+        steps: Preprocessing,
+        mean_image: Array | None,
+    ) -> None:
         self._tensor = tensor
+        if steps.moves_pixels:
+            values = move_pixels(source, values, steps)
         self.samples = _arranged(source, values, tensor)
         shape = self.samples.shape[1:]
         self.per_run = tensor.size // math.prod(shape)
-        self._mean, self._scale = (_by_channel(each, shape) for each in (steps.mean, steps.scale))
+        self.mean, self.scale = (_by_channel(each, shape) for each in (steps.mean, steps.scale))
+        if mean_image is not None:
+            self.mean = self.mean + _mean_like(mean_image, tensor, shape)
+        self._shifts, self._scales = self.mean.any(), (self.scale != 1).any()
         self._already_stored = False
         if isinstance(tensor.format, Affine):
-            self._already_stored = self._holds_stored_values(tensor.format)
+            self._already_stored = self.holds_stored_values(self.samples, tensor.format)
             if not self._already_stored:
                 self._check_range(source, tensor.format)
 
     def stored(self, indexes: Array) -> Array:
-        values, format = self._preprocessed(self.samples[indexes]), self._tensor.format
+        values, format = self.real(indexes), self._tensor.format
         stored = values.astype(format.dtype) if self._already_stored else format.encode(values)
         return stored.reshape(-1, *self._tensor.shape)
 
-    def _preprocessed(self, samples: Array) -> Array:
+    def real(self, indexes: Array) -> Array:
         with np.errstate(over="ignore"):
-            return np.asarray((samples.astype(np.float32) - self._mean) * self._scale)
+            values = self.samples[indexes].astype(np.float32, order="C", copy=False)
+            if self._shifts:
+                values -= self.mean
+            if self._scales:
+                values *= self.scale
+        return values
 
-    def _holds_stored_values(self, format: Affine) -> bool:
+    def holds_stored_values(self, samples: Array, format: Affine) -> bool:
         """Whole numbers that fit an integer input once the mean is taken off go in as they are."""
-        samples, room = self.samples, np.iinfo(format.dtype)
-        if samples.dtype.kind not in "iu" or (self._scale != 1).any() or (self._mean % 1).any():
+        room = np.iinfo(format.dtype)
+        if samples.dtype.kind not in "iu" or self._scales or (self.mean % 1).any():
             return False
         # Bytes go by their type, so that dark images are not taken for another kind of data.
         span = np.iinfo(samples.dtype)
         low, high = (span.min, span.max) if span.bits == 8 else (samples.min(), samples.max())
-        return bool(low - self._mean.max() >= room.min and high - self._mean.min() <= room.max)
+        return bool(low - self.mean.max() >= room.min and high - self.mean.min() <= room.max)
 
     def _check_range(self, source: str, format: Affine) -> None:
         step = max(1, self.samples.size // _PROBED_VALUES)
-        probe = self._preprocessed(self.samples[::step])
+        probe = self.real(np.arange(0, len(self.samples), step))
         low, high = format.real_range
         margin = (high - low) / 20
         if ((probe < low - margin) | (probe > high + margin)).mean() > _MOST_OUT_OF_RANGE:
@@ -162,9 +163,30 @@ def _arranged(source: str, values: Array, tensor: Tensor) -> Array:
                     moved = np.moveaxis(samples.reshape(len(samples), *have), start, end)
                     if moved.shape[1:] == want:
                         return moved.reshape(len(samples), *target)
+    advice = "Put the samples on the first axis, at that size."
+    given, taken = image_shape(values.shape[1:]), image_shape(targets[0])
+    if given and taken and len(targets[0]) == 3 and min(given[:2] + taken[:2]) > 1:
+        if given[:2] != taken[:2]:
+            advice = f"To scale the images, resize them (--resize {taken[0]}x{taken[1]})."
+        else:
+            advice = f"Convert the images (--channels {'grey' if taken[2] == 1 else 'rgb'})."
+    elif given and given[1::-1] == targets[0]:
+        advice = "Swap their axes (--transpose)."
+    elif values.ndim == 2 == len(targets[0]) and values.shape[1] == targets[0][1]:
+        advice = f"If it is a table of readings, cut it into windows (--window {targets[0][0]})."
     raise DataError(
         f"{source} is {dimensions(values.shape)}, but the input '{tensor.name}' takes samples of "
-        f"{dimensions(targets[0])}. Put the samples on the first axis, at that size."
+        f"{dimensions(targets[0])}. {advice}"
+    )
+
+
+def _mean_like(image: Array, tensor: Tensor, shape: Shape) -> Array:
+    if image.size == math.prod(shape):
+        with suppress(DataError):
+            return _arranged("", image[None], tensor).reshape(shape).astype(np.float32)
+    raise DataError(
+        f"The mean image is {dimensions(image.shape)}, but the input '{tensor.name}' takes samples "
+        f"of {dimensions(shape)}. Choose another, or give a mean for each channel."
     )
 
 

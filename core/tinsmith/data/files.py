@@ -1,4 +1,4 @@
-"""Files of samples: .npz, .npy, and the IDX files that MNIST comes in."""
+"""Files and folders of samples: telling their kinds apart, and reading the binary ones."""
 
 import gzip
 import math
@@ -9,42 +9,28 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from tinsmith import limits
+from tinsmith.data import images, tables
+from tinsmith.data.dataset import Dataset, check_size
+from tinsmith.data.settings import DataSource, Preprocessing
 from tinsmith.errors import DataError
 from tinsmith.files import check_file
 from tinsmith.numerics import Array
-from tinsmith.text import byte_size, dimensions
+from tinsmith.progress import Progress, silent
+from tinsmith.text import counted
 
 _DAMAGE = (
     ValueError, EOFError, OSError, MemoryError, RuntimeError, SyntaxError, TypeError,
     zipfile.BadZipFile, zlib.error, struct.error, tokenize.TokenError,
 )  # fmt: skip
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    source: str
-    inputs: tuple[Array, ...]
-    """An array for each input of the model, samples on axis 0."""
-    classes: Array | None = None
-    names: tuple[str, ...] = ()
-    unlabelled_because: str = "has no labels. Add an array `y` with each sample's class"
-
-    def __post_init__(self) -> None:
-        for values in self.inputs:
-            if values.dtype.kind not in "biuf" or values.ndim == 0 or values.size == 0:
-                held = f"{dimensions(values.shape)} {values.dtype}"
-                raise DataError(f"{self.source} holds {held}, not an array of samples.")
-            if values.dtype.kind == "f" and not np.isfinite(values).all():
-                first = np.argwhere(~np.isfinite(values))[0][0]
-                raise DataError(
-                    f"Sample {first} of {self.source} holds NaN or infinity. Remove it."
-                )
+_CIFAR_PIXELS = 3 * 32 * 32
+_AS_SAVED = Preprocessing()
+_EXPECTED = (*images.SUFFIXES, ".db", ".ini")  # Windows leaves the last two
 
 
 def read_array(path: Path) -> Array:
@@ -52,23 +38,110 @@ def read_array(path: Path) -> Array:
     return read_dataset(path).inputs[0]
 
 
-def read_dataset(path: Path) -> Dataset:
+def read_dataset(
+    path: Path,
+    options: DataSource | None = None,
+    steps: Preprocessing = _AS_SAVED,
+    progress: Progress = silent,
+) -> Dataset:
+    """`options` say how to read a table. Of the `steps`, only image files take one: resizing."""
+    options, suffix = options or DataSource(str(path)), path.suffix.lower()
+    with _reading(path, "readable"):
+        if path.is_dir():
+            return _read_folder(path, options, steps, progress)
     check_file(path, limits.DATA_BYTES)
     if re.search(r"idx\d.ubyte(\.gz)?$", path.name.lower()):
         return _read_idx_pair(path)
-    if path.suffix.lower() not in (".npz", ".npy"):
-        raise DataError(f"{path} is not a kind of data that Tinsmith reads: .npz, .npy or IDX.")
-    with _reading(path, "a NumPy file of plain numbers. Save it again with numpy.savez"):
-        with path.open("rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                return Dataset(str(path), (loaded,))
-            _check_size(path, sum(entry.file_size for entry in loaded.zip.infolist()))
-            keys = {key.strip().lower(): key for key in loaded.files}
-            inputs = tuple(np.asarray(loaded[keys[key]]) for key in _input_keys(path, list(keys)))
-            labels = np.asarray(loaded[keys["y"]]) if "y" in keys else None
-            names = np.ravel(loaded[keys["names"]]).astype(str) if "names" in keys else ()
-        return _labelled(path, inputs, labels, tuple(map(str, names)))
+    if suffix in (".npz", ".npy"):
+        return _read_numpy(path)
+    if suffix == ".bin":
+        return _read_cifar(path, [path])
+    if suffix in tables.SUFFIXES:
+        return tables.read_table(path, options, progress)
+    if suffix in images.SUFFIXES:
+        return _read_images(path, [path], steps, progress)
+    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise DataError(f"{path} is a workbook. Save its sheet as CSV UTF-8, and choose that.")
+    raise DataError(
+        f"{path} is not a kind of data that Tinsmith reads: .npz, .npy, IDX, CSV, a CIFAR batch "
+        "in binary form, an image, or a folder with a folder for each class."
+    )
+
+
+def holds_image_files(path: Path) -> bool:
+    with _reading(path, "readable"):
+        files = _files_under(path) if path.is_dir() else [path]
+        return any(file.suffix.lower() in images.SUFFIXES for file in files)
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Its files and those of its folders, less what operating systems leave there."""
+
+    def entries(parent: Path) -> list[Path]:
+        return sorted(path for path in parent.iterdir() if not path.name.startswith((".", "__")))
+
+    for entry in entries(folder):
+        yield from entries(entry) if entry.is_dir() else [entry]
+
+
+def _read_folder(
+    folder: Path, options: DataSource, steps: Preprocessing, progress: Progress
+) -> Dataset:
+    files = list(_files_under(folder))
+    if pictures := [file for file in files if file.suffix.lower() in images.SUFFIXES]:
+        sorted_in = [file for file in pictures if file.parent != folder]
+        dataset = _read_images(folder, sorted_in or pictures, steps, progress)
+        if left := [f for f in files if f.parent != folder and f.suffix.lower() not in _EXPECTED]:
+            note = f"Left out {counted(len(left), 'item')}, such as {left[0].relative_to(folder)}."
+            dataset = replace(dataset, notes=(note,))
+        return dataset.with_names([f.parent.name for f in sorted_in]) if sorted_in else dataset
+    if batches := [file for file in files if re.fullmatch(r"data_batch_\d+\.bin", file.name)]:
+        return _read_cifar(folder, batches)
+    if logs := [f for f in files if f.parent != folder and f.suffix.lower() in tables.SUFFIXES]:
+        return tables.read_recordings(folder, logs, options, progress)
+    raise DataError(
+        f"{folder} holds no samples. Put the images or logs of each class in a folder of their "
+        "own, directly inside it, or choose a file."
+    )
+
+
+def _read_images(
+    source: Path, files: list[Path], steps: Preprocessing, progress: Progress
+) -> Dataset:
+    reason = "has no labels. Put the images of each class in a folder, and choose the one above"
+    pixels = images.read_images(files, steps, progress)
+    return Dataset(str(source), (pixels,), unlabelled_because=reason)
+
+
+def _read_numpy(path: Path) -> Dataset:
+    expected = "a NumPy file of plain numbers. Save it again with numpy.savez"
+    with _reading(path, expected), path.open("rb") as file:
+        loaded = np.load(file, allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return Dataset(str(path), (loaded,))
+        check_size(path, sum(entry.file_size for entry in loaded.zip.infolist()))
+        keys = {key.strip().lower(): key for key in loaded.files}
+        inputs = tuple(np.asarray(loaded[keys[key]]) for key in _input_keys(path, list(keys)))
+        names = np.ravel(loaded[keys["names"]]).astype(str) if "names" in keys else ()
+        dataset = Dataset(str(path), inputs, names=tuple(map(str, names)))
+        return dataset.with_labels(np.asarray(loaded[keys["y"]])) if "y" in keys else dataset
+
+
+def _read_cifar(source: Path, files: list[Path]) -> Dataset:
+    """A record is a label and three planes; CIFAR-100 puts a coarse label before the fine one."""
+    with _reading(source, "a CIFAR batch in binary form"):
+        check_size(source, sum(file.stat().st_size for file in files))
+        content = np.concatenate([np.fromfile(file, np.uint8) for file in files])
+        for labels, classes, list_name in ((1, 10, "batches.meta"), (2, 100, "fine_label_names")):
+            if len(content) % (labels + _CIFAR_PIXELS) == 0:
+                records = content.reshape(-1, labels + _CIFAR_PIXELS)
+                if records[:, :labels].max() < classes:
+                    listed = files[0].with_name(f"{list_name}.txt")
+                    names = listed.read_text("utf-8-sig").split() if listed.is_file() else []
+                    pixels = records[:, labels:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+                    dataset = Dataset(str(source), (pixels.copy(),), names=tuple(names))
+                    return dataset.with_labels(records[:, labels - 1])
+        raise ValueError(source)
 
 
 @contextmanager
@@ -79,12 +152,6 @@ def _reading(path: Path, expected: str) -> Iterator[None]:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from None
     except _DAMAGE:
         raise DataError(f"{path} is damaged, or is not {expected}.") from None
-
-
-def _check_size(path: Path, unpacked: int) -> None:
-    if unpacked > limits.DATA_BYTES:
-        limit = byte_size(limits.DATA_BYTES)
-        raise DataError(f"{path} unpacks to {byte_size(unpacked)}; the limit is {limit}.")
 
 
 def _input_keys(path: Path, keys: list[str]) -> list[str]:
@@ -99,37 +166,16 @@ def _input_keys(path: Path, keys: list[str]) -> list[str]:
     )
 
 
-def _labelled(
-    path: Path, inputs: tuple[Array, ...], labels: Array | None, names: tuple[str, ...] = ()
-) -> Dataset:
-    """Labels that are not classes, such as a regression's targets, still allow calibration."""
-    if labels is None:
-        return Dataset(str(path), inputs, names=names)
-    count = len(np.atleast_1d(inputs[0]))
-    if labels.shape[:1] != (count,) or labels.size == 0:
-        raise DataError(
-            f"{path} has {count:,} samples, but its labels are {dimensions(labels.shape)}."
-        )
-    rows = labels.reshape(count, -1)
-    if labels.dtype.kind in "biuf":
-        if rows.shape[1] > 1 and np.isin(rows, (0, 1)).all() and (rows.sum(1) == 1).all():
-            return Dataset(str(path), inputs, rows.argmax(1), names)
-        if rows.shape[1] == 1 and ((rows >= 0) & (rows < 1 << 31) & (rows == rows.round())).all():
-            return Dataset(str(path), inputs, rows[:, 0].astype(np.int64), names)
-    reason = "has labels that are not class numbers from 0, nor one-hot rows. Save `y` as either"
-    return Dataset(str(path), inputs, None, names, reason)
-
-
 def _read_idx_pair(path: Path) -> Dataset:
     """Images, with the labels that lie beside them under the usual name."""
-    images = _read_idx(path)
-    if images.ndim == 1:
+    pixels = _read_idx(path)
+    if pixels.ndim == 1:
         raise DataError(f"{path} holds labels. Choose the file of images beside it.")
     wanted = re.sub(r"images(.)idx\d", r"labels\1idx1", path.name.lower()).removesuffix(".gz")
     for beside in sorted(path.parent.iterdir()):
         if "idx1" in wanted and beside.name.lower().removesuffix(".gz") == wanted:
-            return _labelled(path, (images,), _read_idx(beside))
-    return Dataset(str(path), (images,), unlabelled_because=f"has no {wanted} beside it. Add that")
+            return Dataset(str(path), (pixels,)).with_labels(_read_idx(beside))
+    return Dataset(str(path), (pixels,), unlabelled_because=f"has no {wanted} beside it. Add that")
 
 
 def _read_idx(path: Path) -> Array:
@@ -139,5 +185,5 @@ def _read_idx(path: Path) -> Array:
         if signature != b"\0\0\x08":
             raise ValueError(signature)
         shape = struct.unpack(f">{rank}I", file.read(4 * rank))
-        _check_size(path, math.prod(shape))
+        check_size(path, math.prod(shape))
         return np.frombuffer(file.read(math.prod(shape)), np.uint8).reshape(shape)

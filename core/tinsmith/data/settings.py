@@ -1,7 +1,73 @@
 """What a project says about its samples."""
 
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
 from tinsmith.documents import PathText, Section
+from tinsmith.errors import DataError
+
+_Settings = TypeVar("_Settings", bound=Section)
+_Side = Annotated[int, Meta(gt=0, le=4096)]
+_Rows = Annotated[int, Meta(gt=0, le=1 << 24)]
 
 
 class DataSource(Section, frozen=True):
     path: PathText
+    validation: PathText | None = None
+    """Takes the place of the share that is held out."""
+    validation_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.1
+    seed: Annotated[int, Meta(ge=0, lt=1 << 32)] = 0
+    label: tuple[str, ...] | None = None
+    """For a table, as is all below: the columns to predict. None looks for one."""
+    columns: tuple[str, ...] | None = None
+    window: _Rows | None = None
+    stride: _Rows | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+
+class Preprocessing(Section, frozen=True):
+    """The steps from a raw sample to the model's input, in the order of the fields."""
+
+    crop: bool = False
+    """Cut the middle to the proportions of `resize`, instead of stretching."""
+    resize: tuple[_Side, _Side] | None = None
+    """Height and width."""
+    channels: Literal["rgb", "bgr", "grey"] | None = None
+    transpose: bool = False
+    mean_image: PathText | None = None
+    mean: tuple[float, ...] = (0.0,)
+    """One value, or one for each channel, as is the scale."""
+    scale: tuple[float, ...] = (1.0,)
+
+    def __post_init__(self) -> None:
+        if not (self.mean and self.scale and all(abs(v) < 1e30 for v in self.mean + self.scale)):
+            raise ValueError("the mean and the scale must be finite numbers")
+        if 0 in self.scale:
+            raise ValueError("a scale of 0 would erase the samples")
+
+    @property
+    def moves_pixels(self) -> bool:
+        return bool(self.resize or self.channels or self.transpose)
+
+    def replaced(
+        self,
+        mean: Sequence[float] | None = None,
+        scale: Sequence[float] | None = None,
+        **changes: Any,
+    ) -> "Preprocessing":
+        """A mean or a scale of None stays as it is."""
+        numbers = {"mean": mean, "scale": scale}
+        changes |= {name: tuple(map(float, v)) for name, v in numbers.items() if v is not None}
+        return changed(self, **changes)
+
+
+def changed(settings: _Settings, **changes: Any) -> _Settings:
+    """Checked as a project file is, so that whatever is saved can be opened again."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(settings) | changes, type(settings))
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`")
+        raise DataError(f"Cannot use that setting for the samples: {problem}.") from None

@@ -1,0 +1,137 @@
+"""Samples as they were saved, with what the model should say about each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tinsmith import limits
+from tinsmith.errors import DataError
+from tinsmith.numerics import Array, Shape
+from tinsmith.text import byte_size, dimensions, printable
+
+_MOST_CLASSES = 1 << 16
+_FEW_CLASSES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    source: str
+    inputs: tuple[Array, ...]
+    """An array for each input of the model, samples on axis 0."""
+    classes: Array | None = None
+    names: tuple[str, ...] = ()
+    unlabelled_because: str = "has no labels. Add an array `y` with each sample's class"
+    targets: Array | None = None
+    """Numeric labels, a float32 row for each sample. Whole numbers are classes as well."""
+    target_names: tuple[str, ...] = ()
+    by_name: bool = False
+    """The file gave names, so the numbers of its classes mean nothing to a model."""
+    columns: tuple[str, ...] = ()
+    """The headings of a table's inputs."""
+    guessed_labels: bool = False
+    """They come from a table's last column, for want of a better sign."""
+    first_rows: Array | None = None
+    """For windows over a log: the row where each one starts, rising."""
+    notes: tuple[str, ...] = ()
+    """What the reader assumed, for the user to check."""
+
+    def __post_init__(self) -> None:
+        for values in self.inputs:
+            if values.dtype.kind not in "biuf" or values.ndim == 0 or values.size == 0:
+                held = f"{dimensions(values.shape)} {values.dtype}"
+                raise DataError(f"{self.source} holds {held}, not an array of samples.")
+        for values in (*self.inputs, *(() if self.targets is None else (self.targets,))):
+            if values.dtype.kind == "f" and not np.isfinite(values).all():
+                first = np.argwhere(~np.isfinite(values))[0][0]
+                raise DataError(
+                    f"Sample {first} of {self.source} holds NaN or infinity. Remove it."
+                )
+
+    def __len__(self) -> int:
+        return len(self.inputs[0])
+
+    @property
+    def sample_shape(self) -> Shape:
+        return self.inputs[0].shape[1:]
+
+    @cached_property
+    def class_count(self) -> int:
+        return 0 if self.classes is None else max(int(self.classes.max()) + 1, len(self.names))
+
+    @cached_property
+    def continuous(self) -> bool:
+        """Whether the labels look like quantities: not whole, or too thinly spread for classes."""
+        if self.classes is None or self.names:
+            return self.targets is not None and self.classes is None
+        used = len(np.unique(self.classes))
+        sparse = self.class_count > 2 * used or len(self) < 3 * used
+        return self.class_count > _FEW_CLASSES and sparse
+
+    def class_counts(self, indexes: Array | None = None) -> Array:
+        if self.classes is None:
+            return np.zeros(0, np.int64)
+        chosen = self.classes if indexes is None else self.classes[indexes]
+        return np.bincount(chosen, minlength=self.class_count)
+
+    def with_labels(self, labels: Array) -> "Dataset":
+        """Class numbers, one-hot rows, names, or a regression's targets."""
+        if labels.shape[:1] != (len(self),) or labels.size == 0:
+            held = dimensions(labels.shape)
+            raise DataError(f"{self.source} has {len(self):,} samples, but its labels are {held}.")
+        rows = labels.reshape(len(self), -1)
+        if rows.dtype.kind in "US" and rows.shape[1] == 1:
+            return self.with_names(rows[:, 0].astype(str).tolist())
+        reason = "has labels that are not classes: numbers from 0, names, or one-hot rows"
+        if rows.dtype.kind not in "biuf":
+            return replace(self, unlabelled_because=reason)
+        with np.errstate(over="ignore"):
+            classes, targets = _class_numbers(rows), rows.astype(np.float32)
+        return replace(self, classes=classes, targets=targets, unlabelled_because=reason)
+
+    def with_names(self, words: Sequence[str]) -> "Dataset":
+        """Classes in alphabetical order. Letter case and spacing make no difference."""
+        counts = Counter(words)
+        if all(word.strip().isdecimal() and len(word) < 10 for word in counts):
+            return self.with_labels(np.array([int(word) for word in words]))
+        spelling = {folded(word): word.strip() for word, _ in reversed(counts.most_common())}
+        numbers = {key: number for number, key in enumerate(sorted(spelling))}
+        number_of = {word: numbers[folded(word)] for word in counts}
+        classes = np.array([number_of[word] for word in words], np.int64)
+        names = tuple(spelling[key] for key in numbers)
+        return replace(self, classes=classes, names=names, by_name=True)
+
+    def numbered_as(self, labels: Sequence[str]) -> "Dataset":
+        """Named classes in the order of a model's labels, of which they may be only some."""
+        if not (self.by_name and labels) or self.classes is None or self.names == tuple(labels):
+            return self
+        numbers = {folded(label): number for number, label in enumerate(labels)}
+        if unknown := [name for name in self.names if folded(name) not in numbers]:
+            reason = (
+                f"has the class '{printable(unknown[0])}', which is not among the project's "
+                "labels. Rename the class, or train the model on these classes"
+            )
+            return replace(self, classes=None, unlabelled_because=reason)
+        order = np.array([numbers[folded(name)] for name in self.names], np.int64)
+        return replace(self, classes=order[self.classes], names=tuple(labels))
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def check_size(source: object, size: int, advice: str = "") -> None:
+    if size > limits.DATA_BYTES:
+        limit = byte_size(limits.DATA_BYTES)
+        raise DataError(f"{source} unpacks to {byte_size(size)}; the limit is {limit}.{advice}")
+
+
+def _class_numbers(rows: Array) -> Array | None:
+    if rows.shape[1] > 1:
+        one_hot = np.isin(rows, (0, 1)).all() and (rows.sum(1) == 1).all()
+        return rows.argmax(1) if one_hot else None
+    column = rows[:, 0].astype(np.float64)
+    whole = ((column >= 0) & (column < _MOST_CLASSES) & (column == column.round())).all()
+    return column.astype(np.int64) if whole else None

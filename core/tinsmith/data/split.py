@@ -1,0 +1,54 @@
+"""Holding samples back from training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith.data.dataset import Dataset
+from tinsmith.data.feed import Feed
+from tinsmith.errors import DataError
+from tinsmith.numerics import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    training: Feed
+    validation: Feed | None
+
+
+def hold_out(feed: Feed, share: float, seed: int) -> Split:
+    """The same share of each class. No row of a log ends up on both sides."""
+    dataset = feed.dataset
+    # RandomState, unlike Generator, gives the same draw in every version of NumPy.
+    chance, held = np.random.RandomState(seed), np.zeros(len(feed), bool)
+    for members in _by_class(dataset, len(feed)):
+        count = min(max(round(len(members) * share), share > 0), len(members) - 1)
+        if dataset.first_rows is None:
+            held[chance.permutation(members)[:count]] = True
+        else:  # one stretch, so that few windows are lost at its ends
+            first = chance.randint(len(members) - count + 1)
+            held[members[first : first + count]] = True
+    if not held.any():
+        return Split(feed, None)
+    kept = ~held
+    if dataset.first_rows is not None:
+        kept = ~_overlapping(dataset.first_rows, held, dataset.sample_shape[0])
+        if not all(kept[members].any() for members in _by_class(dataset, len(feed))):
+            raise DataError(
+                f"{dataset.source} is too short to hold out windows that share no rows with the "
+                "others. Record more, shorten the window, or set the validation share to 0."
+            )
+    return Split(feed.subset(np.flatnonzero(kept)), feed.subset(np.flatnonzero(held)))
+
+
+def _by_class(dataset: Dataset, count: int) -> list[Array]:
+    if dataset.classes is None or dataset.continuous or len(dataset) != count:
+        return [np.arange(count)]
+    order = np.argsort(dataset.classes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(dataset.classes[order])) + 1)
+
+
+def _overlapping(first_rows: Array, held: Array, window: int) -> Array:
+    starts = first_rows[held]
+    before = np.searchsorted(starts, first_rows - window, "right")
+    return np.asarray(np.searchsorted(starts, first_rows + window, "left") > before)

@@ -1,0 +1,144 @@
+"""A project's samples: choosing them, fitting them to its model, and splitting them."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from tinsmith.data import Dataset, DataSource, Feed, Preprocessing, Split, hold_out, read_dataset
+from tinsmith.data.files import holds_image_files
+from tinsmith.data.pixels import image_shape, moved_shape
+from tinsmith.data.settings import changed
+from tinsmith.data.tables import SUFFIXES as TABLES
+from tinsmith.data.tables import MissingColumn
+from tinsmith.errors import DataError
+from tinsmith.graph import Graph
+from tinsmith.numerics import Array, Shape
+from tinsmith.progress import Progress, silent
+from tinsmith.project import Project, absolute
+
+_PATHS = ("validation", "mean_image")
+
+
+def reading_of(project: Project) -> object:
+    """Equal for projects whose datasets are the same."""
+    data, steps = project.data, project.preprocessing
+    source = data and replace(data, validation=None, validation_share=0, seed=0)
+    return source, steps.resize, steps.crop
+
+
+def read(project: Project, progress: Progress = silent) -> Dataset:
+    if project.data is None:
+        raise DataError("The project has no sample data. Choose a file of samples (--data).")
+    return read_dataset(Path(project.data.path), project.data, project.preprocessing, progress)
+
+
+def edited(project: Project, **changes: Any) -> Project:
+    """With any fields of `DataSource` and `Preprocessing` changed. Reads nothing."""
+    changes |= {name: absolute(changes[name]) for name in ("path", *_PATHS) if changes.get(name)}
+    reading = {name: changes.pop(name) for name in DataSource.__struct_fields__ if name in changes}
+    source = project.data or (DataSource(reading["path"]) if "path" in reading else None)
+    if source is None and reading:
+        raise DataError(f"The setting `{next(iter(reading))}` needs samples. Choose some (--data).")
+    return replace(
+        project,
+        data=source and changed(source, **reading),
+        preprocessing=project.preprocessing.replaced(**changes),
+    )
+
+
+def chosen(
+    project: Project, graph: Graph, path: Path, progress: Progress = silent, **changes: Any
+) -> tuple[Project, Dataset]:
+    """The project on new data. Image files take the model's size, and a table's columns are
+    noted, so that another file gives the same ones in the same order."""
+    if "label" in changes:
+        changes = {"columns": None} | changes
+    project = edited(project, path=path, **changes)
+    if holds_image_files(path):
+        suited = _suited_to_images(project.preprocessing, graph)
+        project = edited(project, **{k: v for k, v in suited.items() if k not in changes})
+    project, dataset = _read_with_columns_at_hand(project, progress, changes)
+    if dataset.guessed_labels and project.model.path:
+        wanted = graph[graph.inputs[0]].shape[-1:]
+        if wanted == (dataset.sample_shape[-1] + 1,):  # that column was an input after all
+            return chosen(project, graph, path, progress, **changes | {"label": ()})
+    if dataset.columns:
+        project = edited(project, columns=dataset.columns)
+    return replace(project, labels=project.labels or dataset.names), dataset
+
+
+def fit(project: Project, graph: Graph, dataset: Dataset) -> Feed:
+    inputs, steps = [graph[name] for name in graph.inputs], project.preprocessing
+    return Feed(dataset.numbered_as(project.labels), inputs, steps, mean_image(steps))
+
+
+def split(project: Project, graph: Graph, feed: Feed, progress: Progress = silent) -> Split:
+    data, known = project.data, feed.dataset
+    assert data, "a feed comes from a project's data"
+    if data.validation is None:
+        return hold_out(feed, data.validation_share, data.seed)
+    options = replace(data, columns=data.columns or known.columns or None)
+    other = read_dataset(Path(data.validation), options, project.preprocessing, progress)
+    held = fit(replace(project, labels=project.labels or known.names), graph, other)
+    if (held.targets if known.classes is None or known.continuous else held.classes) is None:
+        raise DataError(f"{other.source} {held.dataset.unlabelled_because}.")
+    return Split(feed, held)
+
+
+def read_inputs(project: Project, graph: Graph, paths: Sequence[Path], preprocess: bool) -> Feed:
+    """A file for each input. Image files and tables are raw, so they are always preprocessed."""
+    if len(paths) == 1 and (holds_image_files(paths[0]) or paths[0].suffix.lower() in TABLES):
+        project, dataset = chosen(project, graph, paths[0])
+        return fit(project, graph, dataset)
+    arrays = tuple(read_dataset(path).inputs[0] for path in paths)
+    steps = project.preprocessing if preprocess else Preprocessing()
+    dataset = Dataset(" and ".join(map(os.fspath, paths)), arrays)
+    return fit(replace(project, preprocessing=steps), graph, dataset)
+
+
+def prepared_shape(project: Project, dataset: Dataset) -> Shape:
+    """A sample's shape as a design should take it: channels last, and grey images with one."""
+    shape, steps = dataset.sample_shape or (1,), project.preprocessing
+    image = image_shape(shape)
+    if image and steps.moves_pixels:
+        return moved_shape(image, steps)
+    is_log = len(shape) == 2 and (dataset.first_rows is not None or dataset.inputs[0].dtype != "B")
+    return shape if is_log or image is None else image
+
+
+def mean_image(steps: Preprocessing) -> Array | None:
+    if steps.mean_image is None:
+        return None
+    path = Path(steps.mean_image)
+    if path.suffix.lower() != ".binaryproto":
+        return read_dataset(path).inputs[0]
+    from tinsmith.formats.caffe import read_mean  # protobuf is slow to import
+
+    return read_mean(path)
+
+
+def _read_with_columns_at_hand(
+    project: Project, progress: Progress, given: dict[str, Any]
+) -> tuple[Project, Dataset]:
+    """Columns that were named for an earlier table are dropped if this one lacks them."""
+    for name in ("label", "columns"):
+        if name not in given:
+            with suppress(MissingColumn):
+                return project, read(project, progress)
+            project = edited(project, **{name: None})
+    return project, read(project, progress)
+
+
+def _suited_to_images(steps: Preprocessing, graph: Graph) -> dict[str, Any]:
+    taken = image_shape(graph[graph.inputs[0]].shape[1:])
+    if taken is None or min(taken) < 1:
+        return {}
+    colour = "bgr" if steps.channels == "bgr" else "rgb"
+    return {
+        "resize": taken[1::-1] if steps.transpose else taken[:2],
+        "channels": "grey" if taken[2] == 1 else colour,
+    }
