@@ -1,0 +1,28 @@
+"""Caffe's files: nets, weights, solvers and mean images."""
+
+from tinsmith.formats.caffe.blobs import read_mean
+from tinsmith.formats.caffe.converters import OPERATORS
+from tinsmith.formats.caffe.layer import Filler, Learning
+from tinsmith.formats.caffe.reader import read
+from tinsmith.formats.caffe.sources import Samples
+from tinsmith.formats.caffe.training import (
+    NetTraining,
+    Solver,
+    is_solver,
+    read_net_training,
+    read_solver,
+)
+
+__all__ = [
+    "OPERATORS",
+    "Filler",
+    "Learning",
+    "NetTraining",
+    "Samples",
+    "Solver",
+    "is_solver",
+    "read",
+    "read_mean",
+    "read_net_training",
+    "read_solver",
+]

@@ -1,0 +1,74 @@
+"""Caffe's arrays: weights and mean images."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinsmith import limits
+from tinsmith.errors import DataError, ModelError
+from tinsmith.files import read_bytes
+from tinsmith.formats.caffe.parsing import from_binary
+from tinsmith.formats.common import DAMAGED
+from tinsmith.formats.proto.text import is_text
+from tinsmith.numerics import Array, Shape
+from tinsmith.text import counted, dimensions
+
+Blobs = Sequence[Any]
+
+_OTHER_KINDS = {
+    b"version https://git-lfs": "it is a Git LFS pointer, not the weights. Run `git lfs pull`",
+    b"\x89HDF": "it is an HDF5 file. Have Caffe save it with `snapshot_format: BINARYPROTO`",
+}
+
+
+def blob_shape(blob: Any) -> Shape:
+    old = (blob.num, blob.channels, blob.height, blob.width)
+    return old if any(old) else tuple(blob.shape.dim)
+
+
+def blob_values(blob: Any, owner: str) -> Array:
+    shape, stored = blob_shape(blob), blob.double_data or blob.data
+    if len(shape) > limits.TENSOR_RANK or min(shape, default=0) < 0:
+        raise ModelError(f"the shape of {owner} is damaged")
+    if len(stored) != math.prod(shape):
+        held = counted(len(stored), "value")
+        raise ModelError(f"{owner} should be {dimensions(shape)}, but the file has {held}")
+    with np.errstate(over="ignore"):
+        return np.array(stored, np.float32).reshape(shape)
+
+
+def read_weights(path: Path) -> dict[str, Blobs]:
+    """The arrays of a .caffemodel, by the name of their layer."""
+    content = read_bytes(path, limits.MODEL_FILE_BYTES)
+    try:
+        for signature, advice in _OTHER_KINDS.items():
+            if content.startswith(signature):
+                raise ModelError(advice)
+        if is_text(content):
+            raise ModelError("it is text. Choose the .caffemodel that training wrote")
+        net = from_binary("Weights", content)
+        layers = [*net.layer, *(old.layer if old.HasField("layer") else old for old in net.layers)]
+        if found := {layer.name: layer.blobs for layer in layers if layer.blobs}:
+            return found
+        raise ModelError("it holds no Caffe weights. Choose the .caffemodel that training wrote")
+    except ModelError as error:
+        raise ModelError(f"its weights, {path}, cannot be read: {error}") from None
+
+
+def read_mean(path: Path) -> Array:
+    """The image in a .binaryproto, as float32 channels × height × width."""
+    try:
+        blob = from_binary("BlobProto", read_bytes(path, limits.MODEL_FILE_BYTES))
+        if not blob.data and not blob.double_data:
+            raise ModelError(DAMAGED)
+        values = blob_values(blob, "its image")
+        if math.prod(values.shape[:-3]) != 1 or not values.ndim:
+            raise ModelError(f"it is {dimensions(values.shape)}, which is not one image")
+        if not np.isfinite(values).all():
+            raise ModelError("it holds NaN or infinity")
+    except ModelError as error:
+        raise DataError(f"Cannot read the mean image {path}: {error}.") from None
+    return values.reshape((1, 1, *values.shape)[-3:])

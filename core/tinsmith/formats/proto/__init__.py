@@ -1,0 +1,1 @@
+"""Protobuf files, binary and text, field by field."""
