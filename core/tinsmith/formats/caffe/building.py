@@ -18,13 +18,16 @@ from tinsmith.numerics import FLOAT32, Shape
 from tinsmith.ops import Opaque
 from tinsmith.ops.base import require
 
-_SAME_SHAPE = frozenset(
-    ["BatchNorm", "Bias", "BN", "BNLL", "Clip", "Dropout", "ELU", "Eltwise", "Exp", "Log", "LRN", "MVN", "Normalize", "Power", "PReLU", "ReLU", "ReLU6", "Scale", "ShuffleChannel", "Sigmoid", "Softmax", "TanH", "Threshold"]
-)
+_SAME_SHAPE = (
+    "BatchNorm", "Bias", "BN", "BNLL", "Clip", "Dropout", "ELU", "Eltwise", "Exp", "Log", "LRN",
+    "MVN", "Normalize", "Power", "PReLU", "ReLU", "ReLU6", "Scale", "ShuffleChannel", "Sigmoid",
+    "Softmax", "TanH", "Threshold",
+)  # fmt: skip
 # Settings of forks that a converter reads, or that leave a float prediction as it is.
-_HARMLESS = frozenset(
-    ["backward_math", "backward_type", "ceil_mode", "cudnn_math_override", "debug", "engine", "forward_math", "forward_type", "permute_param", "quantization_param"]
-)
+_HARMLESS = (
+    "backward_math", "backward_type", "ceil_mode", "cudnn_math_override", "debug", "engine",
+    "forward_math", "forward_type", "permute_param", "quantization_param",
+)  # fmt: skip
 _FOR_TRAINING = frozenset(("param", "weight_filler", "bias_filler", "filler", "propagate_down"))
 
 

@@ -78,7 +78,7 @@ def fill(message: Any, entries: Sequence[Entry], path: tuple[str, ...] = ()) -> 
 
 
 def locate(written: str, beside: Path) -> Path | None:
-    """A file that `beside` names. Caffe's paths start wherever it was run, often at its checkout."""
+    """A file that `beside` names. Caffe's paths start where it was run, often its checkout."""
     parts = [part for part in written.replace("\\", "/").split("/") if part]
     folder = beside.absolute().parent
     whole = [base / written.replace("\\", "/") for base in (folder, *folder.parents)]

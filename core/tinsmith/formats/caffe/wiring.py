@@ -61,7 +61,9 @@ def wire(layers: Sequence[Described]) -> Wiring:
             outputs += [n for n in step.outputs if n not in read and not (reports and n in given)]
     if not outputs:
         raise ModelError("none of its layers computes anything from an input")
-    return _pruned(steps, list(dict.fromkeys(outputs)))
+    # Caffe gives its outputs no order. Commands take the first, so probabilities lead.
+    classes = {name for step in steps if step.layer.type == "Softmax" for name in step.outputs}
+    return _pruned(steps, sorted(dict.fromkeys(outputs), key=lambda name: name not in classes))
 
 
 def _connected(layers: Sequence[Described], names: Names) -> list[Wired]:
