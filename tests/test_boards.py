@@ -112,3 +112,51 @@ def test_openocd_takes_the_command_as_far_as_looking_for_a_probe(digits_firmware
     board = replace(load_board("stm32f407-disco"), openocd=OpenOcd("ti-icdi", "stm32f4x"))
     with pytest.raises(TinsmithError, match="found no probe"):
         flashing.flash(digits_firmware, board)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "says"),
+    [
+        ({"ram_address": 0x2000_0002}, "multiple of 8"),
+        ({"ram_address": 0xFFFF_F000}, "ends past"),
+        ({"ram_address": 0x4000_0000}, "keep clear of the registers"),
+        ('like = "virtual"\nclock_mhz = 48', "pllcfgr gives 168 MHz"),
+        ('like = "mine.toml"', "`like` in"),
+        ("tinsmith_project = 1", "is a project"),
+    ],
+)
+def test_a_mistake_in_a_board_file_is_named(mistake, says, tmp_path):
+    path = _board_file(tmp_path, **({} if isinstance(mistake, str) else mistake))
+    if isinstance(mistake, str):
+        (tmp_path / "mine.toml").write_text(mistake)
+    assert says in command("eval", example_path(), "--board", path, status=1).stderr
+
+
+def test_like_keeps_the_rest_of_a_table(tmp_path):
+    (tmp_path / "b.toml").write_text('like = "virtual"\n[port]\nwait_states = 6')
+    assert load_board(str(tmp_path / "b.toml")).port == replace(VIRTUAL.port, wait_states=6)
+
+
+def test_firmware_replaces_only_firmware(tmp_path):
+    (path := tmp_path / "train.npz").write_bytes(b"PK precious")
+    assert "is not firmware" in command("build", example_path(), "-o", path, status=1).stderr
+    assert path.read_bytes() == b"PK precious"
+    path.write_bytes(b"\x7fELF")
+    command("build", example_path(), "-o", path)
+    assert read_image(path.read_bytes()).flash_bytes > 0
+
+
+def test_a_real_board_is_flashed_when_it_differs_or_when_asked(
+    digits, digits_firmware, monkeypatch
+):
+    flashed, board = [], load_board("stm32f407-disco")
+    monkeypatch.setattr(flashing, "flash", lambda firmware, *rest: flashed.append(firmware))
+    with VirtualBoard(digits_firmware.image, VIRTUAL) as chip:
+        for always in (False, True):
+            with flashing.running(digits_firmware, board, chip.address, always_flash=always):
+                assert len(flashed) == always
+        by_gcc = deploy.build(digits.with_target(toolchain=needs.toolchain("gcc")))
+        session = flashing.running(by_gcc, board, chip.address)
+        with pytest.raises(TinsmithError, match="another board than the one flashed"), session:
+            pass
+    assert flashed[-1] is by_gcc

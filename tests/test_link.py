@@ -1,5 +1,6 @@
 """The framed protocol, with real firmware at the far end of a line that misbehaves."""
 
+import os
 import random
 import select
 import socket
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 import serial
 
+from support.targets import shell
 from tinsmith import TinsmithError, engine
 from tinsmith.device.link import Link
 from tinsmith.device.protocol import Decoder, Frame, Request, Status
@@ -126,3 +128,46 @@ def test_a_board_that_goes_away_is_reported(chip):
 def test_an_input_for_another_model_is_refused(chip):
     with chip.connect() as link, pytest.raises(TinsmithError, match="1x1x28x28 int8"):
         link.infer([np.zeros(784, np.float32)])
+
+
+def test_a_port_that_is_in_use_or_absent_says_so(tmp_path):
+    pty = pytest.importorskip("pty", reason="needs pseudo-terminals")
+    ends = pty.openpty()
+    try:
+        with Link(name := os.ttyname(ends[1])), pytest.raises(TinsmithError, match="Another prog"):
+            Link(name)
+    finally:
+        for end in ends:
+            os.close(end)
+    with pytest.raises(TinsmithError, match="no such port"):
+        Link(str(tmp_path / "ttyNone"))
+
+
+def _interrupted_run(chip, text):
+    """A link that hears `text` in place of its first result."""
+    link, waiting = Link(chip.address, 5, run_seconds=1000), [text]
+    feed = link._frames.feed
+
+    def intercept(received):
+        frames, said = feed(received)
+        results = [f for f in frames if f.type == 0x83 and f.payload[0] == Status.OK]
+        if results and waiting:
+            return [f for f in frames if f not in results], waiting.pop()
+        return frames, said
+
+    link._frames.feed = intercept
+    return link
+
+
+def test_a_reset_during_a_run_is_not_waited_out(chip, digits):
+    with chip.connect() as link:
+        banner = shell(link, "reset").encode()
+    values = np.zeros((1, 1, 1, 28, 28), np.int8)
+    with _interrupted_run(chip, banner) as link:
+        assert np.array_equal(link.infer(values).outputs, engine.run(digits.graph, [values])[0])
+
+
+def test_a_crash_during_a_run_is_reported_at_once(chip):
+    report = b"\r\nFAULT: pc 0x08000123, cfsr 0x00008200. Reset the board.\r\n"
+    with _interrupted_run(chip, report) as link, pytest.raises(TinsmithError, match="pc 0x080001"):
+        link.infer([np.zeros(784, np.int8)])

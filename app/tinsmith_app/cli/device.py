@@ -32,6 +32,7 @@ def build(output: Path, as_json: bool, **options: Any) -> None:
         raise TinsmithError(f"Firmware is written as ELF. Name it {output.with_suffix('.elf')}.")
     pipeline = open_pipeline(**options)
     check_output(output, pipeline, options["model"])
+    _check_replaceable(output)
     with ProgressLine() as progress:
         firmware = deploy.build(pipeline, progress)
     write_atomically(output, firmware.elf)
@@ -40,6 +41,15 @@ def build(output: Path, as_json: bool, **options: Any) -> None:
         print_json({"firmware": str(output), "build": firmware.info.build, **sizes})
     else:
         say(f"Wrote {output}: {firmware.image}.")
+
+
+def _check_replaceable(output: Path) -> None:
+    """A slip of the shell's completion must not put firmware over a model or its data."""
+    with suppress(OSError):  # writing says what is wrong with the path
+        if output.is_file():
+            with output.open("rb") as file:
+                if file.read(4) not in (b"", b"\x7fELF"):
+                    raise TinsmithError(f"{output} exists and is not firmware. Use another name.")
 
 
 def flash(serve: bool, **options: Any) -> None:
@@ -52,7 +62,9 @@ def flash(serve: bool, **options: Any) -> None:
         flashing.flash(firmware, board, progress)
     say(f"Flashed {pipeline.name} to the {board.title}: {firmware.image}.")
     if not serve:
-        say(f"Next: tinsmith monitor --board {pipeline.project.target.board}")
+        name = pipeline.project.target.board
+        quoted = f'"{name}"' if " " in name else name
+        say(f"Next: tinsmith monitor --board {quoted}")
         return
     with VirtualBoard(firmware.image, board) as chip, suppress(KeyboardInterrupt):
         say(f"Its serial port is {chip.address}. Press Ctrl+C to switch it off.")

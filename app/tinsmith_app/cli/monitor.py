@@ -1,5 +1,6 @@
 """monitor: the board's shell in this terminal, or a stream of its predictions."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -11,10 +12,12 @@ from typing import Any
 
 import click
 
+from tinsmith import TinsmithError
 from tinsmith.device import flashing
 from tinsmith.device.boards import VIRTUAL, load_board
 from tinsmith.device.link import Link
 from tinsmith.device.virtual import VirtualBoard
+from tinsmith.progress import silent
 from tinsmith.text import printable
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
@@ -23,7 +26,9 @@ from tinsmith_app.cli.opening import open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, prediction_line, say
 
 _PROMPT = "\n> "
-_QUIET_SECONDS = 10
+_PORT_NAME = re.compile(r"com\d+|/dev/.+|socket:.+", re.IGNORECASE)
+_NOT_ECHOED = re.compile(r"\x1b[\[O][ -?]*[@-~]|[^\t -~]")
+_SILENT_SECONDS = 5
 
 
 def monitor(
@@ -38,11 +43,16 @@ def monitor(
         with _as_flashed(options["board"] or VIRTUAL, port) as link:
             _console(link)
         return
+    if _PORT_NAME.fullmatch(model.as_posix()) and not model.is_file():
+        raise click.UsageError("MODEL is a model or a project. Name a serial port with --port.")
     pipeline = open_pipeline(model, **options)
     count = min(len(pipeline.feed), limit or sys.maxsize) if stream else 0
-    with ProgressLine() as progress, deploy.on_board(pipeline, port, progress) as link:
+    with (
+        ProgressLine() as progress,
+        deploy.on_board(pipeline, port, progress, always_flash=not stream) as link,
+    ):
         progress.clear()
-        link.progress = lambda stage, done=0, total=0: None
+        link.progress = silent
         if stream:
             _stream(pipeline, link, count)
         else:
@@ -86,9 +96,8 @@ class _Screen:
         self.echo = "" if text else self.echo
         click.echo("\n".join(map(printable, text.split("\n"))), nl=False)
 
-    @property
-    def ready(self) -> bool:
-        return self.tail == _PROMPT or time.monotonic() - self.heard_at > _QUIET_SECONDS
+    def ready(self, patience: float) -> bool:
+        return self.tail == _PROMPT or time.monotonic() - self.heard_at > patience
 
 
 def _read_lines(lines: Queue[str | None]) -> None:
@@ -99,17 +108,30 @@ def _read_lines(lines: Queue[str | None]) -> None:
     lines.put(None)
 
 
+def _greet(link: Link, screen: _Screen) -> None:
+    """Asks for a prompt. A person may yet plug in or reset a silent board; a script cannot."""
+    link.type_line("")
+    while not screen.ready(_SILENT_SECONDS):
+        link.poll()
+    if screen.tail != _PROMPT:
+        silence = f"No prompt on {link.address}. Check the wiring, reset the board, or flash it."
+        if not sys.stdin.isatty():
+            raise TinsmithError(silence)
+        note(silence)
+
+
 def _console(link: Link) -> None:
     note(f"Connected to {link.address}. Type 'help'; Ctrl+C leaves.")
     lines: Queue[str | None] = Queue(maxsize=64)
-    Thread(target=_read_lines, args=(lines,), daemon=True).start()
     link.on_text = screen = _Screen()
-    link.type_line("")
-    with suppress(KeyboardInterrupt):
+    typed = sys.stdin.isatty()
+    try:
+        _greet(link, screen)
+        Thread(target=_read_lines, args=(lines,), daemon=True).start()
         while True:
             link.poll()
-            # The chip has no room for type-ahead, so piped lines wait for the prompt.
-            if not (screen.ready or sys.stdin.isatty()):
+            # The chip has no room for type-ahead, so piped and pasted lines wait for the prompt.
+            if not screen.ready(2 if typed else link.run_seconds):
                 continue
             try:
                 line = lines.get_nowait()
@@ -117,7 +139,10 @@ def _console(link: Link) -> None:
                 continue
             if line is None:
                 break
-            screen.echo = f"{line}\n" if sys.stdin.isatty() else ""
+            screen.echo = _NOT_ECHOED.sub("", line).replace("\t", " ") + "\n" if typed else ""
             screen.tail, screen.heard_at = "", time.monotonic()
             link.type_line(line)
-    click.echo()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        click.echo()

@@ -34,7 +34,18 @@ def obstacle() -> str | None:
             f"Qt needs a system library ({error}). On Debian or Ubuntu, run "
             f"`sudo apt install {_PACKAGES} {_X11_PACKAGES}`."
         )
+    if not (chosen or wayland) and not _x_server_answers():
+        return f"The display {os.environ['DISPLAY']} does not answer."
     return None
+
+
+def _x_server_answers() -> bool:
+    """DISPLAY often outlives its server, as in tmux, or is inherited by a container."""
+    xcb = ctypes.CDLL("libxcb.so.1")
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    # A good connection is left open: a server that loses its only client resets itself.
+    return not xcb.xcb_connection_has_error(connection)
 
 
 def open_window(model: Path | None, weights: Path | None, example: bool) -> None:

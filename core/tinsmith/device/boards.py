@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from tinsmith.device.peripherals import pll_hz
 from tinsmith.documents import read_toml, validated
 from tinsmith.errors import ProjectError
 from tinsmith.files import bundled
@@ -28,6 +29,12 @@ class Region(_Section, frozen=True):
     """Code and weights go to the program region; activations and the stack to the data region."""
     executable: bool = True
 
+    def __post_init__(self) -> None:
+        if self.address % 8:
+            raise ValueError(f"the address of '{self.name}' must be a multiple of 8")
+        if self.address + self.size > 1 << 32:
+            raise ValueError(f"the region '{self.name}' ends past 0xFFFFFFFF")
+
     @property
     def size(self) -> int:
         return self.size_kb * 1024
@@ -42,6 +49,10 @@ class Port(_Section, frozen=True):
     apb1_hz: _Word
     wait_states: _Word
     voltage_scale: _Word
+
+    @property
+    def clock_hz(self) -> int:
+        return pll_hz(self.pllcfgr)
 
 
 class OpenOcd(_Section, frozen=True):
@@ -100,16 +111,26 @@ def load_board(name: str) -> Board:
     return validated(_table(path), Board, path)
 
 
-def _bundled_path(name: str) -> Path:
+def _bundled_path(name: str, otherwise: str = ", or the path of a board file") -> Path:
     known = board_names()
     if name.lower() not in known:
         raise ProjectError(
             f"There is no board '{name}'.{suggestion(name, known)} "
-            f"The boards are {', '.join(known)}, or the path of a board file."
+            f"The boards are {', '.join(known)}{otherwise}."
         )
     return bundled("tinsmith_resources", "boards", f"{name.lower()}.toml")
 
 
 def _table(path: Path) -> dict[str, Any]:
     table = read_toml(path)
-    return _table(_bundled_path(str(table.pop("like")))) | table if "like" in table else table
+    if "tinsmith_project" in table:
+        raise ProjectError(f"{path} is a project, not a board file. Give it as the model.")
+    if "like" not in table:
+        return table
+    base = _table(_bundled_path(str(table.pop("like")), f"; `like` in {path} must name one"))
+    sections = {
+        key: base[key] | value
+        for key, value in table.items()
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+    }
+    return base | table | sections

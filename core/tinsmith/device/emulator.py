@@ -6,6 +6,7 @@ end stops the process, so that none outlives its parent. Standard output gives t
 
 import json
 import os
+import signal
 import sys
 import threading
 from base64 import b64decode
@@ -92,15 +93,25 @@ def _exit_with_parent() -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches us too, but is the parent's
     job = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     wire = SerialSocket()
-    chip = Chip(job, wire)
+    try:
+        chip = Chip(job, wire)
+    except unicorn.UcError:
+        sys.exit(
+            "its regions must hold the firmware, start at multiples of 1 KB and keep clear of the "
+            "registers. Check the board file, and flash it again."
+        )
+    # Only now: on Windows, a library cannot load while a thread waits on standard input.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.stdout.write(f"{wire.port}\n")
     sys.stdout.flush()
     fault = chip.run()
     wire.flush()
-    sys.exit(fault)
+    sys.stdout.write(fault)
+    sys.stdout.flush()
+    os._exit(1)  # an orderly exit could wait for that thread
 
 
 if __name__ == "__main__":

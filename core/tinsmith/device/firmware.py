@@ -91,6 +91,11 @@ def _port_sources(board: Board) -> dict[str, str]:
             f"Tinsmith has no firmware for the {board.title}; it has for {ported}. "
             "Export the model as C, and build it in your own project."
         )
+    if round(board.port.clock_hz / 1e6) != board.clock_mhz:
+        raise BuildError(
+            f"The {board.title} has clock_mhz = {board.clock_mhz}, but its port's pllcfgr gives "
+            f"{board.port.clock_hz / 1e6:g} MHz. Make the two agree in the board file."
+        )
     settings = msgspec.structs.asdict(board.port)
     family = settings.pop("family")
     return {

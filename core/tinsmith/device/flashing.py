@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -71,20 +71,32 @@ def flash(firmware: Firmware, board: Board, progress: Progress = silent) -> None
 
 def only_port() -> str:
     ports = serial_ports()
-    if len(ports) != 1:
-        found = (
-            f"There are several: {', '.join(ports)}" if ports else "No USB serial port was found"
+    if not ports:
+        raise DeviceError(
+            "No USB serial port was found. Plug in the board's adapter, or name a port (--port)."
         )
-        raise DeviceError(f"Choose the board's serial port. {found}.")
+    if len(ports) > 1:
+        raise DeviceError(f"Choose the board's serial port (--port): {', '.join(ports)}.")
     return next(iter(ports))
 
 
 @contextmanager
 def running(
-    firmware: Firmware, board: Board, port: str | None = None, progress: Progress = silent
+    firmware: Firmware,
+    board: Board,
+    port: str | None = None,
+    progress: Progress = silent,
+    *,
+    always_flash: bool = False,
 ) -> Iterator[Link]:
-    """A link to a board that runs this firmware. A real one is flashed only if it runs another."""
-    if board.emulated and port is None:
+    """A link to a board that runs this firmware. A real one is flashed if it runs another model.
+
+    Built-in samples and labels do not make another model, so who needs them sets `always_flash`.
+    """
+    if board.emulated and not port:
+        if always_flash:
+            with suppress(TinsmithError):  # it boots from memory; only a later `monitor` misses it
+                flash(firmware, board, progress)
         progress("Starting the virtual board")
         with VirtualBoard(firmware.image, board) as chip, chip.connect() as link:
             link.progress = progress
@@ -93,11 +105,12 @@ def running(
         return
     with Link(port or only_port()) as link:
         link.progress = progress
-        if not _runs(link, firmware):
-            if board.emulated:
+        if board.emulated:
+            if link.identify().build != firmware.info.build:
                 raise DeviceError(
                     f"What is on {port} does not run this model. Flash it, or name its board."
                 )
+        elif always_flash or not _runs(link, firmware):
             flash(firmware, board, progress)
             if link.identify().build != firmware.info.build:
                 raise DeviceError(f"{link.address} leads to another board than the one flashed.")

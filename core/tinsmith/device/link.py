@@ -1,6 +1,8 @@
 """The host's end of the serial line: checked requests, retries, and the console's text."""
 
 import codecs
+import errno
+import re
 import secrets
 import struct
 import time
@@ -23,6 +25,8 @@ from tinsmith.progress import Progress, silent
 _ATTEMPTS = 8
 _POLL_SECONDS = 0.02
 _LONGEST_DESCRIPTION = 1 << 20
+_FAULT = re.compile(r"\nFAULT: (pc \w+, cfsr \w+)\.")
+_BANNER = "Type 'help'.\r\n> "
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,20 @@ class Inference:
 
 class _StartOver(Exception):
     """The board no longer holds the input or the result: it was reset, or a reply was lost."""
+
+
+def _why_not_open(error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    # On Windows, pyserial gives only text, and a port that is in use is "denied".
+    if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError(" in str(error):
+        return "Another program has it open. Close that program."
+    if code == errno.EACCES:
+        return "You may not use it. On Linux, join the group 'dialout' and log in again."
+    if code == errno.ENOENT or "FileNotFoundError(" in str(error):
+        return "There is no such port. Check the name and the cable."
+    if isinstance(error.__context__, ConnectionRefusedError):
+        return "Nothing listens there. `tinsmith flash MODEL --serve` prints a new address."
+    return f"A port is named like COM3, /dev/ttyUSB0 or socket://127.0.0.1:4000 ({error})."
 
 
 class Link:
@@ -48,15 +66,14 @@ class Link:
         self._text = codecs.getincrementaldecoder("utf-8")("replace")
         self._sequence = secrets.randbelow(256)  # so that an earlier host's reply is not taken
         self._info: FirmwareInfo | None = None
+        self._said = ""
+        """The end of the board's text since the last request."""
         try:
             self._port = serial.serial_for_url(
-                address, protocol.BAUD_RATE, timeout=_POLL_SECONDS, write_timeout=5
+                address, protocol.BAUD_RATE, timeout=_POLL_SECONDS, write_timeout=5, exclusive=True
             )
         except (OSError, ValueError) as error:
-            raise DeviceError(
-                f"Cannot open the port {address}: {error}. "
-                "Check the name and the cable, and close any other program that has it open."
-            ) from None
+            raise DeviceError(f"Cannot open the port {address}. {_why_not_open(error)}") from None
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +96,7 @@ class Link:
                 received += self._port.read(waiting)
         frames, text = self._frames.feed(received)
         if decoded := self._text.decode(text):
+            self._said = self._said[-100:] + decoded
             self.on_text(decoded)
         return frames
 
@@ -151,7 +169,8 @@ class Link:
 
     def _await(self, request: Frame) -> Frame | None:
         """The final reply, or None if the request should be sent again."""
-        started = time.monotonic()
+        started, self._said = time.monotonic(), ""
+        running = False
         deadline = started + self.reply_seconds
         while time.monotonic() < deadline:
             for frame in self.poll():
@@ -164,12 +183,18 @@ class Link:
                 ):
                     continue
                 if status == Status.STARTED:
-                    deadline = time.monotonic() + self.run_seconds
+                    running, deadline = True, time.monotonic() + self.run_seconds
                 elif status is not None:
                     if request.type == Request.RUN and status == Status.OK:
                         # Every run takes about as long, so a lost reply is noticed sooner.
                         self.run_seconds = 4 * (time.monotonic() - started + self.reply_seconds)
                     return frame
+            if fault := _FAULT.search(self._said):
+                raise DeviceError(
+                    f"The firmware on {self.address} crashed ({fault[1]}). Reset the board."
+                )
+            if running and _BANNER in self._said:  # it was reset, so no result will come
+                return None
             if time.monotonic() - started > 0.2:
                 self.progress("Waiting for the board")
         return None

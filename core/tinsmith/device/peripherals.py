@@ -14,14 +14,14 @@ FLASH_ACR, PWR_CR = 0x4002_3C00, 0x4000_7000
 GPIOA_MODER, GPIOA_PUPDR, GPIOA_AFRL = 0x4002_0000, 0x4002_000C, 0x4002_0020
 USART_SR, USART_DR, USART_BRR, USART_CR1 = 0x4000_4400, 0x4000_4404, 0x4000_4408, 0x4000_440C
 AIRCR, CFSR, CPACR, DEMCR = 0xE000_ED0C, 0xE000_ED28, 0xE000_ED88, 0xE000_EDFC
-DWT_CTRL, DWT_CYCCNT = 0xE000_1000, 0xE000_1004
+VTOR, DWT_CTRL, DWT_CYCCNT = 0xE000_ED08, 0xE000_1000, 0xE000_1004
 
 _AFTER_RESET = {
     RCC_CR: 0x83, RCC_PLLCFGR: 0x2400_3010, RCC_CFGR: 0, RCC_AHB1ENR: 1 << 20, RCC_APB1ENR: 0,
     FLASH_ACR: 0, PWR_CR: 1 << 14,
     GPIOA_MODER: 0xA800_0000, GPIOA_PUPDR: 0x6400_0000, GPIOA_AFRL: 0,
     USART_SR: 0xC0, USART_DR: 0, USART_BRR: 0, USART_CR1: 0,
-    AIRCR: 0xFA05_0000, CFSR: 0, CPACR: 0, DEMCR: 0, DWT_CTRL: 0, DWT_CYCCNT: 0,
+    AIRCR: 0xFA05_0000, CFSR: 0, CPACR: 0, DEMCR: 0, VTOR: 0, DWT_CTRL: 0, DWT_CYCCNT: 0,
 }  # fmt: skip
 # By the base of a block: the register and the bit that give it a clock.
 _CLOCK_GATES = {
@@ -32,6 +32,12 @@ _CLOCK_GATES = {
 _HSI_HZ, _BAUD, _HZ_PER_WAIT_STATE = 16_000_000, 115_200, 30_000_000
 _USART_RUNNING = 1 << 13 | 1 << 3 | 1 << 2
 _RECEIVED = 1 << 5
+
+
+def pll_hz(pllcfgr: int) -> int:
+    """The core's clock, with the PLL fed by the internal oscillator."""
+    m, n, p = max(pllcfgr & 0x3F, 1), pllcfgr >> 6 & 0x1FF, 2 * ((pllcfgr >> 16 & 3) + 1)
+    return _HSI_HZ * n // (m * p)
 
 
 class Fault(Exception):
@@ -153,6 +159,4 @@ class Peripherals:
     def _core_hz(self) -> int:
         if self.registers[RCC_CFGR] & 3 != 2:
             return _HSI_HZ
-        pll = self.registers[RCC_PLLCFGR]
-        m, n, p = max(pll & 0x3F, 1), pll >> 6 & 0x1FF, 2 * ((pll >> 16 & 3) + 1)
-        return _HSI_HZ * n // (m * p)
+        return pll_hz(self.registers[RCC_PLLCFGR])

@@ -35,10 +35,15 @@ def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
 
 
 def on_board(
-    pipeline: Pipeline, port: str | None = None, progress: Progress = silent
+    pipeline: Pipeline,
+    port: str | None = None,
+    progress: Progress = silent,
+    *,
+    always_flash: bool = False,
 ) -> AbstractContextManager[Link]:
     """Builds, and gives a link to the project's board running the result."""
-    return flashing.running(build(pipeline, progress), pipeline.board, port, progress)
+    firmware = build(pipeline, progress)
+    return flashing.running(firmware, pipeline.board, port, progress, always_flash=always_flash)
 
 
 def _built_in_samples(pipeline: Pipeline) -> list[Sample]:

@@ -3,6 +3,7 @@
 #include "print.h"
 #include "registers.h"
 
+#define VTOR REGISTER(0xE000ED08)
 #define AIRCR REGISTER(0xE000ED0C)
 #define CFSR REGISTER(0xE000ED28)
 #define CPACR REGISTER(0xE000ED88)
@@ -47,6 +48,7 @@ __attribute__((used, section(".vectors"))) static const struct {
 /* The name is the entry point that every linker looks for. */
 void _start(void)
 {
+    VTOR = (uintptr_t)&vectors; /* behind a bootloader, faults would go to its table */
 #ifdef __ARM_FP
     CPACR |= 0xFu << 20;
     __asm__ volatile("dsb\n\tisb" ::: "memory");

@@ -78,7 +78,7 @@ class Connection(QObject):
 
     def _work(self, job: Job, pipeline: Pipeline, port: str | None, controls: _Controls) -> None:
         firmware = deploy.build(pipeline, job)
-        with flashing.running(firmware, pipeline.board, port, job) as link:
+        with flashing.running(firmware, pipeline.board, port, job, always_flash=True) as link:
             feed = pipeline.usable_feed()
             job.post(self._on_connected, firmware, link.address, feed is not None)
             controls.lines.put("info")
