@@ -1,0 +1,6 @@
+"""Keras files, `.keras` and `.h5`, from Keras 2 and 3."""
+
+from tinsmith.formats.keras.converters import OPERATORS
+from tinsmith.formats.keras.reader import read
+
+__all__ = ["OPERATORS", "read"]

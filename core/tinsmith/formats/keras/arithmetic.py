@@ -1,0 +1,201 @@
+"""Merging layers, and the operations that a model applies to tensors directly, such as `x + y`."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tinsmith.formats.keras.description import flattened
+from tinsmith.formats.keras.layer import Converter, Layer, Value
+from tinsmith.numerics import Whole
+from tinsmith.ops import (
+    Add,
+    ArgMax,
+    Concat,
+    LeakyRelu,
+    Maximum,
+    Mean,
+    Minimum,
+    Mul,
+    Op,
+    Pad,
+    Slice,
+    Sub,
+    Transpose,
+)
+from tinsmith.ops.base import require
+
+
+def _operand(layer: Layer, given: Any) -> str:
+    return given.name if isinstance(given, Value) else layer.fixed("constant", given)
+
+
+def _two_arguments(layer: Layer) -> list[Any]:
+    keywords = layer.call.keywords
+    return [*layer.call.arguments, *(keywords[key] for key in ("x1", "x2", "y") if key in keywords)]
+
+
+def fold(layer: Layer, op: Op, operands: Sequence[str], role: str = "") -> str:
+    """Any number of operands, two at a time."""
+    result, *others = operands
+    for count, other in enumerate(others, 1):
+        result = layer.add(op, [result, other], role if count == len(others) else "part")
+    return result
+
+
+def average(layer: Layer, operands: Sequence[str], role: str = "") -> str:
+    total = fold(layer, Add(), operands, "sum")
+    return layer.add(Mul(), [total, layer.fixed("share", 1 / len(operands))], role)
+
+
+def _merged(layer: Layer) -> list[str]:
+    """The inputs of a merging layer, which adds the axes that one lacks after the batch."""
+    (given,) = layer.call.arguments
+    operands = [_operand(layer, each) for each in given]
+    rank = max(len(layer.shape(name)) for name in operands)
+    for index, shape in enumerate(map(layer.shape, operands)):
+        if 0 < len(shape) < rank:
+            wider = (shape[0], *[1] * (rank - len(shape)), *shape[1:])
+            operands[index] = layer.reshape(operands[index], wider, "aligned")
+    return operands
+
+
+def _combine(op: Op) -> Converter:
+    """Keras 3 has a layer and an operation of each name. The layer takes a list."""
+
+    def convert(layer: Layer) -> str:
+        given = _two_arguments(layer)
+        operands = [_operand(layer, each) for each in given] if given[1:] else _merged(layer)
+        return fold(layer, op, operands)
+
+    return convert
+
+
+def _divide(layer: Layer) -> str:
+    dividend, divisor = _two_arguments(layer)
+    require(not isinstance(divisor, Value), "its divisor must be constant")
+    return layer.add(Mul(), [dividend.name, layer.fixed("constant", 1 / np.array(divisor, float))])
+
+
+def _concatenate(layer: Layer) -> str:
+    operands = [_operand(layer, each) for each in layer.call.arguments[0]]
+    return layer.add(Concat(layer.axis(layer.get("axis", default=-1))), operands)
+
+
+def _stack(layer: Layer) -> str:
+    shape = layer.shape()
+    axis = layer.axis(layer.get("axis", default=0), len(shape) + 1)
+    wider = (*shape[:axis], 1, *shape[axis:])
+    parts = [layer.reshape(each.name, wider, "part") for each in layer.call.arguments[0]]
+    return layer.add(Concat(axis), parts)
+
+
+def _split(layer: Layer) -> list[str]:
+    shape, axis = layer.shape(), layer.axis(layer.get("axis", default=0))
+    cuts = layer.get("indices_or_sections", "num_or_size_splits")
+    if isinstance(cuts, int):
+        require(shape[axis] % cuts == 0, f"{shape[axis]} values do not form {cuts} equal parts")
+        cuts = range(shape[axis] // cuts, shape[axis], shape[axis] // cuts)
+    elif layer.get("num_or_size_splits"):
+        cuts = np.cumsum([size if size >= 0 else shape[axis] - sum(cuts) - 1 for size in cuts])[:-1]
+    parts = itertools.pairwise([0, *map(int, cuts), shape[axis]])
+    return [layer.add(Slice.of(shape, {axis: slice(*part)})) for part in parts]
+
+
+def _get_item(layer: Layer) -> str:
+    shape, arguments = layer.shape(), layer.call.arguments
+    key = list(flattened(arguments[1] if arguments[1:] else layer.get("slice_spec")))
+    simple = all(each is None or each is ... or isinstance(each, int | slice) for each in key)
+    require(simple, "its indexes must be constant")
+    result = np.broadcast_to(0, shape)[tuple(key)].shape
+    key = [each for each in key if each is not None]
+    if ... in key:
+        key[key.index(...) : key.index(...) + 1] = [slice(None)] * (len(shape) - len(key) + 1)
+    kept = [each if isinstance(each, slice) else slice(each, each + 1 or None) for each in key]
+    part = layer.add(Slice.of(shape, dict(enumerate(kept))))
+    return part if layer.shape(part) == result else layer.reshape(part, result, "axes")
+
+
+def _mean(layer: Layer) -> str:
+    axes = layer.axes(layer.get("axis", default=list(range(len(layer.shape())))))
+    return layer.add(Mean(axes, bool(layer.get("keepdims"))))
+
+
+def _sum(layer: Layer) -> str:
+    mean = _mean(layer)
+    count = np.prod(layer.shape()) / np.prod(layer.shape(mean))
+    return layer.add(Mul(), [mean, layer.fixed("count", count)], "total")
+
+
+def _argmax(layer: Layer) -> str:
+    require(layer.get("axis") is not None, "it needs an axis")
+    op = ArgMax(layer.axis(layer.get("axis")), bool(layer.get("keepdims")))
+    narrow = layer.scope.version > 2 or layer.get("output_type") == "int32"
+    return layer.add(op, format=Whole("int32" if narrow else "int64"))
+
+
+def _reshape(layer: Layer) -> str:
+    if (sizes := layer.get("target_shape")) is not None:
+        return layer.reshape(layer.source, (layer.shape()[0], *sizes))
+    return layer.reshape(layer.source, list(flattened(layer.get("newshape", "shape"))))
+
+
+def _expand_dims(layer: Layer) -> str:
+    stand_in = np.broadcast_to(0, layer.shape())
+    return layer.reshape(layer.source, np.expand_dims(stand_in, layer.get("axis")).shape)
+
+
+def _squeeze(layer: Layer) -> str:
+    shape, axes = layer.shape(), layer.get("axis")
+    # Left to itself, it would keep the batch, whose size Keras does not know to be 1.
+    gone = range(1, len(shape)) if axes is None else layer.axes(axes)
+    return layer.reshape(layer.source, [n for a, n in enumerate(shape) if n > 1 or a not in gone])
+
+
+def _transpose(layer: Layer) -> str:
+    order = layer.get("axes", "perm", default=range(len(layer.shape()))[::-1])
+    return layer.add(Transpose(tuple(map(layer.axis, order))))
+
+
+def _pad(layer: Layer) -> str:
+    mode = str(layer.get("mode", default="constant")).lower()
+    require(mode == "constant", f"{mode} padding is not supported")
+    sides = np.broadcast_to(layer.get("pad_width", "paddings"), (len(layer.shape()), 2)).tolist()
+    value = float(layer.get("constant_values", default=0))
+    return layer.add(Pad(tuple((before, after) for before, after in sides), value))
+
+
+def _cast(layer: Layer) -> str:
+    require(layer.get("dtype") in ("float32", "float64"), "it must convert to float32")
+    return layer.reshape(layer.source, layer.shape())
+
+
+_COMBINE: dict[str, Converter] = {
+    "Add": _combine(Add()),
+    "Concatenate": _concatenate,
+    "Maximum": _combine(Maximum()),
+    "Minimum": _combine(Minimum()),
+    "Multiply": _combine(Mul()),
+    "Reshape": _reshape,
+    "Subtract": _combine(Sub()),
+}
+LAYERS: dict[str, Converter] = {**_COMBINE, "Average": lambda layer: average(layer, _merged(layer))}
+OPERATIONS: dict[str, Converter] = {
+    **{kind.lower(): convert for kind, convert in _COMBINE.items()},
+    "absolute": lambda layer: layer.add(LeakyRelu(-1.0)),
+    "argmax": _argmax,
+    "cast": _cast,
+    "divide": _divide,
+    "expand_dims": _expand_dims,
+    "get_item": _get_item,
+    "mean": _mean,
+    "negative": lambda layer: layer.add(Mul(), [layer.source, layer.fixed("sign", -1)]),
+    "pad": _pad,
+    "split": _split,
+    "square": lambda layer: layer.add(Mul(), [layer.source] * 2),
+    "squeeze": _squeeze,
+    "stack": _stack,
+    "sum": _sum,
+    "transpose": _transpose,
+}

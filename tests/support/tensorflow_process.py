@@ -1,0 +1,31 @@
+"""One process that imports TensorFlow, once, and serves every test that asks it something."""
+
+import functools
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from importlib.util import find_spec
+
+import pytest
+
+
+def needed():
+    if not (find_spec("tensorflow") and find_spec("tf_keras")):
+        pytest.skip("needs tensorflow and tf-keras")
+
+
+def ask(function, *arguments):
+    """The result of a function of `support.keras_oracle`."""
+    needed()
+    return _process().submit(_serve, function, arguments).result()
+
+
+@functools.cache
+def _process():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _serve(function, arguments):
+    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0", CUDA_VISIBLE_DEVICES="")
+    return getattr(import_module("support.keras_oracle"), function)(*arguments)
