@@ -49,7 +49,8 @@ def generate(path: Path, nodes: int) -> None:
 def open_once(path: Path) -> None:
     """Prints the wall-clock and CPU seconds until the last convolution's weights are on screen."""
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from PySide6.QtCore import QSettings
+    os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
+    from PySide6.QtCore import QEventLoop, QSettings
     from PySide6.QtWidgets import QApplication
 
     from tinsmith_app.gui.window import MainWindow
@@ -63,8 +64,7 @@ def open_once(path: Path) -> None:
 
     def wait_for(result) -> None:
         while not result():
-            time.sleep(0.002)
-            application.processEvents()
+            application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
     window.files.open(path)
     wait_for(lambda: pane.diagram)

@@ -28,6 +28,7 @@ class Figure(QObject, Generic[Value]):
         stage: str,
         compute: Callable[[Pipeline, Progress], Value | None],
         depends_on: Callable[[Pipeline], object],
+        wanted: bool = True,
     ) -> None:
         super().__init__(document)
         self.value: Value | None = None
@@ -36,6 +37,7 @@ class Figure(QObject, Generic[Value]):
         self._document, self._stage = document, stage
         self._compute, self._depends_on = compute, depends_on
         self._inputs: object = None
+        self._wanted = wanted
         self._key = f"figure {id(self)}"
         document.opened.connect(self._forget)
         document.changed.connect(self._follow)
@@ -44,16 +46,25 @@ class Figure(QObject, Generic[Value]):
     def updating(self) -> bool:
         return self._key in self._document.jobs.running
 
+    def want(self, wanted: bool) -> None:
+        """A figure that nobody is looking at goes stale instead of being worked out."""
+        if wanted != self._wanted:
+            self._wanted = wanted
+            if wanted and self._document.is_open:
+                self._follow()
+
     def refresh(self) -> None:
         pipeline = self._document.pipeline
         self._inputs, self.stale = self._depends_on(pipeline), True
-        self._document.jobs.start(
-            self._key,
-            self._stage,
-            lambda job: self._compute(pipeline, job),
-            self._settle,
-            lambda problem: self._settle(None, problem),
-        )
+        self._document.jobs.cancel(self._key)
+        if self._wanted:
+            self._document.jobs.start(
+                self._key,
+                self._stage,
+                lambda job: self._compute(pipeline, job),
+                self._settle,
+                lambda problem: self._settle(None, problem),
+            )
         self.changed.emit()
 
     def _forget(self) -> None:

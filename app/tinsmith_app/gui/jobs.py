@@ -1,5 +1,6 @@
 """The one bridge between long, Qt-free work and the GUI thread."""
 
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from tinsmith.progress import Cancelled
 
 Result = TypeVar("Result")
 _REPORT_SECONDS = 0.05
+_TURN_SECONDS = 0.0005
 
 
 class Job:
@@ -47,6 +49,8 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        # Each call into Qt gives up the interpreter, then waits out a busy job's turn.
+        sys.setswitchinterval(_TURN_SECONDS)
         self.running: dict[str, Job] = {}
         self._threads: list[Thread] = []
         self.posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)

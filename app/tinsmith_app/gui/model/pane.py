@@ -34,13 +34,17 @@ def _optimized(pipeline: Pipeline, progress: Progress) -> Diagram:
     return Diagram(graph, {blocker.layer for blocker in pipeline.model.blockers})
 
 
+def _model_and_formats(pipeline: Pipeline) -> object:
+    return pipeline.model, pipeline.project.quantization
+
+
 class ModelPane(QWidget):
     def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
         super().__init__()
         self._document, self._figures = document, figures
         self._diagrams = (
             Figure(document, "Laying out", _imported, lambda pipeline: pipeline.model),
-            Figure(document, "", _optimized, lambda p: (p.model, p.project.quantization)),
+            Figure(document, "Laying out", _optimized, _model_and_formats, wanted=False),
         )
         self.diagram: Diagram | None = None
         self._found: list[int] = []
@@ -105,6 +109,7 @@ class ModelPane(QWidget):
         self._search()
 
     def _refresh(self) -> None:
+        self._diagrams[1].want(self.stage.currentIndex() == 1)
         diagram = self._diagrams[self.stage.currentIndex()].value
         if diagram is not self.diagram:
             self.diagram = diagram

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QLineEdit
 
 from tinsmith import TinsmithError
-from tinsmith.data.feed import parse_numbers, spell_numbers
+from tinsmith.data.typed import parse_numbers, spell_numbers
 from tinsmith.text import counted, dimensions
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
