@@ -1,14 +1,13 @@
 """The layout, the slices and the exports behind the Model pane."""
 
 import itertools
-import shutil
 import subprocess
 
 import numpy as np
 import onnx
 import pytest
 
-from support import oracles
+from support import needs, oracles
 from support.onnx_models import Builder, random_model
 from tinsmith import TinsmithError
 from tinsmith.formats import read_model
@@ -112,8 +111,7 @@ def test_saved_values_read_back_exactly(dtype, tmp_path):
     assert np.array_equal(np.load(tmp_path / "v.npy"), values)
     in_csv = np.loadtxt(tmp_path / "v.csv", dtype, delimiter=",")
     assert np.array_equal(in_csv, values.reshape(3, 20))
-    if not (compiler := shutil.which("cc")):
-        pytest.skip("there is no C compiler")
+    compiler = needs.program("cc")
     (tmp_path / "main.c").write_text(
         '#include <stdio.h>\n#include "v.h"\n'
         "int main(void) { return !fwrite(tensor_1_odd, sizeof tensor_1_odd, 1, stdout); }"
@@ -139,7 +137,7 @@ def test_each_activation_is_what_onnxruntime_computes(seed, tmp_path):
     del model.graph.output[:]
     model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
     onnx.save(model, tmp_path / "all.onnx")
-    expected = oracles.onnx_runtime(tmp_path / "all.onnx", [samples[2:]])
+    expected = oracles.onnx_runtime(tmp_path / "all.onnx", [samples[None, 2:]])
     pipeline = Pipeline.open(path).with_data(tmp_path / "x.npy")
     for name, values in zip(names, expected, strict=True):
         found = activation(pipeline, pipeline.model.imported, name, 2)
