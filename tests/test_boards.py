@@ -160,3 +160,13 @@ def test_a_real_board_is_flashed_when_it_differs_or_when_asked(
         with pytest.raises(TinsmithError, match="another board than the one flashed"), session:
             pass
     assert flashed[-1] is by_gcc
+
+
+def test_the_compiler_needs_no_home_folder(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    source = "volatile int seed = 0x12345678; void _start(void) { for (;;) { seed++; } }"
+    script = render("cortex_m.ld", board=VIRTUAL, stack_bytes=1024)
+    image = read_image(link_elf({"main.c": source, LINKER_SCRIPT: script}, "clang", silent))
+    assert all(address >> 24 == 0x08 for address, _ in image.segments)
+    assert image.segments[-1][1].endswith(b"\x78\x56\x34\x12")

@@ -171,3 +171,22 @@ def test_a_crash_during_a_run_is_reported_at_once(chip):
     report = b"\r\nFAULT: pc 0x08000123, cfsr 0x00008200. Reset the board.\r\n"
     with _interrupted_run(chip, report) as link, pytest.raises(TinsmithError, match="pc 0x080001"):
         link.infer([np.zeros(784, np.int8)])
+
+
+def test_the_next_line_waits_for_the_prompt(chip):
+    with chip.connect() as link:
+        link.type_line("info")
+        assert not link.ready_for_line(patience=1000)
+        link.on_text = (heard := []).append
+        while not link.ready_for_line(patience=1000):
+            link.poll()
+    assert "stack:" in "".join(heard)
+
+
+def test_the_board_outlives_a_burst_of_noise(chip, digits):
+    with serial.serial_for_url(chip.address, timeout=60) as port:
+        port.write(random.Random(2).randbytes(5000) + b"\r\rhelp\r")
+        assert port.read_until(b"restart the chip").endswith(b"restart the chip")
+    values = np.ones((1, 1, 1, 28, 28), np.int8)
+    with chip.connect() as link:
+        assert np.array_equal(link.infer(values).outputs, engine.run(digits.graph, [values])[0])

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,7 +24,6 @@ from tinsmith.workflow.predict import predict_sample
 from tinsmith_app.cli.opening import open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, prediction_line, say
 
-_PROMPT = "\n> "
 _PORT_NAME = re.compile(r"com\d+|/dev/.+|socket:.+", re.IGNORECASE)
 _NOT_ECHOED = re.compile(r"\x1b[\[O][ -?]*[@-~]|[^\t -~]")
 _SILENT_SECONDS = 5
@@ -85,19 +83,14 @@ def _stream(pipeline: Pipeline, link: Link, count: int) -> None:
 class _Screen:
     """Shows the board's text, less its echo of what the terminal has shown already."""
 
-    def __init__(self) -> None:
-        self.echo, self.tail, self.heard_at = "", "", time.monotonic()
+    echo = ""
 
     def __call__(self, text: str) -> None:
         text = text.replace("\r", "")
-        self.tail, self.heard_at = (self.tail + text)[-len(_PROMPT) :], time.monotonic()
         while text and self.echo[:1] == text[0]:
             text, self.echo = text[1:], self.echo[1:]
         self.echo = "" if text else self.echo
         click.echo("\n".join(map(printable, text.split("\n"))), nl=False)
-
-    def ready(self, patience: float) -> bool:
-        return self.tail == _PROMPT or time.monotonic() - self.heard_at > patience
 
 
 def _read_lines(lines: Queue[str | None]) -> None:
@@ -108,12 +101,12 @@ def _read_lines(lines: Queue[str | None]) -> None:
     lines.put(None)
 
 
-def _greet(link: Link, screen: _Screen) -> None:
+def _greet(link: Link) -> None:
     """Asks for a prompt. A person may yet plug in or reset a silent board; a script cannot."""
     link.type_line("")
-    while not screen.ready(_SILENT_SECONDS):
+    while not link.ready_for_line(_SILENT_SECONDS):
         link.poll()
-    if screen.tail != _PROMPT:
+    if link.awaiting_prompt:
         silence = f"No prompt on {link.address}. Check the wiring, reset the board, or flash it."
         if not sys.stdin.isatty():
             raise TinsmithError(silence)
@@ -126,12 +119,11 @@ def _console(link: Link) -> None:
     link.on_text = screen = _Screen()
     typed = sys.stdin.isatty()
     try:
-        _greet(link, screen)
+        _greet(link)
         Thread(target=_read_lines, args=(lines,), daemon=True).start()
         while True:
             link.poll()
-            # The chip has no room for type-ahead, so piped and pasted lines wait for the prompt.
-            if not screen.ready(2 if typed else link.run_seconds):
+            if not link.ready_for_line(2 if typed else link.run_seconds):
                 continue
             try:
                 line = lines.get_nowait()
@@ -140,7 +132,6 @@ def _console(link: Link) -> None:
             if line is None:
                 break
             screen.echo = _NOT_ECHOED.sub("", line).replace("\t", " ") + "\n" if typed else ""
-            screen.tail, screen.heard_at = "", time.monotonic()
             link.type_line(line)
     except KeyboardInterrupt:
         pass

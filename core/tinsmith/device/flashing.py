@@ -103,17 +103,18 @@ def running(
             link.identify()
             yield link
         return
+    if always_flash and not board.emulated:
+        flash(firmware, board, progress)  # first, since it needs no serial adapter
     with Link(port or only_port()) as link:
         link.progress = progress
-        if board.emulated:
-            if link.identify().build != firmware.info.build:
-                raise DeviceError(
-                    f"What is on {port} does not run this model. Flash it, or name its board."
-                )
-        elif always_flash or not _runs(link, firmware):
+        if not (board.emulated or always_flash or _runs(link, firmware)):
             flash(firmware, board, progress)
-            if link.identify().build != firmware.info.build:
-                raise DeviceError(f"{link.address} leads to another board than the one flashed.")
+        if link.identify().build != firmware.info.build:
+            raise DeviceError(
+                f"What is on {port} does not run this model. Flash it, or name its board."
+                if board.emulated
+                else f"{link.address} leads to another board than the one flashed."
+            )
         yield link
 
 

@@ -26,7 +26,8 @@ _ATTEMPTS = 8
 _POLL_SECONDS = 0.02
 _LONGEST_DESCRIPTION = 1 << 20
 _FAULT = re.compile(r"\nFAULT: (pc \w+, cfsr \w+)\.")
-_BANNER = "Type 'help'.\r\n> "
+_PROMPT = "\r\n> "
+_BANNER = f"Type 'help'.{_PROMPT}"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class Link:
         self._sequence = secrets.randbelow(256)  # so that an earlier host's reply is not taken
         self._info: FirmwareInfo | None = None
         self._said = ""
-        """The end of the board's text since the last request."""
+        """The end of the board's text since the last request or line."""
+        self.awaiting_prompt, self._heard_at = False, 0.0
         try:
             self._port = serial.serial_for_url(
                 address, protocol.BAUD_RATE, timeout=_POLL_SECONDS, write_timeout=5, exclusive=True
@@ -84,7 +86,12 @@ class Link:
     def close(self) -> None:
         self._port.close()
 
+    def ready_for_line(self, patience: float) -> bool:
+        """The chip has no room for type-ahead: wait for its prompt, or for that long a silence."""
+        return not self.awaiting_prompt or time.monotonic() - self._heard_at > patience
+
     def type_line(self, line: str) -> None:
+        self._said, self.awaiting_prompt, self._heard_at = "", True, time.monotonic()
         with self._connected():
             self._port.write(line.encode(errors="replace") + b"\r")
 
@@ -96,7 +103,8 @@ class Link:
                 received += self._port.read(waiting)
         frames, text = self._frames.feed(received)
         if decoded := self._text.decode(text):
-            self._said = self._said[-100:] + decoded
+            self._said, self._heard_at = self._said[-100:] + decoded, time.monotonic()
+            self.awaiting_prompt &= not self._said.endswith(_PROMPT)
             self.on_text(decoded)
         return frames
 

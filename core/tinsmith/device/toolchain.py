@@ -57,6 +57,9 @@ def link_elf(sources: Mapping[str, str], toolchain: Toolchain, progress: Progres
         # Objects would pile up in zig's shared cache, which should keep only its runtime library.
         environment = os.environ | {"ZIG_LOCAL_CACHE_DIR": str(folder / "cache")}
         status, output = run_tool(command, folder, "Compiling", progress, environment)
+        if status and "cache directory" in output:  # no home folder, or one that is read-only
+            environment["ZIG_GLOBAL_CACHE_DIR"] = str(folder / "cache")
+            status, output = run_tool(command, folder, "Compiling", progress, environment)
         if status == 0:
             return (folder / "firmware.elf").read_bytes()
     if overflow := re.findall(r"(FLASH|RAM)'.*overflowed by (\d+) bytes", output):

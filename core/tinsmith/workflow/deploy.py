@@ -12,6 +12,7 @@ from tinsmith.device.link import Link
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
+from tinsmith.workflow.prepare import prepare_sources
 
 _MOST_SAMPLES = 10
 _SAMPLE_BYTES = 16 * 1024
@@ -19,7 +20,8 @@ _SHELL_BYTES = 16 * 1024
 
 
 def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
-    return write_export(generate_sources(pipeline.program, name, pipeline.project.labels), folder)
+    sources = generate_sources(pipeline.program, name, pipeline.project.labels)
+    return write_export(sources | prepare_sources(pipeline, name), folder)
 
 
 def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:

@@ -17,6 +17,7 @@ from tinsmith_app.gui.jobs import Job
 
 _KEY = "device"
 _SECONDS_PER_SAMPLE = 0.6  # slow enough to watch
+_SECONDS_FOR_A_PROMPT = 5
 _MOST_TEXT = 1 << 16
 
 
@@ -105,6 +106,8 @@ class Connection(QObject):
                     controls.text_shown.clear()
                     job.post(self._on_text, unshown, controls)
                     unshown = ""
+                continue
+            if not link.ready_for_line(_SECONDS_FOR_A_PROMPT):
                 continue
             try:
                 link.type_line(controls.lines.get_nowait())

@@ -1,6 +1,7 @@
 """The board's serial shell."""
 
-from PySide6.QtGui import QTextCursor
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from tinsmith.text import printable
@@ -11,9 +12,33 @@ from tinsmith_app.gui.widgets import Card
 _MOST_LINES, _LONGEST_LINE = 2000, 1000
 
 
+class _CommandLine(QLineEdit):
+    """Up and Down bring back earlier commands."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._history, self._place = [""], 0
+
+    def take(self) -> str:
+        if line := self.text():
+            self._history.insert(1, line)
+        self._place = 0
+        self.clear()
+        return line
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            super().keyPressEvent(event)
+            return
+        place = self._place + (1 if event.key() == Qt.Key.Key_Up else -1)
+        if 0 <= place < len(self._history):
+            self._place = place
+            self.setText(self._history[place])
+
+
 class Console(Card):
     def __init__(self, connection: Connection) -> None:
-        self.log, self.entry = QPlainTextEdit(), QLineEdit()
+        self.log, self.entry = QPlainTextEdit(), _CommandLine()
         super().__init__("Serial console", self.log, self.entry)
         self._connection = connection
         self.log.setReadOnly(True)
@@ -36,8 +61,7 @@ class Console(Card):
         self.entry.setEnabled(self._connection.firmware is not None)
 
     def _send(self) -> None:
-        self._connection.controls.lines.put(self.entry.text())
-        self.entry.clear()
+        self._connection.controls.lines.put(self.entry.take())
 
     def _append(self, text: str) -> None:
         bar, cursor = self.log.verticalScrollBar(), QTextCursor(self.log.document())
