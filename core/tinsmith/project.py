@@ -1,6 +1,7 @@
 """The document that the window and the command line both edit. `docs/projects.md` describes it."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,13 +11,17 @@ import tomli_w
 from msgspec import Meta
 from msgspec.structs import replace
 
+from tinsmith import limits
 from tinsmith.data import DataSource, Preprocessing
 from tinsmith.device.boards import VIRTUAL, is_board_file
 from tinsmith.device.toolchain import Toolchain
 from tinsmith.documents import PathText, Section, read_toml, validated, with_paths
 from tinsmith.errors import ProjectError
-from tinsmith.files import bundled, write_atomically
+from tinsmith.files import bundled, read_bytes, write_atomically
 from tinsmith.quant import Quantization
+from tinsmith.train import Design, Training
+from tinsmith.train.layers import Size
+from tinsmith.train.weights import WEIGHTS_SUFFIX, weights_name
 
 FORMAT_VERSION = 1
 SUFFIX = ".toml"
@@ -24,10 +29,20 @@ _BUNDLED = "tinsmith:"
 
 
 class ModelSource(Section, frozen=True):
-    path: PathText
+    path: PathText | None = None
     weights: PathText | None = None
     """For a Caffe prototxt."""
     input_shapes: dict[str, tuple[Annotated[int, Meta(gt=0)], ...]] = {}
+    design: Design | None = None
+    """Takes the place of `path`."""
+    head: Size | None = None
+    """The outputs of a new layer that replaces the last one of the model file."""
+    trained: PathText | None = None
+    """Weights that lie over the model's own."""
+
+    def __post_init__(self) -> None:
+        if (self.path is None) == (self.design is None):
+            raise ValueError("a model has either a `path` or a `design`")
 
 
 class Target(Section, frozen=True, omit_defaults=False):
@@ -44,6 +59,7 @@ class Project(Section, frozen=True):
     labels: tuple[str, ...] = ()
     data: DataSource | None = None
     preprocessing: Preprocessing = Preprocessing()
+    training: Training = Training()
     target: Target = msgspec.field(default_factory=lambda: Target())  # always written
     quantization: Quantization | None = None
 
@@ -94,6 +110,8 @@ def save_project(project: Project, path: Path) -> None:
     folder = Path(absolute(path)).parent
 
     def portable(located: str) -> str:
+        if located.endswith(WEIGHTS_SUFFIX):
+            located = str(_brought_beside(Path(located), folder, path.stem))
         if is_bundled(Path(located)):  # wherever Tinsmith is installed next time
             return _BUNDLED + Path(located).relative_to(_resources()).as_posix()
         try:
@@ -106,9 +124,20 @@ def save_project(project: Project, path: Path) -> None:
     write_atomically(path, _compact(text).encode(errors="replace"))
 
 
+def _brought_beside(weights: Path, folder: Path, stem: str) -> Path:
+    """The name follows from the content, so no save replaces what another project needs."""
+    if weights.parent == folder:
+        return weights
+    content = read_bytes(weights, limits.DATA_BYTES)
+    copy = folder / weights_name(stem, content)
+    write_atomically(copy, content)
+    return copy
+
+
 def _compact(text: str) -> str:
-    """Puts each array on one line. Strings hold no raw newline, so only layout can match."""
-    return text.replace("[\n    ", "[").replace(",\n    ", ", ").replace(",\n]", "]")
+    """Puts each array of values on one line. Strings hold no raw newline: only layout matches."""
+    text = re.sub(r"(?<=\[)\n +(?=[^ {])|(?<!\}),\n *(?=\])", "", text)
+    return re.sub(r",\n +(?=[^ {])", ", ", text)
 
 
 def _resources() -> Path:

@@ -1,13 +1,14 @@
 """Max and average pooling, channels last."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
 from tinsmith.numerics import Array, Shape
 from tinsmith.numerics.integer import divide_rounded
-from tinsmith.ops.base import Formats, Fusable, require
+from tinsmith.ops.base import Formats, Fusable, Gradients, require
 from tinsmith.ops.window import Window
 
 
@@ -31,10 +32,24 @@ class Pool(Fusable):
 
     def _reduce(self, combine: np.ufunc, images: Array, fill: float) -> Array:
         taps = self.window.taps(images, fill)
-        result = next(taps).copy()
+        result = next(taps).copy(order="K")
         for tap in taps:
             combine(result, tap, out=result)
         return result
+
+    def _arriving(self, output: Array, gradient: Array) -> Array:
+        """The gradient ahead of the activation, as a new array that is laid out like `output`."""
+        result = np.empty_like(output)
+        result[...] = self.activation.backward(output, gradient)
+        return result
+
+    def _spread(self, images: Array, shares: Iterable[Array]) -> Gradients:
+        """Sums each kernel cell's share of the gradient back onto the input."""
+        window = self.window
+        padded = window.pad(np.zeros_like(images), 0)
+        for (down, across), share in zip(window.cells(images.shape[-3:-1]), shares, strict=False):
+            padded[..., down, across, :] += share
+        return [window.inside(padded)]
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,16 @@ class MaxPool(Pool):
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         stage = self.activation.stage(formats.output)
         return np.clip(self._reduce(np.maximum, inputs[0], -128), stage.low, stage.high)
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        def shares(unclaimed: Array) -> Iterator[Array]:
+            """Where cells tie, the first takes it all."""
+            for tap in self.window.taps(inputs[0], -np.inf):
+                share = unclaimed * (tap == output)
+                unclaimed -= share
+                yield share
+
+        return self._spread(inputs[0], shares(self._arriving(output, gradient)))
 
 
 @dataclass(frozen=True)
@@ -63,6 +88,11 @@ class AveragePool(Pool):
         # The mean is rounded with its zero point in, which decides the way that ties go.
         totals = self._reduce(np.add, centred, 0) + counts * stage.zero_point
         return np.asarray(np.clip(divide_rounded(totals, counts), stage.low, stage.high), np.int8)
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        share = self._arriving(output, gradient)
+        share /= self._counts(inputs[0].shape[-3:-1]).astype(share.dtype)
+        return self._spread(inputs[0], repeat(share))
 
     def _counts(self, size: Shape) -> Array:
         """The divisor at each output position, shaped height × width × 1."""

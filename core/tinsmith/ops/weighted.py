@@ -9,7 +9,8 @@ import numpy as np
 
 from tinsmith.numerics import Array, Shape
 from tinsmith.numerics.integer import Rescale
-from tinsmith.ops.base import Formats, Fusable, require
+from tinsmith.ops.base import Formats, Fusable, Gradients, require
+from tinsmith.ops.planes import from_planes, gather, scatter, to_planes
 from tinsmith.ops.window import Window
 from tinsmith.text import dimensions
 
@@ -73,6 +74,12 @@ class Dense(Weighted):
         rows = values.reshape(-1, values.shape[-1])
         return np.asarray(rows @ weights.T).reshape(*values.shape[:-1], -1)
 
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        values, (weights,), _ = inputs
+        rows = self.activation.backward(output, gradient).reshape(-1, len(weights))
+        by_weights = rows.T @ values.reshape(len(rows), -1)
+        return [(rows @ weights).reshape(values.shape), by_weights[None], rows.sum(0)[None]]
+
     def rescale(self, formats: Formats) -> Rescale:
         source, weights, _ = formats.inputs
         if len(weights.scales) > 1:
@@ -125,6 +132,35 @@ class Conv(Weighted):
                 flat = patches[part].reshape(-1, len(matrix)) @ matrix
                 sums[part] = flat.reshape(sums[part].shape)
         return sums
+
+    def forward_in_planes(self, inputs: Sequence[Array]) -> tuple[Array, Array]:
+        """The faster way for a training batch. Also gives the columns that `backward` needs."""
+        values, (weights,), (bias,) = inputs
+        columns = gather(self.window, self.groups, values)
+        sums = np.matmul(weights.reshape(self.groups, -1, columns.shape[1]), columns)
+        sums += bias.reshape(self.groups, -1, 1)
+        shape = (len(weights), *self.window.output_size(values.shape[-3:-1]), -1)
+        return from_planes(self.activation(sums).reshape(shape), values.shape[:-3]), columns
+
+    def backward(
+        self,
+        inputs: Sequence[Array],
+        output: Array,
+        gradient: Array,
+        columns: Array | None = None,
+        reaches_source: bool = True,
+    ) -> Gradients:
+        values, (weights,), _ = inputs
+        if columns is None:
+            columns = gather(self.window, self.groups, values)
+        filters = weights.reshape(self.groups, -1, columns.shape[1])
+        arriving = to_planes(self.activation.backward(output, gradient))
+        rows = np.ascontiguousarray(arriving).reshape(*filters.shape[:2], -1)
+        by_weights = np.matmul(rows, columns.mT).reshape(1, *weights.shape)
+        source = None
+        if reaches_source:
+            source = scatter(self.window, np.matmul(filters.mT, rows), values)
+        return [source, by_weights, rows.sum(-1).reshape(1, -1)]
 
     def is_depthwise(self, shapes: Sequence[Shape]) -> bool:
         return self.groups > 1 and shapes[1][-1] == 1

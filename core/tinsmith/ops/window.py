@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -71,24 +72,42 @@ class Window:
         require(cells <= limits.TENSOR_ELEMENTS, "its padding is too large")
         return (shape[0], height, width, channels)
 
-    def _pad(self, images: Array, fill: float) -> Array:
-        top, left, bottom, right = self.padding
+    def pad(self, images: Array, fill: float) -> Array:
+        """Keeps the order in which `images` lie in memory."""
         if not any(self.padding):
             return images
-        sides = [(0, 0)] * (images.ndim - 3) + [(top, bottom), (left, right), (0, 0)]
-        return np.pad(images, sides, constant_values=fill)
+        size = images.shape[-3:-1]
+        shape = (*images.shape[:-3], self.padded(size, 0), self.padded(size, 1), images.shape[-1])
+        padded = np.full_like(images, fill, shape=shape)
+        self.inside(padded)[...] = images
+        return padded
+
+    def inside(self, padded: Array) -> Array:
+        top, left, bottom, right = self.padding
+        return padded[..., top : padded.shape[-3] - bottom, left : padded.shape[-2] - right, :]
+
+    def cells(self, size: Shape) -> list[tuple[slice, slice]]:
+        """For each kernel cell, the rows and the columns of the padded input that it meets."""
+        down, across = (
+            [
+                slice(first, first + (length - 1) * self.stride[axis] + 1, self.stride[axis])
+                for first in range(0, self.extent(axis), self.dilation[axis])
+            ]
+            for axis, length in enumerate(self.output_size(size))
+        )
+        return list(product(down, across))
 
     def patches(self, images: Array, fill: float = 0) -> Array:
         """A view with axes ..., output row, output column, kernel row, kernel column, channel."""
         extent = (self.extent(0), self.extent(1))
-        view = np.lib.stride_tricks.sliding_window_view(self._pad(images, fill), extent, (-3, -2))
+        view = np.lib.stride_tricks.sliding_window_view(self.pad(images, fill), extent, (-3, -2))
         (down, across), (gap_down, gap_across) = self.stride, self.dilation
         return np.moveaxis(view[..., ::down, ::across, :, ::gap_down, ::gap_across], -3, -1)
 
     def taps(self, images: Array, fill: float = 0) -> Iterator[Array]:
         """For each kernel cell in turn, the input that it meets at every output position."""
-        patches = self.patches(images, fill)
-        return (patches[..., row, column, :] for row, column in np.ndindex(self.kernel))
+        padded = self.pad(images, fill)
+        return (padded[..., down, across, :] for down, across in self.cells(images.shape[-3:-1]))
 
     def settings(self) -> dict[str, str]:
         found = {"kernel": dimensions(self.kernel)}

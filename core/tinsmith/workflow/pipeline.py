@@ -1,8 +1,6 @@
 """A project, and everything that follows from it, worked out when first asked for."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,39 +10,12 @@ from tinsmith.codegen import Program, compile_graph
 from tinsmith.data import Dataset, DataSource, Feed, read_dataset
 from tinsmith.device.boards import Board, is_board_file, load_board
 from tinsmith.errors import DataError, ProjectError, TinsmithError
-from tinsmith.formats import ModelFile, read_model
 from tinsmith.graph import Graph
-from tinsmith.graph.blockers import Blocker, find_blockers, find_missing_weights, refuse_blocked
-from tinsmith.graph.optimize import optimize
-from tinsmith.graph.rewrite import Rewrite
+from tinsmith.graph.blockers import find_blockers, refuse_blocked
 from tinsmith.numerics import Shape
-from tinsmith.project import ModelSource, Project, Target, absolute, open_project
+from tinsmith.project import Project, Target, absolute, open_project
 from tinsmith.quant import quantize_int8
-
-
-@dataclass(frozen=True, eq=False)
-class LoadedModel:
-    imported: Graph
-    optimized: Graph
-    rewrites: list[Rewrite]
-    blockers: list[Blocker]
-    sha256: str
-
-    @staticmethod
-    def read(source: ModelSource) -> "LoadedModel":
-        weights = Path(source.weights) if source.weights else None
-        file = ModelFile(Path(source.path), weights, source.input_shapes)
-        imported = read_model(file)
-        if unknown := [name for name in source.input_shapes if name not in imported.inputs]:
-            inputs = ", ".join(f"'{name}'" for name in imported.inputs)
-            raise ProjectError(f"{file.path} has no input '{unknown[0]}'. It has {inputs}.")
-        optimized, rewrites = optimize(imported)
-        blockers = find_missing_weights(imported) + find_blockers(optimized)
-        digests = []
-        for path in (file.path, *file.companions):
-            with path.open("rb") as content:
-                digests.append(hashlib.file_digest(content, "sha256").hexdigest())
-        return LoadedModel(imported, optimized, rewrites, blockers, " ".join(digests))
+from tinsmith.workflow.loading import LoadedModel
 
 
 class Pipeline:
@@ -119,7 +90,8 @@ class Pipeline:
 
     @property
     def name(self) -> str:
-        return Path(self.project.model.path).name
+        source = self.project.model
+        return source.design.name if source.design else Path(source.path or "").name
 
     @cached_property
     def model(self) -> LoadedModel:

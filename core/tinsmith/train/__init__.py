@@ -1,0 +1,27 @@
+"""Designing and training networks. `docs/training.md` describes it."""
+
+from tinsmith.train.design import Design
+from tinsmith.train.events import Control, Report, Run, Validation
+from tinsmith.train.numpy_backend import Hook
+from tinsmith.train.settings import POLICY_FIELDS, USUAL_RATES, Optimizer, Schedule, Training
+from tinsmith.train.task import Backend, Parameter, Task
+from tinsmith.train.template_files import Template, templates
+
+__all__ = [
+    "POLICY_FIELDS",
+    "USUAL_RATES",
+    "Backend",
+    "Control",
+    "Design",
+    "Hook",
+    "Optimizer",
+    "Parameter",
+    "Report",
+    "Run",
+    "Schedule",
+    "Task",
+    "Template",
+    "Training",
+    "Validation",
+    "templates",
+]

@@ -1,0 +1,67 @@
+"""Trained weights and snapshots on disk: an .npz of plain arrays, with a JSON header among them.
+
+`header` holds UTF-8 bytes. Each group of arrays is listed there by name, and stored as `group/0`,
+`group/1` and so on, since the names in a model need not suit a zip file.
+"""
+
+import io
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+
+from tinsmith import limits
+from tinsmith.errors import ProjectError
+from tinsmith.files import check_file
+from tinsmith.train.task import Arrays
+
+Kind: TypeAlias = Literal["weights", "snapshot"]
+
+FORMAT_VERSION = 1
+_DAMAGE = (
+    ValueError, KeyError, EOFError, OSError, MemoryError, RuntimeError, SyntaxError, TypeError,
+    zipfile.BadZipFile, zlib.error, tokenize.TokenError,
+)  # fmt: skip
+
+
+def packed(kind: Kind, facts: Mapping[str, object], **groups: Arrays) -> bytes:
+    names = {group: list(arrays) for group, arrays in groups.items()}
+    header = msgspec.json.encode({f"tinsmith_{kind}": FORMAT_VERSION, "names": names, **facts})
+    entries: dict[str, Any] = {
+        f"{group}/{index}": values
+        for group, arrays in groups.items()
+        for index, values in enumerate(arrays.values())
+    }
+    buffer = io.BytesIO()
+    np.savez(buffer, header=np.frombuffer(header, np.uint8), **entries)
+    return buffer.getvalue()
+
+
+def unpacked(path: Path, kind: Kind, *groups: str) -> tuple[dict[str, Any], list[Arrays]]:
+    """The header, and the groups that are asked for."""
+    check_file(path, limits.DATA_BYTES)
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > limits.DATA_BYTES:
+                raise ValueError
+            header = msgspec.json.decode(archive["header"].tobytes())
+            if header[f"tinsmith_{kind}"] > FORMAT_VERSION:
+                raise ProjectError(f"{path} was saved by a newer Tinsmith. Upgrade to open it.")
+            return header, [
+                {
+                    str(name): np.asarray(archive[f"{group}/{index}"], np.float32)
+                    for index, name in enumerate(header["names"][group])
+                }
+                for group in groups
+            ]
+    except _DAMAGE:
+        raise damaged(path, kind) from None
+
+
+def damaged(path: Path, kind: Kind) -> ProjectError:
+    return ProjectError(f"{path} is damaged, or is not a Tinsmith {kind} file. Try another copy.")

@@ -1,0 +1,70 @@
+"""What a run tells its watcher, what it leaves as a record, and how it is steered."""
+
+from threading import Event
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+Ending: TypeAlias = Literal["finished", "stopped", "early", "diverged", "failed"]
+
+
+class Report(Struct, frozen=True):
+    """Means over the training steps since the last report. A regression has no accuracy."""
+
+    step: int
+    epoch: float
+    loss: float
+    accuracy: float | None
+    rate: float
+    samples_per_second: float
+    seconds_left: float
+
+
+class Validation(Struct, frozen=True):
+    step: int
+    epoch: float
+    loss: float
+    accuracy: float | None
+    best: bool
+    """Its loss is the lowest so far."""
+
+
+class Run(Struct, frozen=True):
+    label: str
+    steps: int
+    total_steps: int
+    seconds: float
+    reports: tuple[Report, ...]
+    validations: tuple[Validation, ...]
+    ending: Ending
+    message: str
+    kept_step: int
+    """The step whose weights the run ended with."""
+
+
+class Control:
+    """Steers a run from any thread."""
+
+    def __init__(self) -> None:
+        self._going = Event()
+        self._going.set()
+        self.stopped = False
+
+    @property
+    def paused(self) -> bool:
+        return not self._going.is_set()
+
+    def pause(self) -> None:
+        if not self.stopped:
+            self._going.clear()
+
+    def resume(self) -> None:
+        self._going.set()
+
+    def stop(self) -> None:
+        self.stopped = True
+        self._going.set()
+
+    def wait(self, seconds: float) -> None:
+        """Returns early once the run is no longer paused."""
+        self._going.wait(seconds)

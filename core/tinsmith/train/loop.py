@@ -1,0 +1,215 @@
+"""The training loop, which both backends run under."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+from typing import TypeAlias
+
+import numpy as np
+
+from tinsmith.errors import ProjectError, TinsmithError
+from tinsmith.progress import Progress, silent
+from tinsmith.train.events import Control, Ending, Report, Run, Validation
+from tinsmith.train.examples import Examples, Order
+from tinsmith.train.losses import count_correct, loss_of
+from tinsmith.train.snapshots import LATEST, Snapshot, Standing
+from tinsmith.train.task import Arrays, Backend, Task
+
+Watcher: TypeAlias = Callable[[Report | Validation], object]
+
+_POINTS = 400
+_SNAPSHOT_SECONDS = 20.0
+_PAUSE_POLL_SECONDS = 0.05
+_BLOWN_UP = 1e4
+"""A loss this many times the first has diverged, even while it is finite."""
+
+
+class _Diverged(Exception):
+    pass
+
+
+def _shapes(arrays: Arrays) -> dict[str, tuple[int, ...]]:
+    return {name: values.shape for name, values in arrays.items()}
+
+
+class Loop:
+    def __init__(
+        self,
+        task: Task,
+        backend: Backend,
+        training: Examples,
+        validation: Examples | None = None,
+        snapshots: Path | None = None,
+    ) -> None:
+        self._task, self._backend, self._snapshots = task, backend, snapshots
+        self._training, self._validation = training, validation
+        self._settings = settings = task.settings
+        self._order = Order(len(training), settings.batch_size, settings.seed)
+        total = settings.steps or settings.epochs * self._order.steps_per_epoch
+        self._now = Standing(settings, len(training), total)
+        self._report_every = settings.report_every or max(1, total // _POINTS)
+        self._validate_every = settings.validate_every or self._order.steps_per_epoch
+        self._best: Arrays = {}
+        # Weights count as good once the steps that followed them have gone well.
+        self._good = self._on_trial = (0, backend.weights())
+        self._clock = self._saved_at = time.monotonic()
+
+    def resume(self, path: Path) -> None:
+        snapshot, backend = Snapshot.read(path), self._backend
+        self._now.check_continues(snapshot.standing, path)
+        weights = _shapes(backend.weights())
+        if (
+            _shapes(snapshot.weights) != weights
+            or _shapes(snapshot.slots) != _shapes(backend.slots())
+            or _shapes(snapshot.best) not in ({}, weights)
+        ):
+            raise ProjectError(f"{path} is a snapshot of another model. Choose one of this model.")
+        backend.restore(snapshot.weights, snapshot.slots)
+        total, self._now, self._best = self._now.total_steps, snapshot.standing, snapshot.best
+        self._now.settings, self._now.total_steps = self._settings, max(total, self._now.step)
+        self._good = self._on_trial = (self._now.step, snapshot.weights)
+
+    def run(
+        self,
+        watch: Watcher | None = None,
+        control: Control | None = None,
+        progress: Progress = silent,
+    ) -> tuple[Arrays, Run]:
+        """The weights to keep, and the record. After `resume`, earlier events are told again."""
+        now, tell = self._now, watch or (lambda event: None)
+        earlier: list[Report | Validation] = [*now.reports, *now.validations]
+        for event in sorted(earlier, key=lambda event: event.step):
+            tell(event)
+        self._clock = time.monotonic()
+        try:
+            with np.errstate(all="ignore"):  # overflow shows in the loss
+                ending, message = self._steps(tell, control or Control(), progress)
+            kept = now.step, self._finite_weights()
+            self._save()
+        except _Diverged:
+            ending, kept = "diverged", self._good
+            message = (
+                f"The loss diverged at step {now.step:,}. "
+                "Lower the learning rate, or scale the samples to about ±1."
+            )
+        except TinsmithError as error:
+            ending, kept, message = "failed", self._good, f"At step {now.step:,}: {error}"
+        if self._settings.keep_best and self._best:
+            kept = self._best_step(), self._best
+        if kept[0] != now.step:
+            which = "best" if kept[1] is self._best else "last good"
+            message += f" Kept the {which} weights, from step {kept[0]:,}."
+        curves = tuple(now.reports), tuple(now.validations)
+        facts = self._label(), now.step, now.total_steps, now.seconds
+        return kept[1], Run(*facts, *curves, ending, message, kept[0])
+
+    def _steps(self, tell: Watcher, control: Control, progress: Progress) -> tuple[Ending, str]:
+        now, settings = self._now, self._settings
+        while now.step < now.total_steps:
+            while control.paused:
+                progress("Paused", now.step, now.total_steps)
+                control.wait(_PAUSE_POLL_SECONDS)
+                self._clock = time.monotonic()
+            if control.stopped:
+                return "stopped", f"Stopped at step {now.step:,} of {now.total_steps:,}."
+            progress("Training", now.step, now.total_steps)
+            rate = settings.schedule.rate_at(now.step, now.total_steps)
+            self._step(rate)
+            is_last = now.step == now.total_steps
+            if now.step == 1 or is_last or now.step % self._report_every == 0:
+                tell(self._report(rate))
+            if self._validation and (is_last or now.step % self._validate_every == 0):
+                tell(self._validate(self._validation, progress))
+                if self._out_of_patience() and not is_last:
+                    since = f"the validation loss has not fallen since step {self._best_step():,}"
+                    return "early", f"Stopped early at step {now.step:,}: {since}."
+            if settings.snapshot_every and now.step % settings.snapshot_every == 0:
+                self._save(f"step-{now.step}.npz")
+            elif time.monotonic() > self._saved_at + _SNAPSHOT_SECONDS:
+                self._save()
+        return "finished", f"Finished {now.step:,} steps."
+
+    def _step(self, rate: float) -> None:
+        now, kind = self._now, self._task.loss
+        inputs, targets = self._training.batch(self._order.indexes(now.step))
+        scores = self._backend.step(inputs, targets, rate, now.step)
+        now.step += 1
+        before, self._clock = self._clock, time.monotonic()
+        now.seconds += self._clock - before
+        loss = loss_of(kind, scores, targets)
+        first = now.reports[0].loss if now.reports else loss
+        if not math.isfinite(loss) or loss > _BLOWN_UP * max(first, 1):
+            raise _Diverged
+        now.losses.append(loss)
+        now.correct += count_correct(kind, scores, targets)
+
+    def _accuracy(self, correct: int, samples: int) -> float | None:
+        return correct / samples if self._training.goal == "classes" else None
+
+    def _report(self, rate: float) -> Report:
+        now, order = self._now, self._order
+        weights, loss = self._finite_weights(), fmean(now.losses)
+        pace = max(now.seconds, 1e-9) / now.step
+        report = Report(
+            now.step,
+            now.step / order.steps_per_epoch,
+            loss,
+            self._accuracy(now.correct, len(now.losses) * order.batch_size),
+            rate,
+            order.batch_size / pace,
+            (now.total_steps - now.step) * pace,
+        )
+        now.reports.append(report)
+        now.losses, now.correct = [], 0
+        if loss <= 2 * min(each.loss for each in now.reports) + now.reports[0].loss / 4:
+            self._good = self._on_trial
+        self._on_trial = now.step, weights
+        return report
+
+    def _validate(self, examples: Examples, progress: Progress) -> Validation:
+        now, kind, size = self._now, self._task.loss, self._order.batch_size
+        count = min(len(examples), self._settings.validation_samples or len(examples))
+        chosen = np.arange(count) * len(examples) // count  # spread out: classes may be sorted
+        total, correct = 0.0, 0
+        for first in range(0, count, size):
+            progress("Training", now.step, now.total_steps)
+            inputs, targets = examples.batch(chosen[first : first + size])
+            scores = self._backend.predict(inputs).reshape(-1, examples.width)[: len(targets)]
+            total += loss_of(kind, scores, targets) * len(targets)
+            correct += count_correct(kind, scores, targets)
+        if not math.isfinite(loss := total / count):
+            raise _Diverged
+        is_best = all(loss < each.loss for each in now.validations)
+        if is_best:
+            self._best = self._backend.weights()
+        epoch = now.step / self._order.steps_per_epoch
+        result = Validation(now.step, epoch, loss, self._accuracy(correct, count), is_best)
+        now.validations.append(result)
+        return result
+
+    def _best_step(self) -> int:
+        return max((each.step for each in self._now.validations if each.best), default=0)
+
+    def _out_of_patience(self) -> bool:
+        patience = self._settings.patience
+        return patience > 0 and not any(each.best for each in self._now.validations[-patience:])
+
+    def _finite_weights(self) -> Arrays:
+        weights = self._backend.weights()
+        if not all(np.isfinite(values).all() for values in weights.values()):
+            raise _Diverged
+        return weights
+
+    def _save(self, *names: str) -> None:
+        if self._snapshots and self._now.step:
+            weights = self._finite_weights()
+            snapshot = Snapshot(self._now, weights, self._backend.slots(), self._best)
+            snapshot.write(*(self._snapshots / name for name in (*names, LATEST)))
+        self._saved_at = time.monotonic()
+
+    def _label(self) -> str:
+        settings = self._settings
+        rate, batch = settings.schedule.rate, self._order.batch_size
+        return f"{settings.optimizer.kind}, rate {rate:g}, batch {batch}, seed {settings.seed}"

@@ -1,0 +1,100 @@
+"""Snapshots: everything that a run needs to go on exactly as it would have."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tinsmith.errors import ProjectError, TinsmithError
+from tinsmith.files import write_atomically
+from tinsmith.train.archive import damaged, packed, unpacked
+from tinsmith.train.events import Report, Validation
+from tinsmith.train.settings import Training
+from tinsmith.train.task import Arrays
+
+LATEST = "latest.npz"
+_DECISIVE = (
+    "batch_size", "seed", "loss", "optimizer", "schedule", "weight_decay", "regularization",
+    "clip_gradients", "frozen",
+)  # fmt: skip
+
+
+class Standing(Struct):
+    """How far a run has come, apart from its arrays."""
+
+    settings: Training
+    samples: int
+    total_steps: int
+    step: int = 0
+    seconds: float = 0.0
+    reports: list[Report] = []
+    validations: list[Validation] = []
+    losses: list[float] = []
+    """Of the steps since the last report, in which `correct` samples were right."""
+    correct: int = 0
+
+    def check_continues(self, earlier: "Standing", path: Path) -> None:
+        if earlier.samples != self.samples:
+            raise ProjectError(
+                f"{path} was taken on {earlier.samples:,} training samples, not {self.samples:,}. "
+                "Resume with the same data and split."
+            )
+        for field in _DECISIVE:
+            then, now = (getattr(each.settings, field) for each in (earlier, self))
+            if then != now:
+                was, differs = (msgspec.json.encode(each).decode() for each in (then, now))
+                raise ProjectError(
+                    f"{path} was taken with {field} {was}, not {differs}. "
+                    "Resume with the same settings, or start a new run."
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    standing: Standing
+    weights: Arrays
+    slots: Arrays
+    best: Arrays
+
+    def write(self, *paths: Path) -> None:
+        groups = {"weights": self.weights, "slots": self.slots, "best": self.best}
+        content = packed("snapshot", {"standing": self.standing}, **groups)
+        for path in paths:
+            write_atomically(path, content)
+
+    @staticmethod
+    def read(path: Path) -> "Snapshot":
+        standing, groups = _read(path, "weights", "slots", "best")
+        return Snapshot(standing, *groups)
+
+
+def _read(path: Path, *groups: str) -> tuple[Standing, list[Arrays]]:
+    header, arrays = unpacked(path, "snapshot", *groups)
+    try:
+        standing = msgspec.convert(header.get("standing"), Standing)
+    except msgspec.ValidationError:
+        raise damaged(path, "snapshot") from None
+    if standing.step < 1 or not standing.reports:
+        raise damaged(path, "snapshot")
+    return standing, arrays
+
+
+@dataclass(frozen=True)
+class SnapshotInfo:
+    path: Path
+    step: int
+    total_steps: int
+
+
+def snapshots_in(folder: Path) -> list[SnapshotInfo]:
+    """Those that can be read, the newest first."""
+    found = []
+    for path in folder.glob("*.npz"):
+        try:
+            standing, _ = _read(path)
+            age = (path.stat().st_mtime_ns, standing.step)
+        except (TinsmithError, OSError):
+            continue
+        found.append((age, SnapshotInfo(path, standing.step, standing.total_steps)))
+    return [info for _, info in sorted(found, key=lambda pair: pair[0], reverse=True)]

@@ -1,0 +1,27 @@
+"""The designs that a user can start from: one TOML file each, in `resources/templates`."""
+
+from functools import cache
+
+from tinsmith.data import Preprocessing
+from tinsmith.documents import Section, read_toml, validated
+from tinsmith.files import bundled
+from tinsmith.train.design import Design
+from tinsmith.train.settings import Training
+
+
+class Template(Section, frozen=True):
+    title: str
+    description: str
+    order: int
+    design: Design
+    training: Training = Training()
+    preprocessing: Preprocessing = Preprocessing()
+    """For samples that are bytes, such as pixels."""
+
+
+@cache
+def templates() -> dict[str, Template]:
+    """By name, the simplest first."""
+    paths = bundled("tinsmith_resources", "templates").glob("*.toml")
+    found = [validated(read_toml(path), Template, path) for path in paths]
+    return {each.design.name: each for each in sorted(found, key=lambda each: each.order)}

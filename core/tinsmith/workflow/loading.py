@@ -1,0 +1,90 @@
+"""A project's model: its file or its design, with any new head and trained weights."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from tinsmith.errors import ProjectError
+from tinsmith.formats import ModelFile, read_model
+from tinsmith.graph import Graph
+from tinsmith.graph.blockers import Blocker, find_blockers, find_missing_weights
+from tinsmith.graph.optimize import optimize
+from tinsmith.graph.rewrite import Rewrite
+from tinsmith.project import ModelSource
+from tinsmith.train import Run
+from tinsmith.train.fillers import starting_values
+from tinsmith.train.head import with_new_head
+from tinsmith.train.task import Arrays
+from tinsmith.train.weights import fitting, read_weights, with_values
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedModel:
+    imported: Graph
+    """Layers of a design or a new head that await training have seeded weights here."""
+    optimized: Graph
+    rewrites: list[Rewrite]
+    blockers: list[Blocker]
+    sha256: str
+    start: Graph
+    """What training starts from: `imported`, with the weights that await it still missing."""
+    trained: Arrays
+    runs: Sequence[Run]
+
+    @property
+    def untrained(self) -> list[str]:
+        return [blocker.layer for blocker in find_missing_weights(self.start)]
+
+    @staticmethod
+    def read(source: ModelSource) -> "LoadedModel":
+        described, digests = _described(source)
+        graph = with_new_head(described, source.head) if source.head else described
+        if source.head:
+            digests.append(f"head-{source.head}")
+        trained, runs = read_weights(Path(source.trained)) if source.trained else ({}, [])
+        trained = _usable(source, graph, trained)
+        if source.trained:
+            digests.append(_digest(Path(source.trained)))
+        start = with_values(graph, trained)
+        own = () if source.design else described.tensors
+        fresh = {n for n, t in start.tensors.items() if t.provenance == "missing" and n not in own}
+        imported = with_values(start, starting_values(start, fresh, seed=0))
+        optimized, rewrites = optimize(imported)
+        blockers = find_missing_weights(imported) + find_blockers(optimized)
+        return LoadedModel(
+            imported, optimized, rewrites, blockers, " ".join(digests), start, trained, runs
+        )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _described(source: ModelSource) -> tuple[Graph, list[str]]:
+    """The graph of the file or the design, and the digests of what it came from."""
+    if source.design:
+        digest = hashlib.sha256(msgspec.json.encode(source.design, order="sorted")).hexdigest()
+        return source.design.graph(), [digest]
+    weights = Path(source.weights) if source.weights else None
+    file = ModelFile(Path(source.path or ""), weights, source.input_shapes)
+    graph = read_model(file)
+    if unknown := [name for name in source.input_shapes if name not in graph.inputs]:
+        inputs = ", ".join(f"'{name}'" for name in graph.inputs)
+        raise ProjectError(f"{file.path} has no input '{unknown[0]}'. It has {inputs}.")
+    return graph, [_digest(path) for path in (file.path, *file.companions)]
+
+
+def _usable(source: ModelSource, graph: Graph, trained: Arrays) -> Arrays:
+    """An edited design keeps the weights that still fit, and a new head those before it."""
+    usable = fitting(graph, trained)
+    lost = [name for name in trained if name not in usable]
+    if lost and source.path and not source.head:
+        raise ProjectError(
+            f"{source.path} has changed since it was trained: '{lost[0]}' of {source.trained} no "
+            "longer fits. Put the old file back, or take `trained` out of the project."
+        )
+    return usable
