@@ -35,6 +35,8 @@ class Hints:
 
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     fillers: Mapping[str, Filler] = field(default_factory=dict)
+    frozen_statistics: frozenset[str] = frozenset()
+    """Batch norm layers that keep their stored statistics while they learn."""
 
 
 def learnable(graph: Graph) -> dict[Node, list[str]]:
@@ -133,4 +135,4 @@ def make_task(
     if not parameters:
         raise ModelError("There is nothing to train. Add a layer with weights, or unfreeze one.")
     statistics = frozenset(n.name for n in norms if n.output in cut.tensors and not keep_statistics)
-    return Task(cut, parameters, statistics, loss, settings), filled
+    return Task(cut, parameters, statistics - hints.frozen_statistics, loss, settings), filled

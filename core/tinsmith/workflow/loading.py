@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 
 from tinsmith.errors import ProjectError
-from tinsmith.formats import ModelFile, read_model
+from tinsmith.formats import READERS, ModelFile, read_model
 from tinsmith.graph import Graph
 from tinsmith.graph.blockers import Blocker, find_blockers, find_missing_weights
 from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import Rewrite
+from tinsmith.numerics import Shape
 from tinsmith.project import ModelSource
 from tinsmith.train import Run
 from tinsmith.train.fillers import starting_values
@@ -38,6 +39,22 @@ class LoadedModel:
     def untrained(self) -> list[str]:
         return [blocker.layer for blocker in find_missing_weights(self.start)]
 
+    def open_shapes(self, source: ModelSource, sample: Shape) -> dict[str, Shape]:
+        """What an input whose sizes the file leaves open must be, to take such samples."""
+        name, *others = self.imported.inputs
+        declared = self.imported[name].shape
+        if others or self.imported[name].known:
+            return {}
+        layouts = [(1, *sample), (1, sample[-1], *sample[:-1])]
+        if is_caffe(source):
+            layouts = [(*layouts[1], 1, 1)[: len(declared)]]
+        for shape in layouts:
+            if len(shape) == len(declared) and all(
+                size in (-1, given) for size, given in zip(declared, shape, strict=True)
+            ):
+                return {name: shape}
+        return {}
+
     @staticmethod
     def read(source: ModelSource) -> "LoadedModel":
         described, digests = _described(source)
@@ -59,6 +76,15 @@ class LoadedModel:
         )
 
 
+def is_caffe(source: ModelSource) -> bool:
+    return READERS.get(Path(source.path or "").suffix.lower()) == "caffe"
+
+
+def model_file(source: ModelSource) -> ModelFile:
+    weights = Path(source.weights) if source.weights else None
+    return ModelFile(Path(source.path or ""), weights, source.input_shapes)
+
+
 def _digest(path: Path) -> str:
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
@@ -69,8 +95,7 @@ def _described(source: ModelSource) -> tuple[Graph, list[str]]:
     if source.design:
         digest = hashlib.sha256(msgspec.json.encode(source.design, order="sorted")).hexdigest()
         return source.design.graph(), [digest]
-    weights = Path(source.weights) if source.weights else None
-    file = ModelFile(Path(source.path or ""), weights, source.input_shapes)
+    file = model_file(source)
     graph = read_model(file)
     if unknown := [name for name in source.input_shapes if name not in graph.inputs]:
         inputs = ", ".join(f"'{name}'" for name in graph.inputs)

@@ -3,18 +3,21 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from tinsmith.codegen import Program, compile_graph
-from tinsmith.data import Dataset, DataSource, Feed, read_dataset
+from tinsmith.data import Dataset, Feed, Split
 from tinsmith.device.boards import Board, is_board_file, load_board
 from tinsmith.errors import DataError, ProjectError, TinsmithError
 from tinsmith.graph import Graph
 from tinsmith.graph.blockers import find_blockers, refuse_blocked
 from tinsmith.numerics import Shape
+from tinsmith.progress import Progress, silent
 from tinsmith.project import Project, Target, absolute, open_project
 from tinsmith.quant import quantize_int8
+from tinsmith.workflow import samples
 from tinsmith.workflow.loading import LoadedModel
 
 
@@ -32,7 +35,7 @@ class Pipeline:
         old, new = self.project, replace(self.project, **changes)
         unchanged = {
             "model": old.model == new.model,
-            "dataset": old.data == new.data,
+            "dataset": samples.reading_of(old) == samples.reading_of(new),
             "graph": (old.model, old.quantization) == (new.model, new.quantization),
         }
         result = Pipeline(new)
@@ -75,18 +78,24 @@ class Pipeline:
         path: Path | None = None,
         mean: Sequence[float] | None = None,
         scale: Sequence[float] | None = None,
+        progress: Progress = silent,
+        **changes: Any,
     ) -> "Pipeline":
-        """None keeps a setting as it is. Class names in the data label a project that has none."""
-        preprocessing = self.project.preprocessing.replaced(mean, scale)
+        """`changes` are fields of `DataSource` or `Preprocessing`; what is not given stays."""
+        changes |= {"mean": mean, "scale": scale}
         if path is None:
-            return self.edited(preprocessing=preprocessing)
-        dataset = read_dataset(path)
-        labels = self.project.labels or dataset.names
+            project, dataset = samples.edited(self.project, **changes), None
+        else:
+            graph = self.model.imported
+            project, dataset = samples.chosen(self.project, graph, path, progress, **changes)
         result = self.edited(
-            data=DataSource(absolute(path)), preprocessing=preprocessing, labels=labels
+            data=project.data, preprocessing=project.preprocessing, labels=project.labels
         )
+        if dataset is None:
+            return result
         result.dataset = dataset
-        return result
+        shapes = self.model.open_shapes(project.model, samples.prepared_shape(project, dataset))
+        return result.with_model(input_shapes=shapes)
 
     @property
     def name(self) -> str:
@@ -132,14 +141,21 @@ class Pipeline:
     def dataset(self) -> Dataset:
         if self.project.data is None:
             raise DataError(f"{self.name} has no sample data. Choose a file of samples (--data).")
-        return read_dataset(Path(self.project.data.path))
+        return samples.read(self.project)
+
+    @property
+    def _fed(self) -> Graph:
+        """Samples need only the inputs' shapes: a model may still await its weights."""
+        graph = self.model.imported
+        return graph if all(graph[name].known for name in graph.inputs) else self.runnable
 
     @cached_property
     def feed(self) -> Feed:
-        graph = self.runnable
-        return Feed(
-            self.dataset, [graph[name] for name in graph.inputs], self.project.preprocessing
-        )
+        return samples.fit(self.project, self._fed, self.dataset)
+
+    @cached_property
+    def split(self) -> Split:
+        return samples.split(self.project, self._fed, self.feed)
 
     def usable_feed(self) -> Feed | None:
         """For work that is better with samples, but can do without."""
