@@ -1,5 +1,6 @@
 """Samples as they were saved, with what the model should say about each."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -119,7 +120,8 @@ class Dataset:
 
 
 def folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    """The same for spellings that a person would take for one name."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def check_size(source: object, size: int, advice: str = "") -> None:

@@ -37,7 +37,7 @@ class Feed:
                 f"The model has {counted(len(inputs), 'input')}, but {dataset.source} feeds "
                 f"{len(dataset.inputs)}. Several inputs are named x0, x1 and so on."
             )
-        self.dataset = dataset
+        self.dataset, self.steps = dataset, preprocessing
         self.ports = [
             Port(dataset.source, values, tensor, preprocessing, mean_image)
             for values, tensor in zip(dataset.inputs, inputs, strict=True)

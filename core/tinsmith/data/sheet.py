@@ -20,7 +20,7 @@ from tinsmith.text import counted, printable
 _HEAD_LINES = 500
 _CELLS_AT_ONCE = 1 << 17
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|")
+_UNIT = re.compile(r"[(\[].*[)\]]|-|")
 _DRESS = str.maketrans("−–", "--", "$€£¥")
 _NUMBER = {
     name: re.compile(
@@ -40,8 +40,10 @@ def read_number(cell: str, decimal: str) -> float | None:
     text = cell.lower().translate(_DRESS).strip(" '\u00a0")
     if text in ("true", "false"):
         return float(text == "true")
-    if text[:1] + text[-1:] == "()":  # an accountant's minus
+    if text[:1] + text[-1:] == "()":  # accountants have two more ways to write a minus
         text = f"-{text[1:-1].strip()}"
+    if text.endswith("-"):
+        text = f"-{text[:-1]}"
     digits = text.removesuffix("%").strip()
     if not _NUMBER[decimal].fullmatch(digits):
         return None
@@ -174,7 +176,7 @@ class Sheet:
 
     def _find_table(self, rows: list[Row]) -> tuple[list[str], list[Row]]:
         """Data starts where the numbers do, and the fullest row above it has the headings."""
-        numbers = [sum(map(is_number, row.cells[:50])) for row in rows[:100]]
+        numbers = [sum(map(_stands_for_number, row.cells[:50])) for row in rows[:100]]
         if not any(numbers):
             raise DataError(f"{self.path} holds no rows of numbers. Is it a table of samples?")
         filled = [sum(map(bool, row.cells)) for row in rows[:100]]
@@ -216,6 +218,10 @@ class Sheet:
             remarks.clear()
         if remarks:
             self.notes.append(f"Left out the totals or remarks from line {remarks[0].line} on.")
+
+
+def _stands_for_number(cell: str) -> bool:
+    return is_number(cell) or bool(re.fullmatch(r"NA|N/A|n/a|[Nn]a[Nn]|null|#[A-Z].*[!?A]", cell))
 
 
 def _usual(sizes: Iterable[int]) -> int:

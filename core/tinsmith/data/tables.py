@@ -20,8 +20,10 @@ from tinsmith.text import counted, suggestion
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 _LABEL = re.compile(r"labels?|class(es)?|targets?|category|activity|gesture")
-_COUNTER = re.compile(r"|#|no\.|id|.*[ _]id|index|row|unnamed.*|timestamp.*")
-_CLOCK = re.compile(r"(t|time|date|datetime|millis|micros|ms|seconds|sample)([ _(\[].*)?")
+_ASIDE = re.compile(
+    r"|#|no|id|.*[ _]id|index|row|unnamed.*|timestamp.*|date|(note|remark|comment)s?"
+)
+_CLOCK = re.compile(r"(t|time|datetime|millis|micros|ms|seconds|sample)([ _(\[].*)?")
 _RECORDING = re.compile(r"(recording|session|subject|user|trial|take)([ _]?id)?")
 _DATE_OR_TIME = re.compile(r"\d[-/.]\w+[-/.]\d|\d:\d\d|[a-z]{3,}.* \d{4}", re.IGNORECASE)
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
@@ -120,7 +122,8 @@ def _is_numeric(sheet: Sheet, column: int) -> bool:
 
 def _is_dates(sheet: Sheet, column: int) -> bool:
     cells = sheet.cells(column)[:50]
-    return 2 * sum(bool(_DATE_OR_TIME.search(cell[:40])) for cell in cells) > len(cells)
+    dates = [cell for cell in cells if _DATE_OR_TIME.search(cell[:40]) and not is_number(cell)]
+    return 2 * len(dates) > len(cells)
 
 
 def _is_bookkeeping(sheet: Sheet, column: int, options: DataSource) -> bool:
@@ -128,7 +131,7 @@ def _is_bookkeeping(sheet: Sheet, column: int, options: DataSource) -> bool:
         return True
     if column >= len(sheet.headings):
         return False
-    kinds = (_COUNTER, _CLOCK, _RECORDING) if options.window else (_COUNTER,)
+    kinds = (_ASIDE, _CLOCK, _RECORDING) if options.window else (_ASIDE,)
     name = folded(sheet.headings[column])
     return (name != "" or column == 0) and any(kind.fullmatch(name) for kind in kinds)
 
@@ -215,6 +218,14 @@ def _as_samples(source: Path, table: _Table, options: DataSource) -> Dataset:
     )
     if labels is None:
         return dataset
+    dataset = _labelled(dataset, labels)
+    if dataset.by_name and (counts := dataset.class_counts()).min() == 1 < counts.max() // 4:
+        note = f"The class {quoted(dataset.names[counts.argmin()])} has one sample. Is it misspelt?"
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset
+
+
+def _labelled(dataset: Dataset, labels: Array) -> Dataset:
     return dataset.with_names(labels.tolist()) if labels.ndim == 1 else dataset.with_labels(labels)
 
 
@@ -222,8 +233,7 @@ def _window_starts(source: Path, table: _Table, window: int, stride: int) -> Arr
     """A window stays within one recording and one class."""
     changes, labels = table.recordings[1:] != table.recordings[:-1], table.labels
     if labels is not None:
-        rows = Dataset(str(source), (table.values,))
-        rows = rows.with_names(labels.tolist()) if labels.ndim == 1 else rows.with_labels(labels)
+        rows = _labelled(Dataset(str(source), (table.values,)), labels)
         if rows.classes is not None and not rows.continuous:
             changes |= np.diff(rows.classes) != 0
     edges = [0, *(np.flatnonzero(changes) + 1), len(table.values)]
