@@ -1,16 +1,49 @@
 """From the options about samples to a pipeline."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from tinsmith.data.feed import parse_numbers
+import click
+
+from tinsmith.data.typed import parse_columns, parse_mean, parse_numbers, parse_size
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.terminal import ProgressLine, note
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    "scale": parse_numbers,
+    "resize": parse_size,
+    "label": parse_columns,
+    "columns": lambda text: parse_columns(text) or None,
+    "window": lambda rows: rows or None,
+}
 
 
 def with_samples(
-    pipeline: Pipeline, data: Path | None = None, mean: str | None = None, scale: str | None = None
+    pipeline: Pipeline,
+    data: Path | None = None,
+    mean: str | None = None,
+    split_seed: int | None = None,
+    download: str | None = None,
+    **options: Any,
 ) -> Pipeline:
-    numbers = [None if text is None else parse_numbers(text) for text in (mean, scale)]
-    pipeline = pipeline.with_data(data, *numbers)
+    given = {name: v for name, v in (options | {"seed": split_seed}).items() if v is not None}
+    changes = {name: _PARSERS[name](v) if name in _PARSERS else v for name, v in given.items()}
+    changes |= {} if mean is None else parse_mean(mean)
+    if "validation_share" in changes:
+        changes.setdefault("validation", None)
+    with ProgressLine() as progress:
+        if download:
+            from tinsmith.data.download import download_mnist  # urllib is slow to import
+
+            if data:
+                raise click.UsageError("Give either --data or --download.")
+            data, test_images = download_mnist(progress)
+            changes.setdefault("validation", test_images)
+        pipeline = pipeline.with_data(data, progress=progress, **changes)
     if data:
-        _ = pipeline.feed  # data that was asked for must suit the model
+        for remark in pipeline.dataset.notes:
+            note(f"{data.name}: {remark}")
+        if pipeline.project.model.path:  # a design is yet to take its shape from the data
+            _ = pipeline.feed  # data that was asked for must suit the model
     return pipeline

@@ -2,12 +2,44 @@
 
 import click
 
-from tinsmith_app.cli.commands.options import PATH, together
+from tinsmith_app.cli.commands.options import PATH, choice, together
 
+preprocessing = together(
+    click.option(
+        "--mean",
+        metavar="M",
+        help="Samples become (x - M) * S. A number, a list, or a .binaryproto or .npy image.",
+    ),
+    click.option("--scale", metavar="S", help="A number, a fraction such as 1/255, or a list."),
+    click.option("--resize", metavar="HxW", help="Scale images to this height and width, or none."),
+    click.option("--crop/--stretch", default=None, help="How to resize to other proportions."),
+    choice("--channels", ["rgb", "bgr", "grey"], "The channels that the model takes."),
+    click.option("--transpose/--no-transpose", default=None, help="Swap height and width."),
+)
+STEP_OPTIONS = ("mean", "scale", "resize", "crop", "channels", "transpose")
 samples = together(
     click.option(
-        "--data", type=PATH, help="Samples: an .npz with x and y, an .npy, or IDX images."
+        "--data",
+        type=PATH,
+        help="Samples: .npz, .npy, IDX, CSV, CIFAR .bin, or a folder with one for each class.",
     ),
-    click.option("--mean", metavar="M", help="Samples become (x - M) * S. One, or one a channel."),
-    click.option("--scale", metavar="S", help="A number, a fraction such as 1/255, or a list."),
+    preprocessing,
+    click.option("--label", metavar="COLUMNS", help="CSV: the column to predict, or none."),
+    click.option("--columns", metavar="COLUMNS", help="CSV: the inputs, such as ax,ay,az."),
+    click.option("--window", type=click.IntRange(0), metavar="N", help="CSV: rows in a sample."),
+    click.option(
+        "--stride", type=click.IntRange(1), metavar="N", help="CSV: rows between windows."
+    ),
+    choice("--decimal", ["point", "comma"], "CSV: the decimal mark, where it is unclear."),
+)
+splitting = together(
+    click.option("--validation", type=PATH, help="Separate samples to validate on."),
+    click.option(
+        "--validation-share",
+        type=click.FloatRange(0, 0.9),
+        metavar="SHARE",
+        help="Or hold out this much of --data. 0.1 at first.",
+    ),
+    click.option("--split-seed", type=click.IntRange(0), metavar="N", help="Draws that share."),
+    choice("--download", ["mnist"], "Fetch it (11 MB, once) as --data and --validation."),
 )
