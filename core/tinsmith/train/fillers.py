@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,15 +13,18 @@ from tinsmith.numerics import Array, Shape
 from tinsmith.ops import LSTM, BatchNorm, ChannelsFirst, Mul, PRelu, Recurrent, Weighted, core_of
 from tinsmith.train.task import Arrays
 
+_Kind: TypeAlias = Literal[
+    "constant", "uniform", "gaussian", "xavier", "msra", "positive_unitball", "bilinear",
+    "orthogonal",
+]  # fmt: skip
+FILLERS = get_args(_Kind)
+
 
 @dataclass(frozen=True)
 class Filler:
     """Caffe's fillers, with its fields and defaults, and Keras's orthogonal one."""
 
-    type: Literal[
-        "constant", "uniform", "gaussian", "xavier", "msra", "positive_unitball", "bilinear",
-        "orthogonal",
-    ] = "constant"  # fmt: skip
+    type: _Kind = "constant"
     value: float = 0.0
     min: float = 0.0
     max: float = 1.0

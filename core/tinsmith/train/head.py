@@ -22,6 +22,10 @@ def _tail(graph: Graph) -> list[Node]:
     raise ModelError("The model does not end in one dense or convolution layer to replace.")
 
 
+def head_of(graph: Graph) -> Node:
+    return _tail(graph)[0]
+
+
 def with_new_head(graph: Graph, outputs: int) -> Graph:
     """The new layer's weights are missing. Its constants' names differ from the old layer's."""
     if not graph.is_float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tinsmith.errors import ModelError, ProjectError
-from tinsmith.graph import Draft, Graph, Node
+from tinsmith.graph import Draft, Graph, Node, Tensor
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.ops import (
     Add,
@@ -78,6 +78,12 @@ def _scores(graph: Graph, wants_logits: bool) -> tuple[Graph, Node | None]:
             scores = draft.layer(scaled, Mul(), [scores, beta], scaled)
     draft.outputs = [scores]
     return rewrite(draft.finish(), ())[0], squashing
+
+
+def scores_of(graph: Graph) -> Tensor:
+    """The first output, or what an ArgMax makes it from."""
+    cut = _scores(graph, wants_logits=False)[0]
+    return cut[cut.outputs[0]]
 
 
 def ends_in_probabilities(graph: Graph) -> bool:

@@ -1,12 +1,16 @@
 """Trained weights, which lie over a model's own, and the record of the runs that made them."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
+from tinsmith.files import write_atomically
 from tinsmith.graph import Graph
 from tinsmith.numerics import Array
 from tinsmith.train.archive import packed, unpacked
@@ -39,8 +43,18 @@ def fitting(graph: Graph, values: Mapping[str, Array]) -> Arrays:
     }
 
 
-def packed_weights(values: Arrays, runs: Sequence[Run]) -> bytes:
-    return packed("weights", {"runs": runs[-_RUNS_KEPT:]}, weights=values)
+@cache
+def _holding_folder() -> TemporaryDirectory[str]:
+    """It lasts as long as the process, and so as long as any undo history."""
+    return TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True)
+
+
+def keep_weights(values: Arrays, runs: Sequence[Run] = ()) -> str:
+    """The path of a new file, which saving a project copies beside that project."""
+    content = packed("weights", {"runs": runs[-_RUNS_KEPT:]}, weights=values)
+    path = Path(os.path.realpath(_holding_folder().name), weights_name("unsaved", content))
+    write_atomically(path, content)
+    return str(path)
 
 
 def read_weights(path: Path) -> tuple[Arrays, list[Run]]:

@@ -1,0 +1,179 @@
+"""The train command."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tinsmith import TinsmithError
+from tinsmith.project import check_project_name, is_project_file, save_project
+from tinsmith.train import USUAL_RATES, Control, Optimizer, Report, Validation
+from tinsmith.train.head import head_of
+from tinsmith.train.settings import OptimizerKind
+from tinsmith.workflow import designing, training
+from tinsmith.workflow.loading import is_caffe
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.opening import open_pipeline
+from tinsmith_app.cli.samples import with_samples
+from tinsmith_app.cli.terminal import ProgressLine, note, print_json, say
+
+_SETTINGS = ("epochs", "steps", "batch_size", "backend", "seed", "keep_best", "patience")
+
+
+def train(
+    output: Path,
+    as_json: bool,
+    optimizer: OptimizerKind | None,
+    rate: float | None,
+    freeze: str | None,
+    new_head: bool,
+    from_scratch: bool,
+    resume: Path | None,
+    **options: Any,
+) -> None:
+    check_project_name(output)
+    settings = {name: v for name in _SETTINGS if (v := options.pop(name)) is not None}
+    if "epochs" in settings and settings.setdefault("steps", 0):
+        raise click.UsageError("Give either --epochs or --steps.")
+    if optimizer:
+        settings["optimizer"] = Optimizer.usual(optimizer)
+        rate = USUAL_RATES[optimizer] if rate is None else rate
+    if rate is not None:
+        settings["schedule"] = {"rate": rate}
+    pipeline = _open(**options)
+    if new_head:
+        pipeline = designing.with_head(pipeline)
+    if freeze is not None:
+        settings["frozen"] = _frozen(pipeline, freeze)
+    pipeline = designing.with_settings(pipeline, from_scratch=from_scratch, **settings)
+
+    with ProgressLine() as progress, _stop_on_interrupt() as control:
+        result = training.train(
+            pipeline,
+            _Log(progress, every_report=pipeline.project.training.report_every > 0),
+            control,
+            progress,
+            snapshots=training.snapshot_folder(pipeline, output),
+            resume=resume and _snapshot(resume),
+        )
+        save_project(result.pipeline.project, output)
+    _conclude(result, output, as_json)
+
+
+def _open(model: Path, solver: Path | None, **options: Any) -> Pipeline:
+    keep = [name for name in ("mean", "scale") if options[name] is not None]
+    if not model.suffix and not model.is_file():
+        if any([options.pop("weights"), options.pop("shapes")]):
+            raise click.UsageError("A template takes neither --weights nor --shape.")
+        pipeline = designing.from_template(str(model)).with_target(options.pop("board"))
+        pipeline = with_samples(pipeline, **options)
+    else:
+        if model.suffix.lower() == ".prototxt":
+            model, solver = _net_and_solver(model, solver)
+        pipeline = open_pipeline(model, **options)
+    if pipeline.project.data is None:
+        raise click.UsageError("Choose the samples to train on, with --data.")
+    if not pipeline.model.trained and not is_project_file(model):
+        pipeline = designing.fitted_to_data(pipeline, keep)
+    if solver or (is_caffe(pipeline.project.model) and not is_project_file(model)):
+        from tinsmith.formats.caffe import read_solver  # protobuf is slow to import
+        from tinsmith.workflow import solvers
+
+        if not solver:
+            return solvers.with_net_settings(pipeline, keep)
+        for remark in read_solver(solver).ignored:
+            note(f"{solver.name}: {remark}")
+        return solvers.with_solver(pipeline, solver, keep)
+    return pipeline
+
+
+def _net_and_solver(model: Path, solver: Path | None) -> tuple[Path, Path | None]:
+    """A solver may stand in the model's place, since it names its net."""
+    from tinsmith.formats.caffe import is_solver
+    from tinsmith.workflow.solvers import net_of
+
+    return (net_of(model), solver or model) if is_solver(model) else (model, solver)
+
+
+def _frozen(pipeline: Pipeline, text: str) -> list[str]:
+    layers = designing.trainable_layers(pipeline)
+    names = [name.strip() for name in text.replace(";", ",").split(",") if name.strip()]
+    word = text.strip().lower() if text.strip() not in layers else ""
+    if word == "body":
+        return list(layers)[: list(layers).index(head_of(pipeline.model.imported).name)]
+    return [] if word == "none" else [text] if text in layers else names
+
+
+def _snapshot(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    if found := training.snapshots_in(path):
+        return found[0].path
+    raise TinsmithError(f"{path} holds no snapshot. They are in PROJECT.snapshots.")
+
+
+@contextmanager
+def _stop_on_interrupt() -> Iterator[Control]:
+    """The first Ctrl+C ends the run in good order, and a second one at once."""
+    control, before = Control(), signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread():
+        yield control
+        return
+
+    def stop(number: int, frame: object) -> None:
+        signal.signal(signal.SIGINT, before)
+        control.stop()
+
+    signal.signal(signal.SIGINT, stop)
+    try:
+        yield control
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _figures(loss: float, accuracy: float | None) -> str:
+    return f"loss {loss:.4g}" + ("" if accuracy is None else f", accuracy {100 * accuracy:.2f} %")
+
+
+class _Log:
+    """A line for each validation, and for each report that was asked for or ends an epoch."""
+
+    def __init__(self, progress: ProgressLine, every_report: bool) -> None:
+        self._progress, self._every_report, self._epoch = progress, every_report, 0
+
+    def __call__(self, event: Report | Validation) -> None:
+        line = f"epoch {event.epoch:5.1f}  step {event.step:>6,}  "
+        if isinstance(event, Validation):
+            line += f"validation {_figures(event.loss, event.accuracy)}"
+        elif self._every_report or int(event.epoch) > self._epoch:
+            self._epoch = int(event.epoch)
+            line += (
+                f"training   {_figures(event.loss, event.accuracy)}, rate {event.rate:.3g}, "
+                f"{event.samples_per_second:,.0f} samples/s, {event.seconds_left:,.0f} s left"
+            )
+        else:
+            return
+        self._progress.clear()
+        note(line)
+
+
+def _conclude(result: training.Trained, output: Path, as_json: bool) -> None:
+    run, is_bad = result.run, result.run.ending in ("diverged", "failed")
+    kept = next((each for each in run.validations if each.step == run.kept_step), None)
+    for remark in result.notes:
+        note(remark)
+    if as_json:
+        facts = ("ending", "message", "steps", "kept_step", "seconds", "reports", "validations")
+        summary = {"project": str(output), "validation": kept}
+        print_json(summary | {name: getattr(run, name) for name in facts})
+    elif not is_bad:
+        say(run.message)
+        if kept:
+            say(f"On the validation samples: {_figures(kept.loss, kept.accuracy)}.")
+        say(f"Saved {output}")
+    if is_bad:
+        raise TinsmithError(f"{run.message} Saved {output}.")

@@ -1,0 +1,55 @@
+"""Which classes a model takes for which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinsmith import engine
+from tinsmith.data import Feed
+from tinsmith.errors import DataError
+from tinsmith.numerics import Array
+from tinsmith.progress import Progress, silent
+from tinsmith.train.plan import ends_in_probabilities
+from tinsmith.workflow.pipeline import Pipeline
+
+_MOST_CLASSES = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    feed: Feed
+    """The validation samples or, where there are none, the training samples."""
+    expected: Array
+    predicted: Array
+    counts: Array
+    """A row for each expected class, and a column for each predicted one."""
+
+    def samples(self, expected: int, predicted: int) -> Array:
+        """The indexes in `feed` of the samples in one cell."""
+        return np.flatnonzero((self.expected == expected) & (self.predicted == predicted))
+
+
+def confusion(pipeline: Pipeline, progress: Progress = silent) -> Confusion:
+    """Of the model as its file or its training left it, before any calibration."""
+    graph, split = pipeline.runnable, pipeline.split
+    feed, output = split.validation or split.training, graph[graph.outputs[0]]
+    if (expected := feed.classes) is None:
+        raise DataError(f"{feed.dataset.source} {feed.dataset.unlabelled_because}.")
+    width, parts = output.size // feed.per_run, []
+    step = engine.batch_size(graph) * feed.per_run
+    for first in range(0, len(feed), step):
+        progress("Comparing classes", first, len(feed))
+        stored = engine.run(graph, feed.runs(np.arange(first, min(first + step, len(feed)))))[0]
+        scores = output.format.decode(stored).reshape(-1, width)
+        if width > 1:
+            parts.append(scores.argmax(1))
+        elif stored.dtype.itemsize > 1 and stored.dtype.kind == "i":  # the model ends in ArgMax
+            parts.append(stored.ravel())
+        else:
+            parts.append(scores[:, 0] > (0.5 if ends_in_probabilities(graph) else 0))
+    predicted = np.concatenate(parts)[: len(feed)].astype(np.int64)
+    size = int(max(width, expected.max() + 1, predicted.max() + 1))
+    if size > _MOST_CLASSES:
+        raise DataError(f"A confusion matrix has at most {_MOST_CLASSES:,} classes, not {size:,}.")
+    counts = np.bincount(expected * size + predicted, minlength=size * size).reshape(size, size)
+    return Confusion(feed, expected, predicted, counts)

@@ -1,0 +1,206 @@
+"""Training a project's model on its data."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from platformdirs import user_state_path
+
+from tinsmith.data import Feed
+from tinsmith.errors import DataError, ModelError
+from tinsmith.graph import Graph
+from tinsmith.graph.blockers import find_blockers, refuse_blocked
+from tinsmith.progress import Progress, silent
+from tinsmith.text import counted
+from tinsmith.train import Backend, Control, Hook, Run, Task, Training
+from tinsmith.train.examples import Examples, Goal
+from tinsmith.train.loop import Loop, Watcher
+from tinsmith.train.numpy_backend import NumpyBackend
+from tinsmith.train.plan import Hints, ends_in_probabilities, make_task, scores_of
+from tinsmith.train.snapshots import snapshots_in
+from tinsmith.train.task import Arrays
+from tinsmith.train.weights import keep_weights
+from tinsmith.workflow.loading import is_caffe
+from tinsmith.workflow.pipeline import Pipeline
+
+__all__ = [
+    "Trained",
+    "backend_problem",
+    "history",
+    "keep_weights",
+    "snapshot_folder",
+    "snapshots_in",
+    "train",
+    "train_graph",
+]
+
+_PROBED_SAMPLES = 64
+_LARGE_INPUT = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    pipeline: Pipeline
+    run: Run
+    notes: list[str]
+
+
+def train(
+    pipeline: Pipeline,
+    watch: Watcher | None = None,
+    control: Control | None = None,
+    progress: Progress = silent,
+    *,
+    snapshots: Path | None = None,
+    resume: Path | None = None,
+    hook: Hook | None = None,
+) -> Trained:
+    """The project with new weights. A run that diverges or fails gives its last good ones."""
+    model, source = pipeline.model, pipeline.project.model
+    refuse_blocked(find_blockers(model.optimized), pipeline.name)
+    if not model.imported.is_float:
+        raise ModelError(f"{pipeline.name} is quantized. Train the float model that it came from.")
+    hints, notes = Hints(), list[str]()
+    if is_caffe(source):
+        from tinsmith.workflow import solvers  # protobuf is slow to import
+
+        hints, notes = solvers.hints(pipeline)
+    weights, run = train_graph(
+        pipeline,
+        model.start,
+        pipeline.project.training,
+        watch,
+        control,
+        progress,
+        snapshots=snapshots,
+        resume=resume,
+        hook=hook,
+        hints=hints,
+    )
+    notes += _remarks(pipeline)
+    if run.steps == 0:
+        return Trained(pipeline, run, notes)
+    if pipeline.project.quantization:
+        notes.append("The calibration was for the old weights, and is gone. Quantize again.")
+    # A resumed run holds the curves of the one that it continues.
+    earlier = [each for each in model.runs if each.reports[:1] != run.reports[:1]]
+    trained = keep_weights(model.trained | weights, [*earlier, run])
+    result = pipeline.edited(model=replace(source, trained=trained), quantization=None)
+    return Trained(result.with_model(), run, notes)
+
+
+def train_graph(
+    pipeline: Pipeline,
+    graph: Graph,
+    settings: Training,
+    watch: Watcher | None = None,
+    control: Control | None = None,
+    progress: Progress = silent,
+    *,
+    snapshots: Path | None = None,
+    resume: Path | None = None,
+    hook: Hook | None = None,
+    hints: Hints | None = None,
+) -> tuple[Arrays, Run]:
+    """Trains any float graph with the project's inputs. Gives the constants that changed."""
+    progress("Preparing to train")
+    split = pipeline.split
+    if not split.validation and (settings.keep_best or settings.patience):
+        raise DataError(
+            "Keeping the best weights and stopping early need validation samples. "
+            "Hold out a share of the data (--validation-share), or name a file (--validation)."
+        )
+    width = scores_of(graph).size // pipeline.feed.per_run
+    goal = _goal(pipeline, graph, settings, width)
+    task, filled = make_task(graph, settings, goal == "classes", hints, hook is not None)
+    training = _examples(pipeline, split.training, goal, width)
+    validation = split.validation and _examples(pipeline, split.validation, goal, width)
+    with closing(_open_backend(task, hook, progress)) as backend:
+        loop = Loop(task, backend, training, validation or None, snapshots)
+        if resume:
+            loop.resume(resume)
+        weights, run = loop.run(watch, control, progress)
+    return filled | weights, run
+
+
+def _goal(pipeline: Pipeline, graph: Graph, settings: Training, width: int) -> Goal:
+    dataset = pipeline.feed.dataset
+    fits = dataset.targets is not None and dataset.targets.shape[1] == width
+    if dataset.classes is not None:
+        is_yes_or_no = dataset.class_count <= 2 and (
+            settings.loss == "cross_entropy" or ends_in_probabilities(graph)
+        )
+        if not fits or (is_yes_or_no if width == 1 else not dataset.continuous):
+            return "classes"
+    if dataset.targets is not None:
+        return "values"
+    if width * pipeline.feed.per_run == graph[graph.inputs[0]].size and not dataset.names:
+        return "input"
+    raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+
+
+def _examples(pipeline: Pipeline, feed: Feed, goal: Goal, width: int) -> Examples:
+    dataset = feed.dataset
+    gives = f"{pipeline.name} has {counted(width, 'output')}. Give it a new head (--new-head)"
+    labels = feed.classes if goal == "classes" else feed.targets
+    if goal == "input":
+        return Examples(feed, goal, width)
+    if labels is None:
+        raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+    if goal == "classes" and labels.max() >= max(width, 2):
+        raise DataError(f"{dataset.source} has classes up to {labels.max()}, but {gives}.")
+    if goal == "values" and labels.shape[1] != width:
+        held = counted(labels.shape[1], "value")
+        raise DataError(f"{dataset.source} has {held} to predict, and no classes, but {gives}.")
+    return Examples(feed, goal, width)
+
+
+def _open_backend(task: Task, hook: Hook | None, progress: Progress) -> Backend:
+    if task.settings.backend == "numpy" or hook:
+        return NumpyBackend(task, hook)
+    if problem := backend_problem(task.settings.backend):
+        raise ModelError(problem)
+    from tinsmith.train import tensorflow
+
+    return tensorflow.open_backend(task, progress)
+
+
+def backend_problem(name: str) -> str | None:
+    if name == "numpy":
+        return None
+    from tinsmith.train import tensorflow
+
+    return tensorflow.problem()
+
+
+def _remarks(pipeline: Pipeline) -> list[str]:
+    graph, feed, remarks = pipeline.model.imported, pipeline.feed, []
+    if len(graph.outputs) > 1:
+        remarks.append(f"Only the first output, '{graph.outputs[0]}', was trained.")
+    probed = np.linspace(0, len(feed) - 1, _PROBED_SAMPLES, dtype=int)
+    largest = np.abs(feed.batch(probed)[0]).max()
+    is_new = len(pipeline.model.untrained) > (1 if pipeline.project.model.head else 0)
+    if largest > _LARGE_INPUT and is_new and not is_caffe(pipeline.project.model):
+        remarks.append(
+            f"The samples reach {largest:,.0f}. Most networks learn better from values near ±1: "
+            "set a mean and a scale."
+        )
+    return remarks
+
+
+def history(pipeline: Pipeline) -> Sequence[Run]:
+    """The runs that led to the project's weights, the oldest first."""
+    return pipeline.model.runs
+
+
+def snapshot_folder(pipeline: Pipeline, project: Path | None) -> Path:
+    """Beside the project or, until it is saved, in the user's own folder."""
+    if project:
+        return project.with_suffix(".snapshots")
+    stem = "".join(letter if letter.isalnum() else "-" for letter in pipeline.name[:100])
+    state = os.environ.get("TINSMITH_STATE") or user_state_path("tinsmith")
+    return Path(state, f"{stem}.snapshots")
