@@ -167,12 +167,6 @@ def test_a_reset_during_a_run_is_not_waited_out(chip, digits):
         assert np.array_equal(link.infer(values).outputs, engine.run(digits.graph, [values])[0])
 
 
-def test_a_crash_during_a_run_is_reported_at_once(chip):
-    report = b"\r\nFAULT: pc 0x08000123, cfsr 0x00008200. Reset the board.\r\n"
-    with _interrupted_run(chip, report) as link, pytest.raises(TinsmithError, match="pc 0x080001"):
-        link.infer([np.zeros(784, np.int8)])
-
-
 def test_the_next_line_waits_for_the_prompt(chip):
     with chip.connect() as link:
         link.type_line("info")

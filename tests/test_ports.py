@@ -1,7 +1,6 @@
 """Every type of input and output, through the protocol and the shell of real firmware."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -14,15 +13,10 @@ from tinsmith.device.boards import load_board
 from tinsmith.device.firmware import Sample, build_firmware
 from tinsmith.device.flashing import running
 from tinsmith.graph import Graph, Node, Tensor
-from tinsmith.numerics import Affine
+from tinsmith.numerics import Affine, Fixed, Whole
 from tinsmith.ops import Reshape
 
 BOARD = load_board("virtual")
-
-
-@dataclass(frozen=True)
-class Plain:
-    dtype: np.dtype
 
 
 def _echo(formats, size, **options):
@@ -49,8 +43,9 @@ def test_every_type_travels_and_is_printed(toolchain):
         Affine((0.25,), 200, "uint8"),
         Affine((2**-8,), -300, "int16"),
         Affine((2**-20,), 7, "int32"),
+        Fixed(16, 12),
     ]
-    formats = scaled + [Plain(np.dtype(name)) for name in ("uint8", "int16", "int32", "int64")]
+    formats = scaled + [Whole(name) for name in ("uint8", "int16", "int32", "int64")]
     ends = [np.iinfo(format.dtype) for format in formats]
     values = [np.array([end.min, 0, 100, end.max, end.min // 7], end.dtype) for end in ends]
     with running(_echo(formats, 5, toolchain=needs.toolchain(toolchain)), BOARD) as link:
@@ -58,16 +53,16 @@ def test_every_type_travels_and_is_printed(toolchain):
             assert (back.dtype, back.tolist()) == (sent.dtype, sent.tolist())
         printed = _printed(link, "scores")
         real = [f.decode(v) for f, v in zip(scaled, values, strict=False)]
-        np.testing.assert_allclose(np.float64(printed[:20]), np.concatenate(real), 1e-6, 1e-6)
-        assert printed[20:] == [str(value) for each in values[4:] for value in each]
-        assert np.float64(_printed(link, "run")).tolist() == [0] * 40
+        np.testing.assert_allclose(np.float64(printed[:25]), np.concatenate(real), 1e-6, 1e-6)
+        assert printed[25:] == [str(value) for each in values[5:] for value in each]
+        assert np.float64(_printed(link, "run")).tolist() == [0] * 45
         assert "1x5 uint8, scale 0.25, zero point 200" in (about := shell(link, "info"))
         assert "1x5 int64\r" in about
 
 
 def test_a_lone_whole_number_is_the_class():
     samples = [Sample([np.array([value], np.int64)], 2) for value in (2, -1)]
-    firmware = _echo([Plain(np.dtype("int64"))], 1, labels=["a", "b", "c"], samples=samples)
+    firmware = _echo([Whole("int64")], 1, labels=["a", "b", "c"], samples=samples)
     with running(firmware, BOARD) as link:
         assert "score[0]: 2\r\nbest: 2 (c), expected 2 (c)" in shell(link, "run 0")
         assert "best: -1, expected" in shell(link, "run 1")
@@ -75,4 +70,4 @@ def test_a_lone_whole_number_is_the_class():
 
 def test_another_type_is_refused():
     with pytest.raises(TinsmithError, match="'x0' is uint32"):
-        _echo([Plain(np.dtype("uint32"))], 1)
+        _echo([Whole("uint32")], 1)

@@ -3,6 +3,7 @@
 import re
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import serial
 
 from support import needs
 from support.targets import shell
-from tinsmith import engine
+from tinsmith import TinsmithError, engine
 from tinsmith.device.firmware import STACK_BYTES
 from tinsmith.device.link import Link
 from tinsmith.device.virtual import VirtualBoard
@@ -68,35 +69,39 @@ def test_any_terminal_is_understood(chip, typed, says):
     assert says in heard and heard.count("\n> ") == 2
 
 
-@pytest.mark.parametrize("quantized", [True, False])
-@pytest.mark.parametrize("toolchain", ["clang", "gcc"])
-def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path):
-    qemu = needs.program("qemu-system-arm")
-    pipeline = digits.with_target(toolchain=needs.toolchain(toolchain))
-    pipeline = pipeline if quantized else pipeline.edited(quantization=None)
-    (tmp_path / "fw.elf").write_bytes(deploy.build(pipeline).elf)
-    inputs = predict.to_chip(pipeline, pipeline.feed.runs(np.arange(3)))
+@contextmanager
+def _under_qemu(firmware, folder):
+    (folder / "fw.elf").write_bytes(firmware.elf)
+    machine = [needs.program("qemu-system-arm"), "-M", "netduinoplus2", "-kernel", "fw.elf"]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port, handle = listener.getsockname()[1], listener.fileno()
-        machine = [
-            "-M",
-            "netduinoplus2",
-            "-display",
-            "none",
-            "-monitor",
-            "none",
-            "-kernel",
-            "fw.elf",
-        ]
         wiring = ["-chardev", f"socket,id=uart,fd={handle},server=on,wait=off,nodelay=on"]
         wiring += ["-serial", "null", "-serial", "chardev:uart"]
-        process = subprocess.Popen([qemu, *machine, *wiring], cwd=tmp_path, pass_fds=[handle])
+        wiring += ["-display", "none", "-monitor", "none"]
+        process = subprocess.Popen([*machine, *wiring], cwd=folder, pass_fds=[handle])
     try:
         with Link(f"socket://127.0.0.1:{port}", reply_seconds=2) as link:
-            outputs = [link.infer([values]).outputs[0] for values in inputs[0]]
-            assert "best: 6 (six)" in shell(link, "run 0")
-            assert "at 16 MHz" in shell(link, "info")  # its PLL never locks
+            yield link
     finally:
         process.kill()
         process.wait()
+
+
+@pytest.mark.parametrize("quantized", [True, False])
+@pytest.mark.parametrize("toolchain", ["clang", "gcc"])
+def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path):
+    pipeline = digits.with_target(toolchain=needs.toolchain(toolchain))
+    pipeline = pipeline if quantized else pipeline.edited(quantization=None)
+    inputs = predict.to_chip(pipeline, pipeline.feed.runs(np.arange(3)))
+    with _under_qemu(deploy.build(pipeline), tmp_path) as link:
+        outputs = [link.infer([values]).outputs[0] for values in inputs[0]]
+        assert "best: 6 (six)" in shell(link, "run 0")
+        assert "at 16 MHz" in shell(link, "info")  # its PLL never locks
     np.testing.assert_allclose(outputs, engine.run(pipeline.graph, inputs)[0], rtol=0, atol=1e-5)
+
+
+def test_a_stack_overflow_reaches_the_host_as_a_crash(digits, tmp_path, monkeypatch):
+    monkeypatch.setattr("tinsmith.device.firmware.STACK_BYTES", 192)
+    firmware = deploy.build(digits)
+    with _under_qemu(firmware, tmp_path) as link, pytest.raises(TinsmithError, match="crashed"):
+        link.infer([np.zeros(784, np.int8)])
