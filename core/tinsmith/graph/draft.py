@@ -51,8 +51,8 @@ class Draft:
         self._readers: dict[str, dict[Node, None]] = {}
         if graph:
             self.inputs, self.outputs = list(graph.inputs), list(graph.outputs)
-            for tensor in graph.tensors.values():
-                self.put(tensor)
+            self.tensors = dict(graph.tensors)
+            self.tensor_names.taken.update(self.tensors)
             for node in graph.nodes:
                 self.insert(node)
 

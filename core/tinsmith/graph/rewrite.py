@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from tinsmith.graph.core import Graph, Node, Tensor
 from tinsmith.graph.draft import Draft
+from tinsmith.numerics import NumberFormat
 from tinsmith.ops import Op, Opaque
 
 
@@ -51,21 +52,40 @@ class Editor(Draft):
         """The layer that writes `name`, if just one reader needs it."""
         return self.producer(name) if self.uses(name) == 1 else None
 
-    def step(self, beside: Node, op: Op, inputs: Sequence[str], like: str, role: str) -> Node:
+    def step(
+        self,
+        beside: Node,
+        op: Op,
+        inputs: Sequence[str],
+        like: str,
+        role: str,
+        format: NumberFormat | None = None,
+    ) -> Node:
         """Add a helper layer whose output holds the values of `like`, in some order."""
         model = self[like]
         shape = self.output_shape(op, inputs)
         output = self.put(
             Tensor(
-                self.tensor_names.fresh(f"{like}/{role}"), shape, model.format, twin=model.origin
+                self.tensor_names.fresh(f"{like}/{role}"),
+                shape,
+                format or model.format,
+                twin=model.origin,
             )
         )
         name = self.layer_names.fresh(f"{beside.name}/{role}")
         return self.insert(Node(name, op, tuple(inputs), (output,)), beside)
 
-    def wrap(self, node: Node, op: Op, inputs: Sequence[str], after: Op, role: str) -> None:
+    def wrap(
+        self,
+        node: Node,
+        op: Op,
+        inputs: Sequence[str],
+        after: Op,
+        role: str,
+        format: NumberFormat | None = None,
+    ) -> None:
         """Replace `node` by `op` under the same name, then a movement `after` to its old output."""
-        inner = self.step(node, op, inputs, node.output, role)
+        inner = self.step(node, op, inputs, node.output, role, format)
         self.swap(inner, replace(inner, name=node.name, absorbed=node.absorbed))
         self.swap(node, Node(inner.name, after, inner.outputs, node.outputs))
 
@@ -98,6 +118,8 @@ def rewrite(graph: Graph, rules: Sequence[Rule]) -> tuple[Graph, list[Rewrite]]:
             if rule(editor, node):
                 log.append(Rewrite(rule.__name__, node.name))
                 break
+    if not log and all(node in editor for node in graph.nodes):
+        return graph, log
     result = editor.finish()
     _validate(result, ", ".join(dict.fromkeys(entry.rule for entry in log)))
     return result, log

@@ -1,5 +1,6 @@
 """ONNX files."""
 
-from tinsmith.formats.onnx.reader import read
+from tinsmith.formats.onnx.reader import OPERATORS, read
+from tinsmith.formats.onnx.writer import to_onnx
 
-__all__ = ["read"]
+__all__ = ["OPERATORS", "read", "to_onnx"]

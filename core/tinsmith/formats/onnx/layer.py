@@ -1,25 +1,29 @@
 """One ONNX node, as a converter sees it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import onnx
 
-from tinsmith.graph import Draft, Tensor
+from tinsmith.formats.idioms import resolved_axis
+from tinsmith.graph import Draft, Node, Tensor
 from tinsmith.graph.draft import check_size
-from tinsmith.numerics import Array, Shape
-from tinsmith.ops import Op
+from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
+from tinsmith.ops import Convert, MaxPool, Movement, Op, core_of
 from tinsmith.ops.base import require
 
 
 class Scope:
     """The draft, and the file's constants of any type, which join it once a layer uses them."""
 
-    def __init__(self, opset: int) -> None:
-        self.opset = opset
+    def __init__(self, opset: int, needed: set[str]) -> None:
+        self.opset, self.needed = opset, needed
         self.draft = Draft()
         self.constants: dict[str, Array] = {}
+        self.grids: dict[str, Affine] = {}
+        """For a float constant that the file stores as integers, their format."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.constants or name in self.draft.tensors
@@ -27,19 +31,28 @@ class Scope:
     def shape(self, name: str) -> Shape:
         return self.constants[name].shape if name in self.constants else self.draft[name].shape
 
+    def format(self, name: str) -> NumberFormat:
+        return FLOAT32 if name in self.constants else self.draft[name].format
+
     def tensor(self, name: str) -> str:
         if name not in self.draft.tensors:
             values = self.constants[name]
             self.draft.put(Tensor(name, values.shape, data=values.astype(np.float32, copy=False)))
         return name
 
+    def inherit_grid(self, name: str, source: str) -> None:
+        if source in self.grids:
+            self.grids[name] = self.grids[source]
+
 
 class Layer:
     def __init__(self, scope: Scope, node: onnx.NodeProto) -> None:
         self.scope, self.node, self.opset = scope, node, scope.opset
+        self.kind: str = node.op_type
         self.name: str = node.name or next(filter(None, node.output), node.op_type)
         self.inputs: list[str] = list(node.input)
         self._attributes = {attribute.name: attribute for attribute in node.attribute}
+        self._added: list[Node] = []
 
     def get(self, attribute: str, default: Any = None) -> Any:
         if attribute not in self._attributes:
@@ -50,13 +63,16 @@ class Layer:
     def has(self, index: int) -> bool:
         return index < len(self.inputs) and bool(self.inputs[index])
 
+    def gives(self, index: int) -> bool:
+        """Whether anything reads that output."""
+        outputs = self.node.output
+        return index < len(outputs) and bool(outputs[index]) and outputs[index] in self.scope.needed
+
     def shape(self, index: int = 0) -> Shape:
         return self.scope.shape(self.inputs[index])
 
     def axis(self, value: int, rank: int | None = None) -> int:
-        rank = len(self.shape()) if rank is None else rank
-        require(-rank <= value < rank, f"its axis {value} is out of range")
-        return value % rank
+        return resolved_axis(value, len(self.shape()) if rank is None else rank)
 
     def constant(self, index: int, role: str) -> Array:
         require(self.inputs[index] in self.scope.constants, f"its {role} must be constant")
@@ -68,25 +84,69 @@ class Layer:
             return self.constant(index, attribute).tolist()
         return self.get(attribute, default)
 
-    def derived(self, role: str, values: Array) -> str:
+    def derived(self, role: str, values: Array, source: str = "") -> str:
         """A float constant that is not in the file in this form."""
         name = self.scope.draft.tensor_names.fresh(f"{self.name}/{role}")
         self.scope.constants[name] = np.asarray(values, np.float32, order="C")
+        self.scope.inherit_grid(name, source)
         return name
+
+    def zeros(self, role: str, *shape: int) -> str:
+        """A constant that the file leaves out."""
+        name, draft = self.derived(role, np.zeros(shape, np.float32)), self.scope.draft
+        return draft.put(replace(draft[self.scope.tensor(name)], provenance="implied"))
 
     def step(self, op: Op, inputs: Sequence[str], role: str) -> str:
         """A helper layer on the way to this node's output."""
         name = f"{self.name}/{role}"
         return self._add(name, op, inputs, self.scope.draft.tensor_names.fresh(name))
 
-    def emit(self, op: Op, inputs: Sequence[str] | None = None) -> None:
-        """The layer that writes this node's output; by default from its first input."""
-        self._add(self.name, op, inputs or self.inputs[:1], self.node.output[0])
+    def emit(
+        self,
+        op: Op,
+        inputs: Sequence[str] | None = None,
+        index: int = 0,
+        format: NumberFormat | None = None,
+    ) -> None:
+        """The layer that writes one of this node's outputs; by default from its first input."""
+        self._add(self.name, op, inputs or self.inputs[:1], self.node.output[index], format)
 
-    def _add(self, name: str, op: Op, inputs: Sequence[str], output: str) -> str:
-        scope = self.scope
+    def chain(self, ops: Sequence[Op], source: str | None = None, index: int = 0) -> None:
+        name = source or self.inputs[0]
+        for op in ops[:-1]:
+            name = self.step(op, [name], type(core_of(op)).__name__.lower())
+        self.emit(ops[-1], [name], index)
+
+    def take_back(self) -> None:
+        """Remove what a converter added before it declined."""
+        for node in self._added:
+            self.scope.draft.remove(node)
+        for name in self.node.output:
+            self.scope.constants.pop(name, None)
+
+    def _add(
+        self,
+        name: str,
+        op: Op,
+        inputs: Sequence[str],
+        output: str,
+        format: NumberFormat | None = None,
+    ) -> str:
+        scope, draft = self.scope, self.scope.draft
         if all(each in scope.constants for each in inputs):
             check_size(output, op.output_shape([scope.shape(each) for each in inputs]))
-            scope.constants[output] = op.forward([scope.constants[x][None] for x in inputs])[0]
+            values = op.forward([scope.constants[x][None] for x in inputs])[0]
+            scope.constants[output] = np.asarray(values)
+            scope.inherit_grid(output, inputs[0])
             return output
-        return scope.draft.layer(name, op, [scope.tensor(each) for each in inputs], output)
+        formats = [scope.format(each) for each in inputs]
+        for each in formats:
+            takes_integers = isinstance(core_of(op), Movement | MaxPool | Convert) or format
+            require(
+                each == FLOAT32
+                or (takes_integers and (format is None or not isinstance(each, Whole))),
+                f"it computes on {each.dtype.name} values; export the model with float32 tensors",
+            )
+        draft.layer(name, op, [scope.tensor(x) for x in inputs], output, format or formats[0])
+        self._added += filter(None, [draft.producer(output)])
+        return output

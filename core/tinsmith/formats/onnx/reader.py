@@ -1,5 +1,6 @@
 """From the bytes of an ONNX file to a graph."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,45 +17,55 @@ from tinsmith.formats.common import (
     add_opaque,
     check_layer_count,
 )
+from tinsmith.formats.onnx import constants, qlinear
 from tinsmith.formats.onnx.converters import CONVERTERS
+from tinsmith.formats.onnx.converters.numbers import activation_format
 from tinsmith.formats.onnx.layer import Layer, Scope
+from tinsmith.formats.onnx.qdq import fuse_quantized
+from tinsmith.formats.unsigned import use_signed_bytes
 from tinsmith.graph import UNKNOWN_SHAPE, Graph, Tensor
 from tinsmith.graph.draft import check_size
 from tinsmith.graph.order import running_order
-from tinsmith.numerics import Array, Shape
-from tinsmith.ops import Opaque
+from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Whole
+from tinsmith.ops import Opaque, core_of
 from tinsmith.ops.base import require
 
 OLDEST_OPSET = 7
+OPERATORS = (*CONVERTERS, *qlinear.OPERATORS)
+_SEVERAL_OUTPUTS = ("GRU", "LSTM", "Split")
+_CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
 _STANDARD_DOMAINS = ("", "ai.onnx")
-_BAD_FIELD = (ValueError, TypeError, IndexError, KeyError, OverflowError, AttributeError)
+_BAD_FIELD = (ValueError, TypeError, IndexError, KeyError, ArithmeticError, AttributeError)
 
 
 def read(content: bytes, file: ModelFile) -> Graph:
-    model = _parse(content, file.path.parent)
+    model = _parse(content, file)
     source = model.graph
     check_layer_count(len(source.node))
-    scope = Scope(_opset(model))
+    needed = {name for node in source.node for name in node.input}
+    scope = Scope(_opset(model), needed | {value.name for value in source.output})
     scope.constants = {tensor.name: _array(tensor) for tensor in source.initializer}
     draft = scope.draft
     written = [name for node in source.node for name in node.output]
-    draft.tensor_names.taken.update(scope.constants, written)
+    draft.tensor_names.taken.update(scope.constants, written, needed)
+    nodes = list(qlinear.expanded(source.node, draft.tensor_names))
     # Older exporters list the weights among the inputs too.
     draft.inputs = [
         draft.put(_input(v, file)) for v in source.input if v.name not in scope.constants
     ]
     draft.outputs = [value.name for value in source.output]
 
-    needed = {*draft.outputs, *(name for node in source.node for name in node.input)}
-    for node in running_order(source.node, lambda node: node.input, lambda node: node.output):
-        _add_layer(Layer(scope, node), needed)
+    for node in running_order(nodes, lambda node: node.input, lambda node: node.output):
+        _add_layer(Layer(scope, node))
     for name in draft.outputs:
         if name in scope.constants:
             scope.tensor(name)
-    return draft.finish()
+    use_signed_bytes(draft)
+    graph = draft.finish()
+    return graph if graph.is_float else fuse_quantized(graph, scope.grids)
 
 
-def _parse(content: bytes, folder: Path) -> onnx.ModelProto:
+def _parse(content: bytes, file: ModelFile) -> onnx.ModelProto:
     try:
         model = onnx.ModelProto.FromString(content)
     except DecodeError:
@@ -66,8 +77,13 @@ def _parse(content: bytes, folder: Path) -> onnx.ModelProto:
     # Protobuf hands back bytes for a string that is not UTF-8.
     if not graph.output or not all(isinstance(name, str) for name in names):
         raise ModelError(DAMAGED)
+    places = (
+        e for tensor in graph.initializer for e in tensor.external_data if e.key == "location"
+    )
+    locations = sorted({entry.value for entry in places})
     try:
-        load_external_data_for_model(model, str(folder))
+        load_external_data_for_model(model, str(file.path.parent))
+        file.companions.extend(filter(Path.is_file, map(file.path.parent.joinpath, locations)))
     except (onnx.checker.ValidationError, OSError, *_BAD_FIELD) as error:
         raise ModelError(
             f"its weights are in another file, which must lie in the model's folder ({error})"
@@ -92,29 +108,50 @@ def _array(tensor: onnx.TensorProto) -> Array:
         raise ModelError(f"the values of '{tensor.name}' are missing or not numbers") from None
 
 
-def _shape(value_type: onnx.TypeProto) -> Shape:
-    if not value_type.tensor_type.HasField("shape"):
-        return UNKNOWN_SHAPE
-    return tuple(
-        dim.dim_value if dim.dim_value > 0 else -1 for dim in value_type.tensor_type.shape.dim
-    )
-
-
 def _input(value: onnx.ValueInfoProto, file: ModelFile) -> Tensor:
-    element = value.type.tensor_type.elem_type
-    if element != onnx.TensorProto.FLOAT:
-        types = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()}
-        raise ModelError(
-            f"its input '{value.name}' is {types.get(element, 'of an unknown type')}. "
-            "Export the model with float32 inputs"
-        )
-    shape = _shape(value.type)
-    return Tensor(
-        value.name, file.input_shape(value.name, None if shape is UNKNOWN_SHAPE else shape)
+    try:
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+    except KeyError:
+        raise ModelError(f"its input '{value.name}' is not a tensor") from None
+    format: NumberFormat = FLOAT32 if dtype == np.float32 else Whole(dtype.name)
+    if dtype in (np.int8, np.uint8):  # the scale is 1 until a layer says otherwise
+        format = Affine((1.0,), 0, dtype.name)
+    shape = file.input_shape(value.name, constants.declared_shape(value.type))
+    return Tensor(value.name, shape, format)
+
+
+def _learn_input_format(layer: Layer) -> None:
+    """A graph's input of bytes has no scale of its own; the first layer to dequantize it has."""
+    draft, waiting = layer.scope.draft, layer.inputs[:1]
+    while (producer := draft.producer(waiting[-1])) and core_of(producer.op).keeps_format:
+        waiting.append(producer.inputs[0])
+    held = layer.scope.format(waiting[-1])
+    alone = all(len(draft.readers(name)) == (name != waiting[0]) for name in waiting)
+    if waiting[-1] in draft.inputs and isinstance(held, Affine) and alone:
+        stated = activation_format(layer, held.dtype)
+        for name in waiting:
+            draft.put(replace(draft[name], format=stated))
+
+
+def _convert(layer: Layer, known: bool) -> None:
+    scope, kind, domain = layer.scope, layer.kind, layer.node.domain
+    standard = domain in _STANDARD_DOMAINS or (
+        domain == qlinear.RUNTIME_DOMAIN and kind in _CONVERSIONS
     )
+    constant = all(name in scope.constants for name in filter(None, layer.inputs))
+    if standard and constant and kind in constants.FOLDED:
+        constants.fold(layer)
+        return
+    require(standard and kind in CONVERTERS, UNSUPPORTED_OPERATOR)
+    others = any(map(layer.gives, range(1, len(layer.node.output))))
+    require(kind in _SEVERAL_OUTPUTS or not others, "only its first output is supported")
+    require(known, "")  # the fault is an earlier layer's, or an open size
+    if kind == "DequantizeLinear":
+        _learn_input_format(layer)
+    CONVERTERS[kind](layer)
 
 
-def _add_layer(layer: Layer, needed: set[str]) -> None:
+def _add_layer(layer: Layer) -> None:
     scope, node = layer.scope, layer.node
     inputs = [name for name in node.input if name]
     for name in inputs:
@@ -123,41 +160,16 @@ def _add_layer(layer: Layer, needed: set[str]) -> None:
     if clash := next((name for name in node.output if name in scope), None):
         raise ModelError(f"the layer '{layer.name}' overwrites '{clash}'")
     known = all(min(scope.shape(name), default=0) >= 0 for name in inputs)
-    reason = ""
     try:
-        require(
-            node.domain in _STANDARD_DOMAINS and node.op_type in CONVERTERS, UNSUPPORTED_OPERATOR
-        )
-        require(
-            not needed & set(filter(None, node.output[1:])), "only its first output is supported"
-        )
-        if known:
-            with np.errstate(all="ignore"):
-                CONVERTERS[node.op_type](layer)
-            return
+        with np.errstate(all="ignore"):
+            _convert(layer, known)
+        return
     except UnsupportedError as error:
         reason = str(error)
     except _BAD_FIELD:
         reason = MALFORMED
-    shapes = _inferred_shapes(layer) if known else {}
+    layer.take_back()
+    shapes = constants.inferred_shapes(layer) if known else {}
     outputs = [Tensor(name, shapes.get(name, UNKNOWN_SHAPE)) for name in node.output if name]
     opaque = Opaque(node.op_type, reason)
     add_opaque(scope.draft, layer.name, opaque, [scope.tensor(name) for name in inputs], outputs)
-
-
-def _inferred_shapes(layer: Layer) -> dict[str, Shape]:
-    """What ONNX itself knows of an unsupported layer's outputs, so that later ones get checked."""
-    scope, types, small = layer.scope, {}, {}
-    try:
-        for name in filter(None, layer.inputs):
-            values = scope.constants.get(name)
-            dtype = np.dtype(np.float32) if values is None else values.dtype
-            element = onnx.helper.np_dtype_to_tensor_dtype(dtype)
-            types[name] = onnx.helper.make_tensor_type_proto(element, scope.shape(name))
-            if values is not None and values.size <= 64:
-                small[name] = onnx.numpy_helper.from_array(values)
-        schema = onnx.defs.get_schema(layer.node.op_type, scope.opset, layer.node.domain)
-        inferred = onnx.shape_inference.infer_node_outputs(schema, layer.node, types, small)
-    except Exception:  # it raises several unrelated types, and a shape is only a courtesy
-        return {}
-    return {name: _shape(value_type) for name, value_type in inferred.items()}

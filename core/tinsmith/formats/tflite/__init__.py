@@ -1,5 +1,5 @@
 """TFLite (LiteRT) files."""
 
-from tinsmith.formats.tflite.reader import read
+from tinsmith.formats.tflite.reader import OPERATORS, read
 
-__all__ = ["read"]
+__all__ = ["OPERATORS", "read"]

@@ -1,20 +1,24 @@
 """One TFLite operator, as a converter sees it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import tflite
 
-from tinsmith.graph import Draft, Tensor
-from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape
+from tinsmith.formats.idioms import resolved_axis
+from tinsmith.graph import Draft, Node, Tensor
+from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
 from tinsmith.ops import Op
 from tinsmith.ops.base import require
 
+PLAIN_TYPES = {"float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"}
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class Stored:
-    """A tensor as the file declares it."""
+    """A tensor as the file declares it. `data` is filled in if it turns out to be constant."""
 
     name: str
     shape: Shape
@@ -23,24 +27,40 @@ class Stored:
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
     channel_axis: int
+    from_shapes: bool = False
+    """It depends on no sample, only on the sizes of tensors."""
 
     @property
     def format(self) -> NumberFormat:
-        if self.type not in ("int8", "uint8", "int16", "int32") or not self.scales:
-            return FLOAT32
-        scales = self.scales if self.data is not None else self.scales[:1]
-        return Affine(scales, self.zero_points[0], self.type)
+        if self.type in ("int8", "uint8", "int16", "int32") and self.scales:
+            scales = self.scales if self.data is not None else self.scales[:1]
+            return Affine(scales, self.zero_points[0], self.type)
+        return (
+            Whole(self.type) if self.type in PLAIN_TYPES and "float" not in self.type else FLOAT32
+        )
+
+    def real_values(self) -> Array:
+        assert self.data is not None
+        require(self.type in PLAIN_TYPES, f"{self.type} weights are not supported")
+        values = self.data.astype(np.float32)
+        if not self.scales or "float" in self.type:
+            return values
+        along = (-1,) + (1,) * (values.ndim - self.channel_axis - 1) if len(self.scales) > 1 else ()
+        zeros = np.broadcast_to(np.array(self.zero_points, np.float32), len(self.scales))
+        return (values - zeros.reshape(along)) * np.array(self.scales, np.float32).reshape(along)
 
     def check_activation(self) -> None:
-        require(self.type in ("float32", "int8"), f"{self.type} tensors are not supported")
-        if self.type == "int8":
-            require(len(self.scales) == 1, f"the int8 tensor '{self.name}' needs one scale")
-            require(-128 <= self.zero_points[0] <= 127, f"'{self.name}' has a bad zero point")
+        require(self.type in ("float32", "int8", "uint8"), f"{self.type} tensors are not supported")
+        if self.type != "float32":
+            bounds = np.iinfo(self.type)
+            require(len(self.scales) == 1, f"the {self.type} tensor '{self.name}' needs one scale")
+            in_range = bounds.min <= self.zero_points[0] <= bounds.max
+            require(in_range, f"'{self.name}' has a bad zero point")
 
     def tensor(self) -> Tensor:
         format = self.format
         data = None if self.data is None else self.data.astype(format.dtype, copy=False)
-        return Tensor(self.name, self.shape, format, data)
+        return Tensor(self.name, self.shape if data is None else data.shape, format, data)
 
 
 @dataclass(frozen=True)
@@ -51,6 +71,7 @@ class Layer:
     inputs: list[Stored | None]
     outputs: list[Stored]
     option_table: Any
+    added: list[Node] = field(default_factory=list)
 
     def options(self, schema: str) -> Any:
         require(self.option_table is not None, "its options are missing")
@@ -73,24 +94,47 @@ class Layer:
         assert data is not None
         return data
 
+    def real(self, index: int, role: str) -> Array:
+        self.constant(index, role)
+        return self.stored(index).real_values()
+
     def operand(self, index: int = 0) -> str:
         """An input that is read as activations are."""
         stored = self.stored(index)
         stored.check_activation()
         if stored.name not in self.draft.tensors:
+            require(stored.data is not None, f"nothing computes its input '{stored.name}'")
             self.draft.put(stored.tensor())
         return stored.name
 
     def shape(self, index: int = 0) -> Shape:
-        return self.draft[self.operand(index)].shape
+        stored = self.stored(index)
+        return self.draft.tensors.get(stored.name, stored.tensor()).shape
 
-    def step(self, op: Op, source: str, role: str) -> str:
-        """A movement on the way to this operator's own work."""
+    def axis(self, value: Array | int, index: int = 0) -> int:
+        return resolved_axis(int(np.ravel(value)[0]), len(self.shape(index)))
+
+    def step(self, op: Op, inputs: Sequence[str], role: str) -> str:
+        """A layer, in its first input's format, on the way to this operator's own work."""
         name = f"{self.name}/{role}"
         output = self.draft.tensor_names.fresh(name)
-        return self.draft.layer(name, op, [source], output, self.draft[source].format)
+        return self._add(name, op, inputs, output, self.draft[inputs[0]].format)
 
-    def emit(self, op: Op, inputs: Sequence[str] | None = None) -> None:
-        (output,) = self.outputs
-        output.check_activation()
-        self.draft.layer(self.name, op, inputs or [self.operand()], output.name, output.format)
+    def emit(self, op: Op, inputs: Sequence[str] | None = None, index: int = 0) -> None:
+        output = self.outputs[index]
+        if not isinstance(output.format, Whole):
+            output.check_activation()
+        self._add(self.name, op, inputs or [self.operand()], output.name, output.format)
+
+    def chain(self, ops: Sequence[Op], source: int = 0, index: int = 0) -> None:
+        name = self.operand(source)
+        for op in ops[:-1]:
+            name = self.step(op, [name], type(op).__name__.lower())
+        self.emit(ops[-1], [name], index)
+
+    def _add(
+        self, name: str, op: Op, inputs: Sequence[str], output: str, format: NumberFormat
+    ) -> str:
+        self.draft.layer(name, op, inputs, output, format)
+        self.added.extend(filter(None, [self.draft.producer(output)]))
+        return output

@@ -1,6 +1,7 @@
 """From the bytes of a TFLite file to a graph."""
 
 import struct
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from tinsmith.formats.common import (
     add_opaque,
     check_layer_count,
 )
+from tinsmith.formats.tflite import constants
 from tinsmith.formats.tflite.converters import CONVERTERS
-from tinsmith.formats.tflite.layer import Layer, Stored
-from tinsmith.graph import Draft, Graph
+from tinsmith.formats.tflite.layer import PLAIN_TYPES, Layer, Stored
+from tinsmith.formats.unsigned import use_signed_bytes
+from tinsmith.graph import UNKNOWN_SHAPE, Draft, Graph
 from tinsmith.graph.draft import check_size
 from tinsmith.numerics import Array
 from tinsmith.ops import Opaque
@@ -27,8 +30,8 @@ from tinsmith.ops.base import require
 # Flatbuffers are read on demand, so damage shows as any of these, at any time.
 _BAD_FIELD = (struct.error, ValueError, TypeError, IndexError, AttributeError, ArithmeticError)
 _TYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
-_OPERATORS = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
-_PLAIN_TYPES = {"float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool"}
+_KINDS = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
+OPERATORS = (*CONVERTERS, "SHAPE")
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-38, 1e18
 
 
@@ -37,7 +40,7 @@ def read(content: bytes, file: ModelFile) -> Graph:
         raise ModelError(DAMAGED)
     try:
         with np.errstate(all="ignore"):
-            return _read_graph(tflite.Model.GetRootAs(content), content)
+            return _read_graph(tflite.Model.GetRootAs(content), content, file)
     except _BAD_FIELD:
         raise ModelError(DAMAGED) from None
 
@@ -47,7 +50,7 @@ def _vector(table: Any, field: str) -> Array:
     return np.zeros(0, np.int32) if empty else getattr(table, f"{field}AsNumpy")()
 
 
-def _read_graph(model: Any, content: bytes) -> Graph:
+def _read_graph(model: Any, content: bytes, file: ModelFile) -> Graph:
     source, draft = model.Subgraphs(0), Draft()
     check_layer_count(source.OperatorsLength())
     if source.TensorsLength() > 8 * limits.LAYERS:
@@ -56,7 +59,11 @@ def _read_graph(model: Any, content: bytes) -> Graph:
         _stored(model, content, source.Tensors(index), draft)
         for index in range(source.TensorsLength())
     ]
-    draft.inputs = [draft.put(tensors[index].tensor()) for index in _vector(source, "Inputs")]
+    for index in _vector(source, "Inputs"):
+        stored = tensors[index]
+        declared = tuple(_vector(source.Tensors(index), "ShapeSignature").tolist()) or stored.shape
+        stored.shape = file.input_shape(stored.name, declared)
+        draft.inputs.append(draft.put(stored.tensor()))
     draft.outputs = [tensors[index].name for index in _vector(source, "Outputs")]
     for index in range(source.OperatorsLength()):
         operator = source.Operators(index)
@@ -71,6 +78,10 @@ def _read_graph(model: Any, content: bytes) -> Graph:
                 operator.BuiltinOptions(),
             )
         )
+    for index in _vector(source, "Outputs"):
+        if tensors[index].data is not None:
+            draft.put(tensors[index].tensor())
+    use_signed_bytes(draft)
     return draft.finish()
 
 
@@ -84,7 +95,7 @@ def _kind(code: Any) -> str:
     number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
     if number == tflite.BuiltinOperator.CUSTOM:
         return f"custom {(code.CustomCode() or b'').decode(errors='replace')}"
-    return str(_OPERATORS.get(number, f"operator {number}"))
+    return str(_KINDS.get(number, f"operator {number}"))
 
 
 def _stored(model: Any, content: bytes, tensor: Any, draft: Draft) -> Stored:
@@ -97,14 +108,17 @@ def _stored(model: Any, content: bytes, tensor: Any, draft: Draft) -> Stored:
     if buffer.Offset() > 1:  # large models keep their weights after the flatbuffer
         raw = np.frombuffer(content, np.uint8, buffer.Size(), buffer.Offset())
     data = None
-    if raw.size and element in _PLAIN_TYPES and tensor.Sparsity() is None:
+    if raw.size and element in PLAIN_TYPES and tensor.Sparsity() is None:
         data = raw.view(element).reshape(shape)
     elif raw.size:  # packed in a way that no supported layer reads
         element, data = f"packed {element}", np.broadcast_to(np.float32(0), shape)
 
     quantization = tensor.Quantization()
     scales = _vector(quantization, "Scale")
-    if element == "int8" and not ((scales > _SMALLEST_SCALE) & (scales < _LARGEST_SCALE)).all():
+    if (
+        element in ("int8", "uint8")
+        and not ((scales > _SMALLEST_SCALE) & (scales < _LARGEST_SCALE)).all()
+    ):
         raise ModelError(f"the tensor '{name}' has a scale that is not a usable positive number")
     zero_points = tuple(_vector(quantization, "ZeroPoint").tolist()) or (0,)
     channel_axis = quantization.QuantizedDimension() if quantization else 0
@@ -112,24 +126,36 @@ def _stored(model: Any, content: bytes, tensor: Any, draft: Draft) -> Stored:
 
 
 def _add_layer(layer: Layer) -> None:
-    draft, inputs = layer.draft, [stored for stored in layer.inputs if stored]
-    for stored in inputs:
-        if stored.data is None and stored.name not in draft.tensors:
-            if layer.kind in CONVERTERS:
-                problem = f"reads '{stored.name}', which nothing before it provides"
-                raise ModelError(f"the layer '{layer.name}' {problem}")
-            inputs = [other for other in inputs if other is not stored]  # a recurrent state
+    draft = layer.draft
+    inputs = [
+        each
+        for each in layer.inputs
+        if each and (each.data is not None or each.name in draft.tensors)
+    ]
+    for stored in layer.inputs:
+        lacking = stored and stored not in inputs and not stored.from_shapes
+        # A recurrent layer, and others that are not supported, read a state that nothing writes.
+        if stored and lacking and layer.kind in CONVERTERS and "LSTM" not in layer.kind:
+            problem = f"reads '{stored.name}', which nothing before it provides"
+            raise ModelError(f"the layer '{layer.name}' {problem}")
     for stored in layer.outputs:
         if stored.data is not None or stored.name in draft.tensors:
             raise ModelError(f"the layer '{layer.name}' overwrites '{stored.name}'")
+    known = all(draft[each.name].known for each in inputs if each.data is None)
     try:
-        require(layer.kind in CONVERTERS, UNSUPPORTED_OPERATOR)
-        CONVERTERS[layer.kind](layer)
+        if not constants.fold(layer):
+            require(layer.kind in CONVERTERS, UNSUPPORTED_OPERATOR)
+            require(known, "")  # the fault is an open size
+            CONVERTERS[layer.kind](layer)
         return
     except UnsupportedError as error:
         reason = str(error)
     except _BAD_FIELD:
         reason = MALFORMED
+    for node in layer.added:
+        draft.remove(node)
     names = [s.name if s.name in draft.tensors else draft.put(s.tensor()) for s in inputs]
-    outputs = [stored.tensor() for stored in layer.outputs]
+    outputs = [
+        s.tensor() if known else replace(s.tensor(), shape=UNKNOWN_SHAPE) for s in layer.outputs
+    ]
     add_opaque(draft, layer.name, Opaque(layer.kind, reason), names, outputs)

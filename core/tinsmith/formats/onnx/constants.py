@@ -1,0 +1,72 @@
+"""Nodes whose inputs are all known on the desk, such as the arithmetic on shapes."""
+
+import numpy as np
+import onnx
+
+from tinsmith.formats.onnx.layer import Layer
+from tinsmith.graph import UNKNOWN_SHAPE
+from tinsmith.graph.draft import check_size
+from tinsmith.numerics import Shape
+from tinsmith.ops.base import require
+
+FOLDED = frozenset([
+    "Abs", "Add", "And", "Cast", "CastLike", "Ceil", "Concat", "ConstantOfShape", "Div", "Equal",
+    "Exp", "Expand", "Floor", "Gather", "Greater", "Less", "Max", "Min", "Mod", "Mul", "Neg", "Not",
+    "Or", "Pow", "Range", "Reciprocal", "ReduceProd", "ReduceSum", "Round", "Slice", "Split",
+    "Sqrt", "Sub", "Tile", "Where",
+])  # fmt: skip
+_LARGEST_INFERRED_VALUE = 64
+
+
+def declared_shape(value_type: onnx.TypeProto) -> Shape | None:
+    if not value_type.tensor_type.HasField("shape"):
+        return None
+    return tuple(
+        dim.dim_value if dim.dim_value > 0 else -1 for dim in value_type.tensor_type.shape.dim
+    )
+
+
+def _inferred_types(layer: Layer) -> dict[str, onnx.TypeProto]:
+    scope, types, small = layer.scope, {}, {}
+    try:
+        for name in filter(None, layer.inputs):
+            values = scope.constants.get(name)
+            dtype = scope.format(name).dtype if values is None else values.dtype
+            element = onnx.helper.np_dtype_to_tensor_dtype(dtype)
+            types[name] = onnx.helper.make_tensor_type_proto(element, scope.shape(name))
+            if values is not None and values.size <= _LARGEST_INFERRED_VALUE:
+                small[name] = onnx.numpy_helper.from_array(values)
+        schema = onnx.defs.get_schema(layer.kind, scope.opset, layer.node.domain)
+        return onnx.shape_inference.infer_node_outputs(schema, layer.node, types, small)
+    except Exception:  # it raises several unrelated types
+        return {}
+
+
+def inferred_shapes(layer: Layer) -> dict[str, Shape]:
+    """What ONNX itself knows of an unsupported layer's outputs, so that later ones get checked."""
+    shapes = {name: declared_shape(each) for name, each in _inferred_types(layer).items()}
+    return {name: UNKNOWN_SHAPE if shape is None else shape for name, shape in shapes.items()}
+
+
+def fold(layer: Layer) -> None:
+    from onnx.reference import ReferenceEvaluator  # slow to import, and most models do without
+
+    types, scope = _inferred_types(layer), layer.scope
+    for name in layer.node.output:
+        tensor = types.get(name, onnx.TypeProto()).tensor_type
+        sized = tensor.HasField("shape") and all(d.HasField("dim_value") for d in tensor.shape.dim)
+        require(sized, "the size of its constant result cannot be worked out")
+        check_size(name, [dim.dim_value for dim in tensor.shape.dim])
+    feeds = {name: scope.constants[name] for name in filter(None, layer.inputs)}
+    inputs, outputs = (
+        [onnx.helper.make_empty_tensor_value_info(name) for name in names]
+        for names in (feeds, layer.node.output)
+    )
+    try:
+        graph = onnx.helper.make_graph([layer.node], "constant", inputs, outputs)
+        results = ReferenceEvaluator(graph, opsets={"": scope.opset}).run(None, feeds)
+    except RuntimeError as error:
+        raise ValueError from error
+    for name, values in zip(layer.node.output, map(np.asarray, results), strict=True):
+        require(values.dtype.kind in "biuf", "only numeric constants are supported")
+        scope.constants[name] = values

@@ -1,0 +1,9 @@
+"""From ONNX operators to Tinsmith's. A converter raises `UnsupportedError` to decline."""
+
+from tinsmith.formats.onnx.converters import arithmetic, images, movement, numbers, recurrent
+
+CONVERTERS = {
+    kind: converter
+    for module in (arithmetic, images, movement, numbers, recurrent)
+    for kind, converter in module.CONVERTERS.items()
+}

@@ -1,0 +1,168 @@
+"""Dense layers, activations, and arithmetic on elements and along axes."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tinsmith.formats import idioms
+from tinsmith.formats.onnx.layer import Layer
+from tinsmith.numerics import Array, Whole
+from tinsmith.ops import (
+    Activation,
+    Add,
+    ArgMax,
+    BatchNorm,
+    Binary,
+    Clamp,
+    Curve,
+    Dense,
+    Elu,
+    HardSigmoid,
+    HardSwish,
+    LeakyRelu,
+    Maximum,
+    Mean,
+    Minimum,
+    Mul,
+    PRelu,
+    Reshape,
+    Sigmoid,
+    Softmax,
+    Sub,
+    Tanh,
+    Transpose,
+)
+from tinsmith.ops.base import require
+
+_BINARIES: dict[str, Binary] = {
+    "Add": Add(),
+    "Sum": Add(),
+    "Sub": Sub(),
+    "Mul": Mul(),
+    "Max": Maximum(),
+    "Min": Minimum(),
+    "PRelu": PRelu(),
+}
+CURVES: dict[str, Callable[[Callable[[str, float], float]], Curve | Clamp]] = {
+    "Relu": lambda get: Clamp(activation=Activation(low=0)),
+    "Sigmoid": lambda get: Sigmoid(),
+    "Tanh": lambda get: Tanh(),
+    "LeakyRelu": lambda get: LeakyRelu(float(get("alpha", 0.01))),
+    "Elu": lambda get: Elu(float(get("alpha", 1.0))),
+    "HardSigmoid": lambda get: HardSigmoid(float(get("alpha", 0.2)), float(get("beta", 0.5))),
+    "HardSwish": lambda get: HardSwish(),
+}
+"""Each takes a function that looks a setting up."""
+
+
+def _dense(layer: Layer, source: str, weights: Array, bias: Array | None) -> None:
+    offsets = layer.zeros("bias", len(weights)) if bias is None else layer.derived("bias", bias)
+    layer.emit(Dense(), [source, layer.derived("weights", weights, layer.inputs[1]), offsets])
+
+
+def _matmul(layer: Layer) -> None:
+    weights = layer.constant(1, "second input")
+    require(weights.ndim == 2, "its second input must be a matrix")
+    _dense(layer, layer.inputs[0], weights.T, None)
+
+
+def _gemm(layer: Layer) -> None:
+    weights, bias, source = layer.constant(1, "second input"), None, layer.inputs[0]
+    if (alpha := layer.get("alpha", 1)) != 1:
+        weights = weights * np.float32(alpha)
+    weights = weights if layer.get("transB") else weights.T
+    if layer.has(2):
+        bias = layer.constant(2, "bias") * layer.get("beta", 1)
+        require(math.prod(bias.shape[:-1]) == 1, "its bias must be the same for every row")
+        bias = np.broadcast_to(bias.reshape(-1), len(weights))
+    if layer.get("transA"):
+        source = layer.step(Transpose((1, 0)), [source], "rows")
+    _dense(layer, source, weights, bias)
+
+
+def _batch_norm(layer: Layer) -> None:
+    require(not layer.get("training_mode"), "it is in training mode; export it for inference")
+    for index in range(1, 5):
+        layer.constant(index, "statistics")
+    layer.emit(BatchNorm(1, layer.get("epsilon", 1e-5)), layer.inputs)
+
+
+def _clip(layer: Layer) -> None:
+    low = float(np.squeeze(layer.setting("min", 1, -math.inf)))
+    high = float(np.squeeze(layer.setting("max", 2, math.inf)))
+    layer.emit(Clamp(activation=Activation(min(low, high), high)))
+
+
+def _softmax(layer: Layer) -> None:
+    shape = layer.shape()
+    axis = layer.axis(layer.get("axis", -1 if layer.opset >= 13 else 1))
+    if layer.opset >= 13 or math.prod(shape[axis + 1 :]) == 1:
+        layer.emit(Softmax(axis))
+    else:  # before opset 13, all axes from `axis` on count as one
+        rows = layer.step(Reshape.resolved(shape, (*shape[:axis], -1)), layer.inputs, "rows")
+        layer.emit(Reshape(shape), [layer.step(Softmax(axis), [rows], "scores")])
+
+
+def _binary(layer: Layer) -> None:
+    op, (first, *others) = _BINARIES[layer.kind], layer.inputs
+    if not others and layer.kind in ("Sum", "Max", "Min"):
+        layer.emit(Reshape(layer.shape()))
+        return
+    for other in others[:-1]:
+        first = layer.step(op, [first, other], "part")
+    layer.emit(op, [first, others[-1]])
+
+
+def _times(layer: Layer, source: str, factor: Array | float) -> None:
+    layer.emit(Mul(), [source, layer.derived("factor", np.asarray(factor))])
+
+
+def _div(layer: Layer) -> None:
+    _times(layer, layer.inputs[0], 1 / layer.constant(1, "divisor").astype(np.float64))
+
+
+def _neg(layer: Layer) -> None:
+    _times(layer, layer.inputs[0], -1)
+
+
+def _curve(layer: Layer) -> None:
+    layer.emit(CURVES[layer.kind](layer.get))
+
+
+def _reduce(layer: Layer) -> None:
+    shape, keep_dims = layer.shape(), bool(layer.get("keepdims", 1))
+    axes = tuple(sorted(map(layer.axis, layer.setting("axes", 1, []))))
+    if not axes and (layer.get("noop_with_empty_axes") or not shape):
+        layer.emit(Reshape(shape))
+        return
+    mean = Mean(axes or tuple(range(len(shape))), keep_dims)
+    if layer.kind == "ReduceMax":
+        layer.chain(idioms.largest(shape, mean.axes, keep_dims))
+    elif layer.kind == "ReduceSum":
+        _times(layer, layer.step(mean, layer.inputs[:1], "mean"), mean.count(shape))
+    else:
+        layer.emit(mean)
+
+
+def _argmax(layer: Layer) -> None:
+    require(not layer.get("select_last_index"), "selecting the last index is not supported")
+    op = ArgMax(layer.axis(layer.get("axis", 0)), bool(layer.get("keepdims", 1)))
+    layer.emit(op, format=Whole("int64"))
+
+
+CONVERTERS: dict[str, Callable[[Layer], None]] = {
+    "ArgMax": _argmax,
+    "BatchNormalization": _batch_norm,
+    "Clip": _clip,
+    "Div": _div,
+    "Gemm": _gemm,
+    "MatMul": _matmul,
+    "Neg": _neg,
+    "ReduceMax": _reduce,
+    "ReduceMean": _reduce,
+    "ReduceSum": _reduce,
+    "Softmax": _softmax,
+    **dict.fromkeys(_BINARIES, _binary),
+    **dict.fromkeys(CURVES, _curve),
+}

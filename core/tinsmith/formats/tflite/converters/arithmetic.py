@@ -1,0 +1,134 @@
+"""Activations, conversions, and arithmetic on elements and along axes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tinsmith.formats import idioms
+from tinsmith.formats.tflite.layer import Layer
+from tinsmith.formats.tflite.options import CLAMPS, fused_activation
+from tinsmith.numerics import FLOAT32, Array
+from tinsmith.ops import (
+    Activation,
+    Add,
+    ArgMax,
+    Binary,
+    Clamp,
+    Convert,
+    Elu,
+    HardSwish,
+    LeakyRelu,
+    Maximum,
+    Mean,
+    Minimum,
+    Mul,
+    Op,
+    PRelu,
+    Sigmoid,
+    Softmax,
+    Sub,
+    Tanh,
+)
+from tinsmith.ops.base import require
+
+# With the schema of the options that hold a fused activation.
+_BINARIES: dict[str, tuple[type[Binary], str]] = {
+    "ADD": (Add, "AddOptions"),
+    "SUB": (Sub, "SubOptions"),
+    "MUL": (Mul, "MulOptions"),
+    "MAXIMUM": (Maximum, ""),
+    "MINIMUM": (Minimum, ""),
+    "PRELU": (PRelu, ""),
+}
+_UNARIES: dict[str, Op] = {
+    **{kind: Clamp(activation=activation) for kind, activation in CLAMPS.items()},
+    "ELU": Elu(),
+    "HARD_SWISH": HardSwish(),
+    "LOGISTIC": Sigmoid(),
+    "TANH": Tanh(),
+}
+
+
+def _activation(layer: Layer, schema: str) -> Activation:
+    return (
+        fused_activation(layer.options(schema)) if schema and layer.option_table else Activation()
+    )
+
+
+def _binary(layer: Layer) -> None:
+    op, schema = _BINARIES[layer.kind]
+    layer.emit(op(activation=_activation(layer, schema)), [layer.operand(0), layer.operand(1)])
+
+
+def _times(layer: Layer, source: str, factor: Array | float, activation: Activation) -> None:
+    require(layer.draft[source].format == FLOAT32, "it is supported in float only")
+    constant = layer.draft.constant(f"{layer.name}/factor", np.asarray(factor))
+    layer.emit(Mul(activation=activation), [source, constant])
+
+
+def _div(layer: Layer) -> None:
+    factor = 1 / layer.real(1, "divisor").astype(np.float64)
+    _times(layer, layer.operand(), factor, _activation(layer, "DivOptions"))
+
+
+def _neg(layer: Layer) -> None:
+    _times(layer, layer.operand(), -1, Activation())
+
+
+def _add_n(layer: Layer) -> None:
+    first, *middle, last = map(layer.operand, range(len(layer.inputs)))
+    require(layer.draft[first].format == FLOAT32, "it is supported in float only")
+    for other in middle:
+        first = layer.step(Add(), [first, other], "part")
+    layer.emit(Add(), [first, last])
+
+
+def _unary(layer: Layer) -> None:
+    layer.emit(_UNARIES[layer.kind])
+
+
+def _leaky_relu(layer: Layer) -> None:
+    layer.emit(LeakyRelu(layer.options("LeakyReluOptions").Alpha()))
+
+
+def _convert(layer: Layer) -> None:
+    layer.outputs[0].check_activation()
+    layer.emit(Convert())
+
+
+def _softmax(layer: Layer) -> None:
+    layer.emit(Softmax(len(layer.shape()) - 1, layer.options("SoftmaxOptions").Beta()))
+
+
+def _reduce(layer: Layer) -> None:
+    axes = tuple(sorted({layer.axis(axis) for axis in layer.constant(1, "axes").ravel()}))
+    mean = Mean(axes, bool(layer.option_table and layer.options("ReducerOptions").KeepDims()))
+    if layer.kind == "REDUCE_MAX":
+        layer.chain(idioms.largest(layer.shape(), axes, mean.keep_dims))
+    elif layer.kind == "SUM":
+        source = layer.step(mean, [layer.operand()], "mean")
+        _times(layer, source, mean.count(layer.shape()), Activation())
+    else:
+        layer.emit(mean)
+
+
+def _argmax(layer: Layer) -> None:
+    require(layer.outputs[0].type in ("int32", "int64"), "its result must be int32 or int64")
+    layer.emit(ArgMax(layer.axis(layer.constant(1, "axis"))))
+
+
+CONVERTERS: dict[str, Callable[[Layer], None]] = {
+    "ADD_N": _add_n,
+    "ARG_MAX": _argmax,
+    "DEQUANTIZE": _convert,
+    "QUANTIZE": _convert,
+    "DIV": _div,
+    "LEAKY_RELU": _leaky_relu,
+    "NEG": _neg,
+    "MEAN": _reduce,
+    "REDUCE_MAX": _reduce,
+    "SUM": _reduce,
+    "SOFTMAX": _softmax,
+    **dict.fromkeys(_BINARIES, _binary),
+    **dict.fromkeys(_UNARIES, _unary),
+}

@@ -1,0 +1,111 @@
+"""Layers with weights."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tflite
+
+from tinsmith.formats.tflite.layer import Layer
+from tinsmith.formats.tflite.options import fused_activation, window_of
+from tinsmith.formats.unsigned import signed
+from tinsmith.numerics import Affine
+from tinsmith.ops import (
+    LSTM,
+    Asymmetric,
+    Clamp,
+    Conv,
+    Dense,
+    Reshape,
+    Tanh,
+    Transpose,
+    Weighted,
+)
+from tinsmith.ops.base import require
+
+_LSTM_EXTRAS = (9, 10, 11, 16, 17, 20, 21, 22, 23)  # peepholes, projection and layer norm
+
+
+def _operands(layer: Layer, source: str, channel_axis: int = 0) -> list[str]:
+    """Activations, weights with the output channel first, and a bias, zero if there is none."""
+    draft, stored, source_format = layer.draft, layer.stored(1), layer.draft[source].format
+    weight_format = bias_format = source_format
+    if isinstance(source_format, Affine):
+        weights, weight_format = layer.constant(1, "weights"), stored.format
+        mixed = f"{stored.type} weights with {source_format.storage} activations are not supported"
+        require(stored.type == source_format.storage, mixed)
+        per_channel = len(stored.scales) == weights.shape[channel_axis]
+        require(
+            len(stored.scales) == 1 or (per_channel and stored.channel_axis == channel_axis),
+            "its weights need a scale per filter",
+        )
+        require(len({*stored.zero_points}) == 1, "its filters must share one zero point")
+        require(not layer.has(2) or layer.stored(2).type == "int32", "its bias must be int32")
+        bias_format = Affine(tuple(source_format.scale * s for s in stored.scales), 0, "int32")
+    else:  # weights that are stored narrower than they are used, as in a hybrid model
+        weights = layer.real(1, "weights")
+    weights, name = np.swapaxes(weights, 0, channel_axis), f"{layer.name}/bias"
+    return [
+        source,
+        draft.constant(f"{layer.name}/weights", weights, weight_format),
+        draft.constant(name, layer.constant(2, "bias"), bias_format)
+        if layer.has(2)
+        else draft.implied(name, np.zeros(len(weights)), bias_format),
+    ]
+
+
+def _emit(layer: Layer, op: Weighted, operands: Sequence[str]) -> None:
+    format = layer.draft[operands[1]].format
+    centred = not isinstance(format, Affine) or signed(format).zero_point == 0
+    layer.emit(op if centred else Asymmetric(op), operands)
+
+
+def _conv(layer: Layer) -> None:
+    depthwise = layer.kind == "DEPTHWISE_CONV_2D"
+    options = layer.options("DepthwiseConv2DOptions" if depthwise else "Conv2DOptions")
+    operands = _operands(layer, layer.operand(), channel_axis=3 if depthwise else 0)
+    _, height, width, depth = layer.draft[operands[1]].shape
+    window = window_of(layer, options, (height, width))
+    groups = max(1, layer.shape()[-1] // depth)
+    _emit(layer, Conv(window, groups, activation=fused_activation(options)), operands)
+
+
+def _dense(layer: Layer) -> None:
+    options = layer.options("FullyConnectedOptions")
+    require(options.WeightsFormat() == 0, "shuffled weights are not supported")
+    source, shape = layer.operand(), layer.shape()
+    depth = layer.constant(1, "weights").shape[-1]
+    if not options.KeepNumDims() and shape[1:] != (depth,):
+        source = layer.step(Reshape.resolved(shape, (-1, depth)), [source], "rows")
+    _emit(layer, Dense(activation=fused_activation(options)), _operands(layer, source))
+
+
+def _lstm(layer: Layer) -> None:
+    """Its state starts at zero in every run."""
+    options, draft = layer.options("UnidirectionalSequenceLSTMOptions"), layer.draft
+    require(layer.stored(0).type == "float32", "it runs in float only; convert it as float")
+    require(not any(map(layer.has, _LSTM_EXTRAS)), "only the plain form of it is supported")
+    is_tanh = options.FusedActivationFunction() == tflite.ActivationFunctionType.TANH
+    source, swap = layer.operand(), Transpose((1, 0, 2))
+    if options.TimeMajor():
+        source = layer.step(swap, [source], "samples_first")
+    operands = [source]
+    for role, first in (("weights", 1), ("recurrent", 5), ("bias", 12)):
+        gates = np.concatenate([layer.real(first + gate, role) for gate in range(4)])
+        operands.append(draft.constant(f"{layer.name}/{role}", gates))
+    state = np.zeros((draft[source].shape[0], layer.shape(5)[-1]))
+    operands += [draft.implied(f"{layer.name}/state", state)] * 2
+    cell = Tanh() if is_tanh else Clamp(activation=fused_activation(options))
+    op = LSTM("sequence", cell=cell, cell_limit=max(options.CellClip(), 0) or math.inf)
+    if options.TimeMajor():
+        layer.emit(swap, [layer.step(op, operands, "sequence")])
+    else:
+        layer.emit(op, operands)
+
+
+CONVERTERS: dict[str, Callable[[Layer], None]] = {
+    "CONV_2D": _conv,
+    "DEPTHWISE_CONV_2D": _conv,
+    "FULLY_CONNECTED": _dense,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": _lstm,
+}
