@@ -1,5 +1,7 @@
 """Everything that blocks deployment, with the remedies that the window has."""
 
+import re
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget
 
@@ -10,6 +12,7 @@ from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.widgets import STRETCH, Card, button, label, row, tooltip
 
 _ROWS_IN_VIEW = 4
+_OPTION = re.compile(r" \(--\w+\)$")  # the command line's remedy; here it is a button
 
 
 class BlockerCard(Card):
@@ -43,7 +46,7 @@ class BlockerCard(Card):
         self._blockers, graph = model.blockers, model.imported
         self._open_inputs = [name for name in graph.inputs if not graph[name].known]
         self.list.clear()
-        self.list.addItems([str(blocker) for blocker in self._blockers])
+        self.list.addItems([_OPTION.sub("", str(blocker)) for blocker in self._blockers])
         count = len(self._blockers)
         self.title.setText(f"{counted(count, 'thing')} block{'s' * (count == 1)} deployment")
         self.list.setFixedHeight(min(count, _ROWS_IN_VIEW) * self.list.sizeHintForRow(0) + 4)

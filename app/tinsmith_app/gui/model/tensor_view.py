@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from tinsmith import limits
 from tinsmith.graph import Graph, Node, Tensor
-from tinsmith.numerics import FLOAT32, Array
+from tinsmith.numerics import Affine, Array, Fixed, NumberFormat
 from tinsmith.progress import Progress
 from tinsmith.text import counted
 from tinsmith.workflow.view import tensor_files
@@ -65,6 +65,13 @@ class Inspection:
     tiles: Picture | None
 
 
+def _spell_format(format: NumberFormat) -> str:
+    if not isinstance(format, Affine):
+        return f"\nstored as {format}" if isinstance(format, Fixed) else ""
+    ends = " to ".join(f"{end:.4g}" for end in sorted({min(format.scales), max(format.scales)}))
+    return f"\nscale {ends} · zero point {format.zero_point}"
+
+
 def _histogram() -> "Histogram":
     from tinsmith_app.gui.plots import Histogram
 
@@ -77,7 +84,7 @@ class TensorView(QStackedWidget):
         self._document, self._figures, self._files = document, figures, files
         self._subject: tuple[Graph, Node | None, Tensor] | None = None
         self.shown: Inspection | None = None
-        self._preferred_tab = TILES
+        self._preferred_tab, self._format = TILES, ""
         self.data_button = button("Choose samples…", files.choose_data)
         self.empty = EmptyState("", "", self.data_button)
         self.addWidget(self.empty)
@@ -143,7 +150,8 @@ class TensorView(QStackedWidget):
             axis.setSpecialValueText(f"all {size}" if size > 1 else "1")
             if not same_shape:
                 axis.setValue(-1)
-        self.stored.setVisible(tensor.format != FLOAT32)
+        self._format = _spell_format(tensor.format)
+        self.stored.setVisible(bool(self._format))
         self._subject = graph, node, tensor
         self._refresh()
 
@@ -220,7 +228,7 @@ class TensorView(QStackedWidget):
         self.summary.setText(
             f"{counted(found.count, 'value')}, {found.low:.5g} to {found.high:.5g}{odd}\n"
             f"mean {found.mean:.4g} · deviation {found.deviation:.4g} · "
-            f"{100 * found.zeros / found.count:.3g} % zeros"
+            f"{100 * found.zeros / found.count:.3g} % zeros{self._format}"
         )
         self.setCurrentIndex(1)
 
