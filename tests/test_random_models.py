@@ -11,7 +11,7 @@ from tinsmith.formats import read_model
 from tinsmith.quant import observe_ranges, quantize_int8
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(300))
 def test_onnx_agrees_with_onnxruntime_before_and_after_optimizing(seed, tmp_path):
     path = onnx_models.random_model(seed, tmp_path / "model.onnx")
     graph = load(path)
@@ -33,7 +33,7 @@ def test_float_c_agrees_with_onnxruntime(seed, tmp_path):
 
 @pytest.mark.parametrize("seed", range(16, 32))
 def test_quantized_here_is_near_float_and_exact_on_the_chip(seed, tmp_path):
-    path = onnx_models.random_model(seed, tmp_path / "model.onnx")
+    path = onnx_models.random_model(seed, tmp_path / "model.onnx", onnx_models.INT8_LAYERS)
     graph = load(path)
     inputs = random_inputs(graph, 40, seed)
     quantized = quantize_int8(graph, observe_ranges(read_model(path), [inputs]))
@@ -47,8 +47,8 @@ def test_quantized_here_is_near_float_and_exact_on_the_chip(seed, tmp_path):
     assert_same(on_virtual_board(quantized, [x[:5] for x in stored]), [y[:5] for y in outputs])
 
 
-def _int8_case(seed, folder):
-    path = tflite_models.random_model(seed, folder / "model.tflite")
+def _int8_case(seed, folder, layers=tflite_models.IMAGE_LAYERS):
+    path = tflite_models.random_model(seed, folder / "model.tflite", layers)
     graph = load(path)
     inputs = random_inputs(graph, 6, seed)
     return graph, inputs, oracles.tflite_micro(path, inputs, len(graph.outputs))
@@ -58,6 +58,25 @@ def _int8_case(seed, folder):
 def test_int8_engine_equals_tflite_micro(seed, tmp_path):
     graph, inputs, expected = _int8_case(seed, tmp_path)
     assert_same(engine.run(graph, inputs), expected)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_the_less_common_int8_layers_equal_tflite_micro(seed, tmp_path):
+    graph, inputs, expected = _int8_case(seed, tmp_path, tflite_models.OTHER_LAYERS)
+    assert_same(engine.run(graph, inputs), expected)
+    if seed < 6:
+        assert_same(on_host(graph, inputs, "portable", tmp_path), expected)
+    elif seed < 14:
+        assert_same(on_virtual_board(graph, inputs, "dsp", ("clang", "gcc")[seed % 2]), expected)
+
+
+@pytest.mark.parametrize("kind", tflite_models.CURVES)
+def test_int8_curves_equal_tflite_micro_at_every_value_and_many_scales(kind, tmp_path):
+    b = tflite_models.Builder()
+    inputs = [b.input(b.activation((256,), scale)) for scale in np.geomspace(1e-3, 3, 150)]
+    path = b.save(tmp_path / "model.tflite", *(tflite_models.curve(b, x, kind) for x in inputs))
+    values = [np.arange(-128, 128, dtype=np.int8)[None]] * len(inputs)
+    assert_same(engine.run(load(path), values), oracles.tflite_micro(path, values, len(inputs)))
 
 
 @pytest.mark.parametrize("kernels", ["portable", "dsp"])

@@ -1,10 +1,10 @@
 """The public Python API. `docs/python.md` shows it in use."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,11 @@ from tinsmith.device.link import Link
 from tinsmith.files import write_atomically
 from tinsmith.numerics import Array
 from tinsmith.project import save_project
+from tinsmith.text import parse_dimensions
 from tinsmith.workflow import deploy, predict
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
+from tinsmith.workflow.save import save_model
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Numbers: TypeAlias = float | Sequence[float] | None
@@ -28,10 +30,14 @@ class Model:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
 
-    def with_data(self, path: PathLike, *, mean: Numbers = None, scale: Numbers = None) -> "Model":
+    def with_data(
+        self, path: PathLike, *, mean: Numbers = None, scale: Numbers = None, **settings: Any
+    ) -> "Model":
         """The same model, with samples to evaluate and calibrate on as (x − mean) × scale."""
-        lists = (None if each is None else np.ravel(each).tolist() for each in (mean, scale))
-        return Model(self._pipeline.with_data(Path(path), *lists))
+        means, scales = (
+            None if each is None else np.ravel(each).tolist() for each in (mean, scale)
+        )
+        return Model(self._pipeline.with_data(Path(path), means, scales, **settings))
 
     def quantize(self) -> "Model":
         """The same model in int8, calibrated on its data."""
@@ -60,6 +66,10 @@ class Model:
         """Write an ELF with the model and the serial shell."""
         write_atomically(Path(path), deploy.build(self._pipeline.with_target(board)).elf)
 
+    def save(self, path: PathLike) -> None:
+        """Write the model as .onnx, .keras, .h5 or .tflite."""
+        save_model(self._pipeline, Path(path))
+
     def save_project(self, path: PathLike) -> None:
         save_project(self._pipeline.project, Path(path))
 
@@ -69,6 +79,13 @@ class Model:
         return deploy.on_board(self._pipeline.with_target(board), port)
 
 
-def load(path: PathLike) -> Model:
+def load(
+    path: PathLike,
+    *,
+    weights: PathLike | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+) -> Model:
     """Open a model file or a project. Raises `TinsmithError`, as every method may."""
-    return Model(Pipeline.open(Path(path)))
+    pipeline = Pipeline.open(Path(path), Path(weights) if weights else None)
+    sizes = {name: parse_dimensions(str(tuple(map(int, s)))) for name, s in (shapes or {}).items()}
+    return Model(pipeline.with_model(input_shapes=sizes))

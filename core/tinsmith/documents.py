@@ -1,5 +1,6 @@
 """Reading TOML files into typed, validated structures."""
 
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -59,5 +60,18 @@ def validated(table: dict[str, Any], schema: type[Document], path: Path) -> Docu
     try:
         return msgspec.convert(table, schema)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`").replace("Object ", "A table ")
-        raise ProjectError(f"Cannot read {path}: {problem}. Correct that entry.") from None
+        problem = str(error).replace("`$.", "`").replace("Object missing", "A table lacks the")
+        problem = re.sub(r"`str` matching regex '.*'", "a valid name", problem)
+        problem = problem.replace("Object ", "A table ").replace("enum value", "value")
+        choices = _choices(schema, str(error)) if "enum value" in str(error) else []
+        advice = f"Write one of {', '.join(choices)}." if choices else "Correct that entry."
+        raise ProjectError(f"Cannot read {path}: {problem}. {advice}") from None
+
+
+def _choices(schema: type, complaint: str) -> list[str]:
+    """The words allowed in the entry that msgspec complains of."""
+    key = complaint.rstrip("`").rpartition(".")[2]
+    _, tables = msgspec.json.schema_components([schema])
+    entries = (table.get("properties", {}).get(key, {}) for table in tables.values())
+    forms = (form for entry in entries for form in entry.get("anyOf", [entry]))
+    return list(dict.fromkeys(repr(word) for form in forms for word in form.get("enum", ())))

@@ -47,8 +47,9 @@ class Builder:
     def ints(self, values):
         return self.tensor(np.shape(values), dtype="int32", values=values)
 
-    def like(self, x, shape):
-        return self.tensor(shape, self.scale(x), self.graph.tensors[x].quantization.zeroPoint[0])
+    def like(self, x, shape, values=None):
+        zero_point = self.graph.tensors[x].quantization.zeroPoint[0]
+        return self.tensor(shape, self.scale(x), zero_point, values=values)
 
     def shape(self, x):
         return self.graph.tensors[x].shape
@@ -164,6 +165,91 @@ def _add(b, x):
     )
 
 
+def _arithmetic(b, x):
+    kind, other = b.pick("SUB", "MUL"), _operand(b, x)
+    scale = b.scale(x) * b.chance.uniform(0.7, 2) * (60 * b.scale(other) if kind == "MUL" else 1)
+    inputs, output = b.pick(list, sorted)([other, x]), b.activation(b.shape(x), scale)
+    return b.add(kind, inputs, output, f"{kind.title()}Options", **b.fused())
+
+
+def _choose(b, x):
+    other = b.like(x, b.shape(x)[-1:], b.chance.integers(-128, 128, b.shape(x)[-1]))
+    return b.add(b.pick("MAXIMUM", "MINIMUM"), [x, other], b.like(x, b.shape(x)))
+
+
+def _prelu(b, x):
+    sizes = (1, 1, b.shape(x)[-1])
+    slopes = b.tensor(sizes, 0.004, b.between(-50, 50), values=b.chance.integers(-128, 128, sizes))
+    return b.add("PRELU", [x, slopes], b.activation(b.shape(x), b.scale(x) * 0.8))
+
+
+def curve(b, x, kind=None):
+    kind, shape = kind or b.pick(*CURVES), b.shape(x)
+    if kind in ("LOGISTIC", "TANH"):
+        return b.add(
+            kind, [x], b.tensor(shape, *((1 / 128, 0) if kind == "TANH" else (1 / 256, -128)))
+        )
+    output = b.activation(shape, b.scale(x) * b.chance.uniform(0.4, 1.5))
+    if kind == "LEAKY_RELU":
+        return b.add(kind, [x], output, "LeakyReluOptions", alpha=b.pick(0.01, 0.3, 1.5))
+    return b.add(kind, [x], output)
+
+
+def _pad(b, x):
+    sides = [
+        (0, 0),
+        *((b.between(0, 2), b.between(0, 2)) for _ in range(2)),
+        b.pick((0, 0), (1, 0)),
+    ]
+    output = b.like(x, np.add(b.shape(x), np.sum(sides, 1)))
+    if b.pick(True, False):
+        return b.add("PAD", [x, b.ints(sides)], output)
+    return b.add("PADV2", [x, b.ints(sides), b.like(x, [1], [b.between(-128, 127)])], output)
+
+
+def _join_and_split(b, x):
+    axis, shape = b.between(1, 3), b.shape(x)
+    other = b.like(x, shape, b.chance.integers(-128, 128, shape))
+    joined = b.like(x, [size * (1 + (place == axis)) for place, size in enumerate(shape)])
+    b.add("CONCATENATION", [other, x], joined, "ConcatenationOptions", axis=axis)
+    sizes = [first := b.between(1, shape[axis]), 2 * shape[axis] - first]
+    parts = [b.like(x, [*shape[:axis], size, *shape[axis + 1 :]]) for size in sizes]
+    return b.add(
+        "SPLIT_V", [joined, b.ints(sizes), b.ints(axis)], parts, "SplitVOptions", numSplits=2
+    )[1]
+
+
+def _slice(b, x):
+    starts, steps = (
+        [n // b.pick(3, 99) for n in b.shape(x)],
+        [b.pick(1, 1, 2, -1) for _ in range(4)],
+    )
+    starts = [
+        n - 1 if step < 0 else s for n, s, step in zip(b.shape(x), starts, steps, strict=True)
+    ]
+    shape = [len(range(n)[s::step]) for n, s, step in zip(b.shape(x), starts, steps, strict=True)]
+    inputs = [x, b.ints(starts), b.ints([0] * 4), b.ints(steps)]
+    return b.add("STRIDED_SLICE", inputs, b.like(x, shape), "StridedSliceOptions", endMask=15)
+
+
+def _mean(b, x):
+    axes = b.pick([1, 2], [1], [3], [1, 3])
+    shape = [1 if axis in axes else size for axis, size in enumerate(b.shape(x))]
+    output = b.activation(shape, b.scale(x) * b.chance.uniform(0.3, 1))
+    return b.add("MEAN", [x, b.ints(axes)], output, "ReducerOptions", keepDims=True)
+
+
+def _resize(b, x):
+    size, (count, *_, channels) = [b.between(1, 14), b.between(1, 14)], b.shape(x)
+    kind, schema = b.pick(("NEAREST_NEIGHBOR", "NearestNeighbor"), ("BILINEAR", "Bilinear"))
+    halves = {"halfPixelCenters": True} if kind == "BILINEAR" else {}  # as far as the oracle goes
+    options, output = (
+        b.pick({}, {"alignCorners": True}, halves),
+        b.like(x, (count, *size, channels)),
+    )
+    return b.add(f"RESIZE_{kind}", [x, b.ints(size)], output, f"Resize{schema}Options", **options)
+
+
 def _relu(b, x):
     return b.add("RELU", [x], b.tensor(b.shape(x), b.scale(x) * b.chance.uniform(0.3, 1.5), -128))
 
@@ -191,13 +277,18 @@ def _softmax(b, x):
 
 
 IMAGE_LAYERS = [_conv, _conv, _conv, _depthwise, _depthwise, _pool, _add, _relu, _transpose]
+CURVES = ["LOGISTIC", "TANH", "LEAKY_RELU", "ELU", "HARD_SWISH", "QUANTIZE"]
+OTHER_LAYERS = [
+    _conv, _arithmetic, _arithmetic, _choose, _prelu, curve, curve, _pad, _join_and_split, _slice,
+    _mean, _resize,
+]  # fmt: skip
 
 
-def random_model(seed, path):
+def random_model(seed, path, layers=IMAGE_LAYERS):
     """Every layer's result is an output, so that a saturated later one hides nothing."""
     b = Builder(seed)
     shape = (b.pick(1, 1, 1, 2), b.between(3, 13), b.between(3, 13), b.between(1, 9))
     x, outputs = b.input(b.activation(shape, b.chance.uniform(0.01, 0.1))), []
-    for layer in [b.pick(*IMAGE_LAYERS) for _ in range(b.between(4, 8))] + [_dense, _softmax]:
+    for layer in [b.pick(*layers) for _ in range(b.between(4, 8))] + [_dense, _softmax]:
         outputs.append(x := layer(b, x))
     return b.save(path, *(outputs if seed % 3 else outputs[-2:]))

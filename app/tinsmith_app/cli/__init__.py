@@ -9,7 +9,7 @@ import click
 
 from tinsmith import TinsmithError, __version__
 from tinsmith.text import printable
-from tinsmith_app.cli.commands import deploy, model, options, quantize
+from tinsmith_app.cli.commands import deploy, model, options, quantize, train
 
 
 class _Commands(click.Group):
@@ -20,6 +20,9 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """`tinsmith MODEL` opens the window."""
+        if args[0] == "help":
+            click.echo(ctx.get_help())
+            ctx.exit()
         if args[0] not in self.commands and Path(args[0]).suffix:
             args = ["window", *args]
         return super().resolve_command(ctx, args)
@@ -63,7 +66,7 @@ def window_command(model: Path | None, weights: Path | None, example: bool) -> N
     open_window(model, weights, example)
 
 
-for _module in (model, quantize, deploy):
+for _module in (model, train, quantize, deploy):
     for _command in _module.COMMANDS:
         tinsmith.add_command(_command)
 

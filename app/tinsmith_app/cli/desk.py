@@ -1,4 +1,4 @@
-"""inspect, run and eval."""
+"""inspect, run, eval and save."""
 
 import io
 from contextlib import AbstractContextManager, nullcontext
@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tinsmith.data import Dataset, Preprocessing, read_array
+from tinsmith.data import Preprocessing
 from tinsmith.device.link import Link
 from tinsmith.files import write_atomically
 from tinsmith.text import counted, dimensions
-from tinsmith.workflow import deploy, predict, report
+from tinsmith.workflow import deploy, predict, report, samples
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.save import save_model
+from tinsmith_app.cli.commands.data import STEP_OPTIONS
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say
 
@@ -72,12 +74,12 @@ def run(
     inputs: tuple[Path, ...], output: Path, preprocess: bool, port: str | None, **options: Any
 ) -> None:
     pipeline = open_pipeline(**options)
+    preprocess |= any(options[name] is not None for name in STEP_OPTIONS)
     check_output(output, pipeline, options["model"], *inputs)
-    arrays = Dataset(" and ".join(map(str, inputs)), tuple(map(read_array, inputs)))
-    looks_raw = arrays.inputs[0].dtype.kind != "f" and pipeline.runnable.is_float
-    if looks_raw and not preprocess and pipeline.project.preprocessing != Preprocessing():
+    feed = samples.read_inputs(pipeline.project, pipeline.runnable, inputs, preprocess)
+    looks_raw = feed.dataset.inputs[0].dtype.kind != "f" and pipeline.runnable.is_float
+    if looks_raw and feed.steps == Preprocessing() != pipeline.project.preprocessing:
         note(f"{inputs[0]} holds whole numbers. If they are raw samples, add --preprocess.")
-    feed = predict.input_feed(pipeline, arrays, preprocess)
     with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
         result = predict.run(pipeline, feed, link, progress)[0]
     content = io.BytesIO()
@@ -96,3 +98,10 @@ def evaluate(limit: int | None, port: str | None, as_json: bool, **options: Any)
         print_json({"correct": accuracy.correct, "total": accuracy.total, "accuracy": share})
     else:
         say(f"{accuracy.correct:,} of {accuracy.total:,} correct ({accuracy})")
+
+
+def save(output: Path, **options: Any) -> None:
+    pipeline = open_pipeline(**options)
+    with ProgressLine() as progress:
+        save_model(pipeline, output, progress)
+    say(f"Saved {output}")

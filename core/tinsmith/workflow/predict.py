@@ -9,7 +9,9 @@ from tinsmith import engine
 from tinsmith.data import Dataset, Feed, Preprocessing
 from tinsmith.device.link import Link
 from tinsmith.errors import DataError
-from tinsmith.numerics import Array
+from tinsmith.graph import Graph, Node
+from tinsmith.numerics import Array, Whole
+from tinsmith.ops import ArgMax, Convert, Reshape, Sigmoid, Transpose
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow.pipeline import Pipeline
 
@@ -66,11 +68,10 @@ def _in_parts(
     progress(stage, count, count)
 
 
-def input_feed(pipeline: Pipeline, inputs: Dataset, preprocess: bool = False) -> Feed:
-    """Arrays that are ready for the model, unless the project's preprocessing is asked for."""
+def input_feed(pipeline: Pipeline, inputs: Dataset) -> Feed:
+    """Arrays that are ready for the model."""
     graph = pipeline.runnable
-    steps = pipeline.project.preprocessing if preprocess else Preprocessing()
-    return Feed(inputs, [graph[name] for name in graph.inputs], steps)
+    return Feed(inputs, [graph[name] for name in graph.inputs], Preprocessing())
 
 
 def run(
@@ -91,9 +92,35 @@ def run(
     return results
 
 
+def _last_layer(graph: Graph) -> Node | None:
+    """The layer that decides the first output, before any reshape or conversion."""
+    name = graph.outputs[0]
+    for node in reversed(graph.nodes):
+        if name in node.outputs:
+            if not isinstance(node.op, Reshape | Transpose | Convert):
+                return node
+            name = node.inputs[0]
+    return None
+
+
 def class_count(pipeline: Pipeline) -> int:
     graph = pipeline.runnable
-    return graph[graph.outputs[0]].size // pipeline.feed.per_run
+    count, last = graph[graph.outputs[0]].size // pipeline.feed.per_run, _last_layer(graph)
+    if count == 1 and last and isinstance(last.op, ArgMax):
+        return graph[last.inputs[0]].shape[last.op.axis]
+    return 2 if count == 1 and last and isinstance(last.op, Sigmoid) else count
+
+
+def class_scores(pipeline: Pipeline, first_output: Array) -> Array:
+    """A row of real scores for each sample, even if the model gives a class or one probability."""
+    graph, count = pipeline.runnable, class_count(pipeline)
+    tensor = graph[graph.outputs[0]]
+    rows = tensor.format.decode(first_output).reshape(-1, tensor.size // pipeline.feed.per_run)
+    if rows.shape[1] == count:
+        return rows
+    if isinstance(tensor.format, Whole):
+        return np.asarray(rows == np.arange(count), np.float32)
+    return np.hstack([1 - rows, rows])
 
 
 def true_classes(pipeline: Pipeline) -> Array:
@@ -117,17 +144,17 @@ def evaluate(
     progress: Progress = silent,
 ) -> Accuracy:
     """Top-1 accuracy of the first output, on the project's data."""
-    expected, classes = true_classes(pipeline)[:limit], class_count(pipeline)
+    expected = true_classes(pipeline)[:limit]
     parts = _in_parts(pipeline, pipeline.feed, len(expected), link, progress)
-    best = np.concatenate([part[0].reshape(-1, classes).argmax(1) for part in parts])
+    best = np.concatenate([class_scores(pipeline, part[0]).argmax(1) for part in parts])
     return Accuracy(int((best[: len(expected)] == expected).sum()), len(expected))
 
 
 def predict_sample(pipeline: Pipeline, index: int, link: Link) -> Prediction:
     """One sample of the project's data, with its first output as real numbers."""
-    feed, graph = pipeline.feed, pipeline.runnable
+    feed = pipeline.feed
     stored = _outputs(pipeline, feed.runs(np.array([index])), link)[0]
-    scores = graph[graph.outputs[0]].format.decode(stored).reshape(feed.per_run, -1)[0]
+    scores = class_scores(pipeline, stored)[0]
     classes = feed.dataset.classes
     return Prediction(
         index, feed.sample(index), scores, None if classes is None else int(classes[index])

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tinsmith_app.cli.commands import options as shared
-from tinsmith_app.cli.commands.data import samples
+from tinsmith_app.cli.commands.data import preprocessing, samples
 
 
 @click.command()
@@ -25,10 +25,11 @@ def inspect(**options: Any) -> None:
     type=shared.PATH,
     required=True,
     multiple=True,
-    help="An .npy, for each input.",
+    help="An .npy for each input, or an image, a folder of images or a CSV file.",
 )
 @shared.output("Where to save the first output, as .npy.")
-@click.option("--preprocess", is_flag=True, help="Apply the project's mean and scale to the input.")
+@click.option("--preprocess", is_flag=True, help="Apply the project's preprocessing to an .npy.")
+@preprocessing
 @shared.together(shared.target, shared.port)
 def run(**options: Any) -> None:
     """Run a batch, in NumPy or, with --board, on the chip."""
@@ -46,4 +47,13 @@ def evaluate(**options: Any) -> None:
     desk.evaluate(**options)
 
 
-COMMANDS = [inspect, run, evaluate]
+@click.command()
+@shared.together(shared.model, shared.output("An .onnx, .keras, .h5 or .tflite file."))
+def save(**options: Any) -> None:
+    """Write the model, trained or quantized as it is, for other tools."""
+    from tinsmith_app.cli import desk
+
+    desk.save(**options)
+
+
+COMMANDS = [inspect, run, evaluate, save]
