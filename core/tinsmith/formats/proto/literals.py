@@ -1,7 +1,9 @@
 """Scalar values as the text form spells them."""
 
-import math
 import re
+import sys
+from contextlib import suppress
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ TYPE_NAMES: dict[int, str] = {
     for name in dir(FieldDescriptor)
     if name.startswith("TYPE_")
 }
+_LARGEST = {"float16": 65504.0, "float": 3.4028235e38, "double": sys.float_info.max}
 
 
 def shortest(value: float) -> float:
@@ -49,7 +52,7 @@ def parse_literal(kind: str, literal: str, enum: Any = None) -> Scalar:
             if literal in (value.name, str(value.number)):
                 return int(value.number)
         raise ValueError("one of " + ", ".join(value.name for value in enum.values))
-    return _real(kind, literal) if kind in ("float", "double") else _whole(kind, literal)
+    return _real(kind, literal) if kind in _LARGEST else _whole(kind, literal)
 
 
 def _real(kind: str, literal: str) -> float:
@@ -57,17 +60,16 @@ def _real(kind: str, literal: str) -> float:
         value = float(text_format.ParseFloat(literal))
     except ValueError:
         raise ValueError("a number, such as 0.5 or 1e-3") from None
-    largest = 3.4028235e38 if kind == "float" else math.inf
-    if abs(value) >= math.nextafter(largest, math.inf) and "inf" not in literal.lower():
+    if abs(value) > _LARGEST[kind] and "inf" not in literal.lower():
         raise ValueError(f"a number that fits a {kind}")
     return value
 
 
 def _whole(kind: str, literal: str) -> int:
-    bits = int(kind[-2:])
+    bits = int(kind.lstrip(ascii_lowercase))
     low = 0 if kind.startswith(("uint", "fixed")) else -(1 << bits - 1)
     high = low + (1 << bits) - 1
-    try:
-        return int(text_format.ParseInteger(literal, low < 0, bits == 64))
-    except ValueError:
-        raise ValueError(f"a whole number from {low:,} to {high:,}") from None
+    with suppress(ValueError):
+        if low <= (value := int(text_format.ParseInteger(literal, low < 0, True))) <= high:
+            return value
+    raise ValueError(f"a whole number from {low:,} to {high:,}")
