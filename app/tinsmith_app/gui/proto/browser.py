@@ -63,8 +63,8 @@ class Browser(QWidget):
         self.query.setAccessibleName("Find in the file")
         self.query.setClearButtonEnabled(True)
         self.note = ElidedLabel("muted")
-        self.undo = button("Undo", lambda: self.tree.rows and self.tree.rows.history.undo())
-        self.redo = button("Redo", lambda: self.tree.rows and self.tree.rows.history.redo())
+        self.undo = button("Undo", self.tree.undo)
+        self.redo = button("Redo", self.tree.redo)
         self.save = button("Save a Copy…", self.choose_and_save, "primary")
         self.schema = button("Use .proto…", self.choose_schema)
         self._pages = QStackedWidget()
@@ -93,7 +93,7 @@ class Browser(QWidget):
         for path, rows in list(self._opened.items()):
             if rows.history.isClean() and path != self.path:
                 del self._opened[path]
-                rows.setParent(None)
+                rows.dispose()
         self._refresh()
 
     def show_nothing(self, title: str, advice: str) -> None:
@@ -138,7 +138,7 @@ class Browser(QWidget):
             rows.history.cleanChanged.connect(self._edited)
             self._show(rows)
             if old:
-                old.setParent(None)
+                old.dispose()
 
         def unreadable(reason: str) -> None:
             self.show_nothing("This file cannot be shown", reason)
@@ -214,7 +214,9 @@ class Browser(QWidget):
         )
 
     def _edited(self) -> None:
-        self.window().installEventFilter(self)
+        window = self.window()
+        for closable in filter(None, (window, window.parentWidget())):
+            closable.installEventFilter(self)
         self._refresh()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

@@ -27,7 +27,11 @@ class FieldRows(QAbstractItemModel):
         super().__init__(parent)
         self.tree, self.schema, self._jobs = tree, schema, jobs
         self.history = QUndoStack(self)
-        self._shown = {tree.root}
+        self._shown, self._job_prefix = {tree.root}, f"protobuf fields {id(self)}"
+
+    def dispose(self) -> None:
+        self._jobs.cancel(*[key for key in self._jobs.running if key.startswith(self._job_prefix)])
+        self.deleteLater()
 
     def field(self, index: Index) -> Field:
         field: Field = index.internalPointer() if index.isValid() else self.tree.root
@@ -52,7 +56,7 @@ class FieldRows(QAbstractItemModel):
 
     def fetchMore(self, parent: Index) -> None:
         field = self.field(parent)
-        key = f"protobuf fields {id(field)}"
+        key = f"{self._job_prefix} {id(field)}"
         if (
             field.loaded
             or field.holds_only_numbers

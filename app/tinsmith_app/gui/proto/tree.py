@@ -69,6 +69,14 @@ class FieldTree(QTreeView):
         if self.rows and (field := self.current) and field.editable:
             self.edit(self.rows.index_of(field, VALUE))
 
+    def undo(self) -> None:
+        if self.rows:
+            self.rows.history.undo()
+
+    def redo(self) -> None:
+        if self.rows:
+            self.rows.history.redo()
+
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
         self.moved.emit()
@@ -101,10 +109,10 @@ class FieldTree(QTreeView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         field = self.current
-        if self.rows and event.matches(_Key.Undo):
-            self.rows.history.undo()
-        elif self.rows and event.matches(_Key.Redo):
-            self.rows.history.redo()
+        if event.matches(_Key.Undo):
+            self.undo()
+        elif event.matches(_Key.Redo):
+            self.redo()
         elif field and event.matches(_Key.Copy):
             QApplication.clipboard().setText(field.value)
         elif field and event.key() in _EDIT_KEYS:

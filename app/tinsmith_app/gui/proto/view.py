@@ -66,8 +66,7 @@ class ProtoView(Browser):
         rows, field = self.tree.rows, self.tree.current
         if self._following or not rows or not field or self.path not in (self._sources or ()):
             return
-        lineage = set(field.lineage)
-        name = next((name for name, layer in rows.tree.layers.items() if layer in lineage), None)
+        name = rows.tree.layer_of(field)
         nodes = self._document.pipeline.model.imported.nodes
         if name and any(name == node.name or name in node.absorbed for node in nodes):
             self._document.select(name)

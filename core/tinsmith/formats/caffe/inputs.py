@@ -72,11 +72,11 @@ def _side(wiring: Wiring, name: str, channels: int, dense: Wired, features: int)
     before = Wiring(wiring.steps[: wiring.steps.index(dense)], [], wiring.uses)
 
     @cache
-    def reaching(side: int) -> float:
+    def reaching(side: int) -> int:
         try:
             draft = build(before, {name: (1, channels, side, side)}, {}).draft
         except ModelError:  # over the limit of size
-            return math.inf
+            return features + 1
         return draft[dense.inputs[0]].size
 
     sides = range(_LARGEST_SIDE + 1)

@@ -165,7 +165,8 @@ def _from_bytes(content: bytes) -> tuple[Any, list[list[Stray]]]:
 def _unknown_settings(layer: Any) -> Iterator[Stray]:
     for settings, value in layer.ListFields():
         if settings.name.endswith("_param"):
-            for unknown in UnknownFieldSet(value):
+            unknowns: Any = UnknownFieldSet(value)
+            for unknown in unknowns:
                 number = unknown.field_number
                 reason = f"its {settings.name} has a field {number}, which standard Caffe does not"
                 yield Stray((settings.name, str(number)), reason)

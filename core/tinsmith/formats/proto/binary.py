@@ -177,7 +177,7 @@ class _Varints:
     @cached_property
     def before_block(self) -> list[int]:
         blocks = range(-(-len(self._bytes) // _BLOCK))
-        return list(accumulate((np.count_nonzero(self._ends(each)) for each in blocks), initial=0))
+        return [0, *accumulate(int(np.count_nonzero(self._ends(each))) for each in blocks)]
 
     def _after(self, index: int) -> int:
         block = bisect_right(self.before_block, index) - 1

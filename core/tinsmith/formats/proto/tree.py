@@ -93,7 +93,8 @@ class Tree:
         """The field that `Field.path` names. A single field also answers to `[0]`."""
         field = self.root
         for step in re.findall(r"(?:\[[^\]]*\]|[^.])+", path):
-            name, index = re.fullmatch(r"(.*?)(?:\[(\d{1,12})\])?", step, re.DOTALL).groups()  # type: ignore[union-attr]
+            numbered = re.fullmatch(r"(.+)\[([0-9]{1,12})\]", step)
+            name, index = numbered.groups() if numbered else (step, None)
             if isinstance(field, Items):
                 raise ModelError(f"'{field.path}' is a list. Choose one, as in {field.path}[0].")
             names = {child.name: child for child in field.children}

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from google.protobuf import text_encoding
+from google.protobuf.text_encoding import CEscape
 
 from tinsmith.formats.proto import scalars
 from tinsmith.formats.proto.fields import Field, gathered, type_name
@@ -80,11 +80,8 @@ class Literal(Field):
 
     def encoded(self, typed: str) -> bytes:
         if self._kind in ("string", "bytes"):
-            content = scalars.stored(self._kind, typed)
-            escaped = text_encoding.CEscape(
-                typed if self._kind == "string" else content, self._kind == "string"
-            )
-            return f'"{escaped}"'.encode(errors="replace")
+            escaped = CEscape(scalars.stored(self._kind, typed), as_utf8=self._kind == "string")
+            return f'"{escaped}"'.encode()
         word = typed.strip().replace("−", "-")
         if self._kind != "word":
             parsed = parse_literal(self._kind, word, self._enum)
