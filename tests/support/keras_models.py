@@ -295,3 +295,26 @@ def unsupported(b):
         *(layers.LayerNormalization(name="norm"), layers.Dense(2, name="last")),
     ]
     return b.keras.Sequential([b.keras.Input((4,)), *stack])
+
+
+def classifier(b):
+    """With weights enough for the converter to store them as hybrid."""
+    layers = b.layers
+    stack = [
+        *(layers.Rescaling(0.5, -1), layers.Conv2D(16, 3, 2, "same", activation="relu")),
+        *(layers.DepthwiseConv2D(3, depth_multiplier=8), layers.Conv2D(8, 1)),
+        *(layers.BatchNormalization(), layers.ReLU(6.0), layers.MaxPooling2D()),
+        *(layers.Reshape((-1, 8)), layers.Conv1D(24, 3, padding="causal", activation="tanh")),
+        *(layers.MaxPooling1D(), layers.Dense(40), layers.Flatten(), layers.Dense(20, "softmax")),
+    ]
+    return b.keras.Sequential([b.keras.Input((12, 12, 3)), *stack])
+
+
+def sensor(b):
+    layers = b.layers
+    stack = [layers.Conv1D(4, 3), layers.LSTM(5, return_sequences=True), layers.LSTM(3)]
+    return b.keras.Sequential([b.keras.Input((8, 3)), *stack, layers.Dense(2, "softmax")])
+
+
+def plain_signal(b):
+    return random_model(b, 1, FEED_FORWARD)

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from support import keras_models
+from tinsmith.train.tensorflow.trainer import Trainer
 
 RUNS = 3
 
@@ -37,3 +38,43 @@ def saved(version, name, seed, folder):
     model.save_weights(str(folder / "model.weights.h5"))
     inputs = _samples(b, model, RUNS)
     return inputs, _predicted(model, inputs)
+
+
+def converted(version, name, seed, recipe, path, batch=None):
+    """Writes a model as TFLite's converter does. A recipe of integers names the interface's type."""
+    b, model = _built(version, name, seed)
+    if batch:
+        source = b.keras.Input(model.inputs[0].shape[1:], batch_size=batch)
+        model = b.keras.Model(source, model(source))
+    converter = tf.lite.TFLiteConverter.from_keras_model(model)
+    if recipe != "float":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if recipe == "float16":
+        converter.target_spec.supported_types = [tf.float16]
+    if recipe.startswith("integer"):
+        samples = _samples(b, model, 20)
+        converter.representative_dataset = lambda: map(list, zip(*samples, strict=True))
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        interface = tf.as_dtype(recipe.removeprefix("integer/"))
+        converter.inference_input_type = converter.inference_output_type = interface
+    path.write_bytes(converter.convert())
+
+
+def lite_reference(path, inputs):
+    """TFLite's reference kernels, which take some models that TFLite Micro does not."""
+    kernels = tf.lite.experimental.OpResolverType.BUILTIN_REF
+    interpreter = tf.lite.Interpreter(str(path), experimental_op_resolver_type=kernels)
+    interpreter.allocate_tensors()
+    runs = []
+    for one_run in zip(*inputs, strict=True):
+        interpreter.reset_all_variables()
+        for port, values in zip(interpreter.get_input_details(), one_run, strict=True):
+            interpreter.set_tensor(port["index"], values)
+        interpreter.invoke()
+        runs.append([interpreter.get_tensor(y["index"]) for y in interpreter.get_output_details()])
+    return [np.stack(each) for each in zip(*runs, strict=True)]
+
+
+def with_trainer(work, task, *arguments):
+    """`work` on the TensorFlow trainer, without the seconds that starting its process takes."""
+    return work(Trainer(task), *arguments)

@@ -29,3 +29,10 @@ def _process():
 def _serve(function, arguments):
     os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0", CUDA_VISIBLE_DEVICES="")
     return getattr(import_module("support.keras_oracle"), function)(*arguments)
+
+
+def take_steps(backend, batches, rate):
+    """All that can be seen of a trainer, for `with_trainer` or for the NumPy one."""
+    scores = [backend.step(*batch, rate, number) for number, batch in enumerate(batches)]
+    seen = {f"scores {number}": each for number, each in enumerate(scores)}
+    return seen | backend.weights() | backend.slots() | {"run": backend.predict(batches[0][0])}

@@ -1,0 +1,65 @@
+"""A task's graph as a Keras model, whose variables keep the graph's own layout."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from tinsmith.errors import ModelError
+from tinsmith.graph import Node
+from tinsmith.ops import BatchNorm, Dropout, core_of
+from tinsmith.train.task import STATISTICS_MOMENTUM, Task
+from tinsmith.train.tensorflow.lowering import Tensor, can_lower, lower, normalized
+
+
+class Network(keras.Model):  # type: ignore[misc]
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self._task, graph = task, task.graph
+        for node in graph.nodes:
+            if not can_lower(core_of(node.op)):
+                layer = f"'{node.name}' ({graph.kind(node)})"
+                raise ModelError(f"The TensorFlow trainer cannot train through {layer}.")
+        self._constants = {
+            name: self.add_weight(
+                shape=tensor.shape,
+                initializer=keras.initializers.Constant(np.array(tensor.data)),
+                trainable=name in task.parameters,
+            )
+            for name, tensor in graph.tensors.items()
+            if tensor.data is not None
+        }
+
+    def stored(self, name: str) -> Tensor:
+        return self._constants[name]
+
+    def call(self, inputs: Sequence[Tensor], number: Tensor | None = None) -> Tensor:
+        """With the number of a step, this is training."""
+        task, graph = self._task, self._task.graph
+        live = {name: variable.value[None] for name, variable in self._constants.items()}
+        live.update(zip(graph.inputs, inputs, strict=True))
+        for index, node in enumerate(graph.nodes):
+            op, operands = node.op, [live[name] for name in node.inputs]
+            if number is not None and isinstance(op, Dropout):
+                # Randomness follows from the step's number, so a snapshot need not hold any.
+                seed = tf.stack([(index << 32) + task.settings.seed, number])
+                kept = tf.random.stateless_uniform(operands[0].shape, seed) >= op.rate
+                gain = 1 / (1 - op.rate) if op.rate < 1 else 0.0
+                live[node.output] = operands[0] * (gain * ops.cast(kept, "float32"))
+            elif number is not None and isinstance(op, BatchNorm) and node.name in task.statistics:
+                live[node.output] = normalized(op, *operands[:3], *self._measure(node, operands[0]))
+            else:
+                live[node.output] = lower(op, operands)
+        return live[graph.outputs[0]]
+
+    def _measure(self, node: Node, values: Tensor) -> Sequence[Tensor]:
+        """The batch's mean and variance. The running ones move towards them."""
+        assert isinstance(node.op, BatchNorm)
+        others = [axis for axis in range(len(values.shape)) if axis != node.op.axis + 1]
+        moments: Sequence[Tensor] = tf.nn.moments(values, others)
+        for name, latest in zip(node.inputs[3:], moments, strict=True):
+            running = self._constants[name].value
+            running.assign_add((1 - STATISTICS_MOMENTUM) * (latest - running))
+        return moments
