@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from tinsmith.codegen import dsp, layers, portable
+from tinsmith.codegen import dsp, fixed, layers, portable
 from tinsmith.codegen.steps import Kernel, Site, Step
 from tinsmith.graph import Graph
 from tinsmith.memory import Plan, plan_memory, verify_plan
@@ -56,7 +56,7 @@ def compile_graph(graph: Graph, kernels: KernelSet, optimize: Goal = "speed") ->
         site = Site(graph, node)
         tuned = dsp.lower(site) if kernels == "dsp" else None
         lowering = (portable.LOWERINGS | layers.LOWERINGS)[type(node.op)]
-        steps.append(tuned or lowering(site, node.op))
+        steps.append(tuned or fixed.lower(site) or lowering(site, node.op))
     demands = [step.demand for step in steps]
     plan = plan_memory(graph, demands)
     if faults := verify_plan(graph, demands, plan):

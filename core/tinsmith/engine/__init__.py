@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tinsmith.engine.ordered import forward_ordered
 from tinsmith.graph import Graph, Node
 from tinsmith.numerics import Array
 from tinsmith.ops import Convert
+from tinsmith.ops.fixed import FixedFormats, forward_fixed
 
 _BATCH_ELEMENTS = 1 << 18  # of the largest activation: keeps the working set in the cache
 
@@ -16,18 +18,26 @@ def batch_size(graph: Graph) -> int:
     return max(1, _BATCH_ELEMENTS // max(largest, 1))
 
 
-def compute(graph: Graph, node: Node, operands: Sequence[Array]) -> Array:
-    """One layer's stored output."""
+def compute(graph: Graph, node: Node, operands: Sequence[Array], ordered: bool = False) -> Array:
+    """One layer's stored output. `ordered` sums floats as the chip does, which is slower."""
     op, target = node.op, graph[node.output].format
     if isinstance(op, Convert):
         return op.convert(operands[0], graph[node.inputs[0]].format, target)
     if formats := graph.int8_formats(node):
         return op.forward_int8(operands, formats)
-    return np.asarray(op.forward(operands), target.dtype)
+    if fixed := FixedFormats.of(graph.formats(node)):
+        return forward_fixed(op, operands, fixed)
+    result = forward_ordered(op, operands) if ordered else op.forward(operands)
+    return np.asarray(result, target.dtype)
 
 
-def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
-    """Every activation by name, inputs first. Arrays hold stored values, samples on axis 0."""
+def trace(graph: Graph, inputs: Sequence[Array], exact: bool = True) -> Iterator[tuple[str, Array]]:
+    """Every activation by name, inputs first. Arrays hold stored values, samples on axis 0.
+
+    A graph with any integer tensor equals the chip bit for bit, unless `exact` is given up for
+    faster float layers.
+    """
+    ordered = exact and not graph.is_float
     live = dict(zip(graph.inputs, inputs, strict=True))
     yield from list(live.items())
     last_reader = {name: node for node in graph.nodes for name in node.inputs}
@@ -36,7 +46,7 @@ def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
             live[name] if name in live else graph[name].values[None] for name in node.inputs
         ]
         with np.errstate(all="ignore"):  # float overflow gives infinity, as on the chip
-            result = compute(graph, node, operands)
+            result = compute(graph, node, operands, ordered)
         live[node.output] = result
         yield node.output, result
         for name in node.inputs:
@@ -44,7 +54,7 @@ def trace(graph: Graph, inputs: Sequence[Array]) -> Iterator[tuple[str, Array]]:
                 live.pop(name, None)
 
 
-def run(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+def run(graph: Graph, inputs: Sequence[Array], exact: bool = True) -> list[Array]:
     """The outputs for any number of samples."""
     count, step = len(inputs[0]), batch_size(graph)
     outputs = {
@@ -53,7 +63,7 @@ def run(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
     }
     for first in range(0, count, step):
         part = slice(first, first + step)
-        for name, values in trace(graph, [values[part] for values in inputs]):
+        for name, values in trace(graph, [values[part] for values in inputs], exact):
             if name in outputs:
                 outputs[name][part] = values
     return [outputs[name] for name in graph.outputs]

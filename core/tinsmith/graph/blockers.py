@@ -56,7 +56,7 @@ def _reasons(graph: Graph, node: Node) -> Iterator[str]:
         return
     if not all(np.isfinite(tensor.values).all() for tensor in graph.constants(node)):
         yield "its weights hold NaN or infinity"
-    around = {graph[name].format for name in (*node.inputs, node.output)}
+    around = set(graph.formats(node))
     if any(isinstance(graph[name].format, Whole) for name in node.inputs):
         if len(around) > 1 or not isinstance(node.op, Reshape | Transpose):
             yield "it computes with indexes; argmax can only be the end of a model"

@@ -81,9 +81,13 @@ class Graph:
     def constants(self, node: Node) -> list[Tensor]:
         return [self[name] for name in node.inputs if self[name].data is not None]
 
+    def formats(self, node: Node) -> list[NumberFormat]:
+        """Those of the inputs, then that of the output."""
+        return [self[name].format for name in (*node.inputs, node.output)]
+
     def int8_formats(self, node: Node) -> Formats | None:
         """None unless every input and the output are integers."""
-        around = [self[name].format for name in (*node.inputs, node.output)]
+        around = self.formats(node)
         affine = [each for each in around if isinstance(each, Affine)]
         return Formats(tuple(affine[:-1]), affine[-1]) if len(affine) == len(around) else None
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from tinsmith.numerics.formats import Array, Fixed
 
-SOFTMAX_CLASSES = (1 << 16) - 1
-"""The most whose exponentials a 32-bit sum holds."""
+MOST_TERMS = (1 << 16) - 1
+"""The most 16-bit values that the 32-bit sum of a mean or a softmax holds."""
 
 
 def useful_shift(bits: int) -> int:

@@ -16,7 +16,7 @@ from tinsmith.text import dimensions
 ADD_HEADROOM_BITS = 20
 
 
-def _aligned(inputs: Sequence[Array]) -> list[Array]:
+def aligned(inputs: Sequence[Array]) -> list[Array]:
     """The inputs at one rank, so that broadcasting leaves the batch axis in front."""
     rank = max(values.ndim for values in inputs)
     return [np.expand_dims(values, tuple(range(1, 1 + rank - values.ndim))) for values in inputs]
@@ -47,10 +47,10 @@ class Binary(Fusable, Elementwise):
             raise UnsupportedError(f"its inputs, {sizes}, do not broadcast") from None
 
     def forward(self, inputs: Sequence[Array]) -> Array:
-        return self.activation(self.combine(*_aligned(inputs)))
+        return self.activation(self.combine(*aligned(inputs)))
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
-        a, b = _aligned(inputs)
+        a, b = aligned(inputs)
         first, second = (source.zero_point for source in formats.inputs)
         stage, rescales = self.activation.stage(formats.output), self.rescales(formats)
         if max(a.size, b.size) < 1 << 16:
@@ -63,7 +63,7 @@ class Binary(Fusable, Elementwise):
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
         passed = self.activation.backward(output, gradient)
-        slopes = self.slopes(*_aligned(inputs))
+        slopes = self.slopes(*aligned(inputs))
         return [summed_to(x, passed * slope) for x, slope in zip(inputs, slopes, strict=True)]
 
 

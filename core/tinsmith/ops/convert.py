@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinsmith.numerics import Affine, Array, NumberFormat, tables
+from tinsmith.numerics import Affine, Array, Fixed, NumberFormat, fixed, tables
+from tinsmith.numerics.integer import Rescale
 from tinsmith.ops.base import Elementwise, Gradients
 
 
@@ -22,6 +23,13 @@ class Convert(Elementwise):
     def convert(self, stored: Array, source: NumberFormat, target: NumberFormat) -> Array:
         if isinstance(source, Affine) and isinstance(target, Affine):
             return tables.look_up(tables.requantize(source, target), stored)
+        if isinstance(source, Fixed) and isinstance(target, Fixed):
+            shift = source.fraction_bits - target.fraction_bits
+            return target.saturate(fixed.shift_to_even(stored, shift))
+        if isinstance(source, Affine | Fixed) and isinstance(target, Affine | Fixed):
+            bounds, centred = np.iinfo(target.dtype), stored.astype(np.int64) - source.zero_point
+            steps = Rescale.of(source.scale / target.scale)(centred) + target.zero_point
+            return np.asarray(steps.clip(bounds.min, bounds.max), target.dtype)
         real = np.nan_to_num(source.decode(stored))
         if self.ties_to_even and isinstance(target, Affine):
             bounds, steps = np.iinfo(target.dtype), np.rint(real / np.float32(target.scale))

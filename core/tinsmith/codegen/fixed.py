@@ -1,0 +1,194 @@
+"""Calls of the portable fixed-point kernels."""
+
+import math
+
+from tinsmith.codegen.layers import common
+from tinsmith.codegen.portable import window_fields
+from tinsmith.codegen.steps import Call, Fields, Kernel, Site, Step, Table
+from tinsmith.memory import Demand
+from tinsmith.numerics import FLOAT32, Affine, Fixed, NumberFormat, Shape
+from tinsmith.numerics.fixed import EXP, Lookup, accumulator_bits, useful_shift
+from tinsmith.numerics.integer import Rescale
+from tinsmith.ops import (
+    Activation,
+    Add,
+    AveragePool,
+    Binary,
+    Clamp,
+    Conv,
+    Convert,
+    LeakyRelu,
+    Maximum,
+    Mean,
+    Minimum,
+    Mul,
+    Pool,
+    PRelu,
+    Softmax,
+    Sub,
+    Weighted,
+    fixed,
+)
+from tinsmith.ops.fixed import FixedFormats
+
+_IN_PLACE = Demand(in_place=True)
+_OPERATIONS = (Add, Sub, Mul, Maximum, Minimum, PRelu)  # as ts_fixed.h numbers them
+
+# By function: its layer structure, its file, and its code bytes.
+_KERNELS = {
+    "conv": ("conv", "conv", 1100),
+    "dense": ("dense", "dense", 350),
+    "max_pool": ("pool", "pool", 600),
+    "average_pool": ("pool", "pool", 900),
+    "mean": ("mean", "pool", 450),
+    "relu": ("relu", "elementwise", 250),
+    "binary": ("binary", "elementwise", 550),
+    "lookup": ("lookup", "lookup", 350),
+    "softmax": ("softmax", "lookup", 800),
+}
+
+
+def lower(site: Site) -> Step | None:
+    """Declines a layer without fixed point, and one that only moves values of any type."""
+    op, around = site.node.op, site.graph.formats(site.node)
+    if isinstance(op, Convert) and any(isinstance(each, Fixed) for each in around):
+        return _convert(site, *around)
+    if (formats := FixedFormats.of(around)) is None:
+        return None
+    if isinstance(op, Weighted):
+        return _weighted(site, op, formats)
+    if isinstance(op, Pool):
+        return _pool(site, op, formats)
+    if isinstance(op, Binary):
+        return _binary(site, op, formats)
+    if isinstance(op, Clamp | LeakyRelu):
+        return _relu(site, op, formats)
+    if isinstance(op, Mean):
+        axis = _axis(site.shape(), min(op.axes), max(op.axes))
+        cycles = site.size * (8 * op.count(site.shape()) + 40)
+        return site.step(site.call(_kernel("mean", formats), {"axis": axis}), cycles=cycles)
+    if isinstance(op, Softmax):
+        fields: Fields = {
+            "axis": _axis(site.shape(), op.axis, op.axis),
+            "exp": _lookup(EXP, formats),
+        }
+        call = site.call(_kernel("softmax", formats), fields)
+        return site.step(call, cycles=110 * site.size + 150, demand=_IN_PLACE)
+    if lookup := fixed.LOOKUPS.get(type(op)):
+        fields = {"count": site.size, "lookup": _lookup(lookup, formats)}
+        call = site.call(_kernel("lookup", formats), fields)
+        return site.step(call, cycles=60 * site.size, demand=_IN_PLACE)
+    return None
+
+
+def _kernel(name: str, formats: FixedFormats) -> Kernel:
+    structure, file, size = _KERNELS[name]
+    widths = {each.bits for each in formats.inputs}
+    function = f"ts_{name}_fx{'8w16d' if len(widths) > 1 else formats.output.bits}"
+    return Kernel(function, f"ts_{structure}_fx_layer", (f"ts_{file}_fx.c",), size, "ts_fixed.h")
+
+
+def _output(activation: Activation, formats: FixedFormats, shift: int) -> Fields:
+    low, high = fixed.limits(activation, formats.output)
+    return {"shift": useful_shift(shift), "low": low, "high": high}
+
+
+def _axis(shape: Shape, first: int, last: int) -> Fields:
+    parts = {"outer": shape[:first], "length": shape[first : last + 1], "inner": shape[last + 1 :]}
+    return {name: math.prod(sizes) for name, sizes in parts.items()}
+
+
+def _lookup(lookup: Lookup, formats: FixedFormats) -> Fields:
+    return {
+        "values": Table("table", lookup.values),
+        "length": len(lookup.values),
+        "zero": lookup.zero,
+        "finer": formats.inputs[0].fraction_bits - lookup.fraction_bits,
+    }
+
+
+def _weighted(site: Site, op: Weighted, formats: FixedFormats) -> Step:
+    filters: Fields = {
+        "weights": Table("weights", site.constant(1)),
+        "bias": Table("bias", site.constant(2)),
+        # Only a bias of zero can be shifted further and still fit.
+        "bias_shift": min(formats.bias_shift, accumulator_bits(*formats.inputs[:2]) - 1),
+        "output": _output(op.activation, formats, formats.output_shift),
+    }
+    if isinstance(op, Conv):
+        window = window_fields(site, op.window)
+        fields: Fields = {"window": window, "groups": op.groups, "filters": filters}
+        height, width = op.window.kernel
+        runs = height * (1 if op.groups == 1 and op.window.dilation[1] == 1 else width)
+        call = site.call(_kernel("conv", formats), fields)
+    else:
+        (outputs, inputs), runs = site.shape(1), 0
+        matrix = {"rows": site.size // outputs, "inputs": inputs, "outputs": outputs}
+        call = site.call(_kernel("dense", formats), {"matrix": matrix, "filters": filters})
+    return site.step(call, cycles=8 * site.macs + (70 + 25 * runs) * site.size)
+
+
+def _pool(site: Site, op: Pool, formats: FixedFormats) -> Step:
+    average, (_, height, width, channels) = isinstance(op, AveragePool), site.shape()
+    top, left, bottom, right = op.counted_padding if isinstance(op, AveragePool) else (0, 0, 0, 0)
+    low, high = fixed.limits(op.activation, formats.output)
+    fields: Fields = {
+        "window": window_fields(site, op.window),
+        "counted": {"top": -top, "left": -left, "bottom": height + bottom, "right": width + right},
+        "low": low,
+        "high": high,
+    }
+    rows, columns = op.window.kernel
+    cycles = site.size * (rows * (10 * columns + 8) + 25 + 25 * average + 130 / channels)
+    kernel = _kernel("average_pool" if average else "max_pool", formats)
+    return site.step(site.call(kernel, fields), cycles=cycles)
+
+
+def _relu(site: Site, op: Clamp | LeakyRelu, formats: FixedFormats) -> Step:
+    slope, shift = (1, 0) if isinstance(op, Clamp) else fixed.slope(op, formats.output.bits)
+    activation = op.activation if isinstance(op, Clamp) else Activation()
+    output = _output(activation, formats, shift)
+    call = site.call(
+        _kernel("relu", formats), {"count": site.size, "slope": slope, "output": output}
+    )
+    return site.step(call, cycles=22 * site.size, demand=_IN_PLACE)
+
+
+def _binary(site: Site, op: Binary, formats: FixedFormats) -> Step:
+    shape = site.output_shape
+    walk, cycles = common.pairs(shape, *(common.strides(site.shape(i), len(shape)) for i in (0, 1)))
+    fields: Fields = {
+        "operation": _OPERATIONS.index(type(op)),
+        "pairs": walk,
+        "output": _output(op.activation, formats, formats.output_shift),
+    }
+    operands = (common.operand(site, 0), common.operand(site, 1), site.node.output)
+    call = Call(_kernel("binary", formats), fields, operands)
+    return site.step(call, cycles=cycles + 28 * site.size, demand=_IN_PLACE)
+
+
+def _convert(site: Site, source: NumberFormat, target: NumberFormat) -> Step:
+    fields: Fields = {"count": site.size}
+    if isinstance(source, Affine | Fixed) and isinstance(target, Affine | Fixed):
+        if isinstance(source, Fixed) and isinstance(target, Fixed):
+            multiplier, shift = 0, useful_shift(source.fraction_bits - target.fraction_bits)
+        else:
+            rescale = Rescale.of(source.scale / target.scale)
+            multiplier = int(rescale.multiplier)
+            shift = int(rescale.shift) if multiplier else 32  # a ratio so small leaves nothing
+        function, structure = "ts_convert_fx", "ts_convert_fx_layer"
+        fields |= {
+            "input_bytes": source.dtype.itemsize,
+            "output_bytes": target.dtype.itemsize,
+            "input_zero_point": source.zero_point,
+            "output_zero_point": target.zero_point,
+            "rescale": {"multiplier": multiplier, "shift": shift},
+        }
+    else:
+        (stored,) = (each for each in (source, target) if isinstance(each, Fixed))
+        function = "ts_float_to_fx" if source == FLOAT32 else "ts_fx_to_float"
+        factor = 1 / stored.scale if source == FLOAT32 else stored.scale
+        structure = "ts_float_fx_layer"
+        fields |= {"bytes": stored.dtype.itemsize, "factor": factor}
+    kernel = Kernel(function, structure, ("ts_convert_fx.c",), 250, "ts_fixed.h")
+    return site.step(site.call(kernel, fields), cycles=40 * site.size)
