@@ -1,7 +1,35 @@
-"""Post-training quantization: observe ranges on samples, then derive number formats from them."""
+"""Quantization: observe ranges on samples, then derive number formats from them."""
 
+from pathlib import Path
+
+from tinsmith.graph import Graph
 from tinsmith.quant.calibrate import Ranges, observe_ranges
-from tinsmith.quant.int8 import quantize_int8
-from tinsmith.quant.settings import Quantization
+from tinsmith.quant.equalize import equalized
+from tinsmith.quant.plan import Plan
+from tinsmith.quant.settings import Calibration, Cell, Quantization
+from tinsmith.quant.tuning import with_tuned
+from tinsmith.train.weights import read_weights
 
-__all__ = ["Quantization", "Ranges", "observe_ranges", "quantize_int8"]
+__all__ = [
+    "Calibration",
+    "Cell",
+    "Plan",
+    "Quantization",
+    "Ranges",
+    "observe_ranges",
+    "plan_formats",
+    "quantize_int8",
+]
+
+
+def plan_formats(graph: Graph, settings: Quantization) -> Plan:
+    """For an optimized float graph."""
+    graph = equalized(graph, settings.gains)
+    if settings.tuned:
+        graph = with_tuned(graph, read_weights(Path(settings.tuned))[0])
+    return Plan(graph, settings)
+
+
+def quantize_int8(graph: Graph, ranges: Ranges) -> Graph:
+    """An optimized float graph in int8, with nothing chosen by hand."""
+    return Plan(graph, Quantization("int8", 0, "", ranges)).graph

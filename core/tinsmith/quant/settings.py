@@ -1,17 +1,142 @@
 """What a project says about its number formats."""
 
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self, TypeAlias
 
+import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
-from tinsmith.documents import Section
+from tinsmith.documents import PathText, Section
+from tinsmith.errors import ProjectError
+
+Scheme: TypeAlias = Literal["int8", "fx8", "fx16", "fx8w16d"]
+Precision: TypeAlias = Literal["int8", "fx8", "fx8w16d", "fx16", "float"]
+Method: TypeAlias = Literal["minmax", "percentile", "error"]
+Range: TypeAlias = tuple[float, float]
+
+SCHEMES: dict[Scheme, str] = {
+    "int8": "8 bits with a scale and a zero point, as in TFLite Micro",
+    "fx8": "8-bit fixed point, as in embARC MLI",
+    "fx16": "16-bit fixed point",
+    "fx8w16d": "fixed point with 8-bit weights and 16-bit data",
+}
+PRECISIONS: tuple[Precision, ...] = ("int8", "fx8", "fx8w16d", "fx16", "float")
+METHODS: dict[Method, str] = {
+    "minmax": "Min/max",
+    "percentile": "Percentile",
+    "error": "Least error",
+}
+FEWEST_INTEGER_BITS, MOST_INTEGER_BITS = -40, 64
+SMALLEST_STEP = 1e-12
 
 _Bound = Annotated[float, Meta(gt=-3.5e38, lt=3.5e38)]
+_Gain = Annotated[float, Meta(ge=1e-9, le=1e9)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One tensor as one layer sees it: a row of the table."""
+
+    layer: str
+    role: str
+    """One of input, weights, bias and output. Further inputs are input2 and so on."""
+
+    def __str__(self) -> str:
+        return f"the {self.role} of '{self.layer}'"
+
+
+class Choice(Section, frozen=True):
+    """A format that the user chose, in one of three ways. Each means something in any precision."""
+
+    integer_bits: Annotated[int, Meta(ge=FEWEST_INTEGER_BITS, le=MOST_INTEGER_BITS)] | None = None
+    range: tuple[_Bound, _Bound] | None = None
+    scale: Annotated[float, Meta(ge=SMALLEST_STEP / 2, le=1e36)] | None = None
+    zero_point: Annotated[int, Meta(ge=-128, le=127)] = 0
+    locked: bool = False
+
+    def __post_init__(self) -> None:
+        if sum(each is not None for each in (self.integer_bits, self.range, self.scale)) != 1:
+            raise ValueError("a format takes one of `integer_bits`, `range` and `scale`")
+        if self.range and not self.range[0] < self.range[1]:
+            raise ValueError("the low end of a range must be below its high end")
+
+    @property
+    def limits(self) -> Range:
+        if self.integer_bits is not None:
+            return -(2.0**self.integer_bits), 2.0**self.integer_bits
+        if self.scale is not None:
+            return (-128 - self.zero_point) * self.scale, (127 - self.zero_point) * self.scale
+        assert self.range
+        return self.range
+
+
+class LayerChoices(Section, frozen=True):
+    precision: Precision | None = None
+    locked: bool = False
+    """The precision is."""
+    formats: dict[str, Choice] = {}
+    """By role."""
+
+
+class Calibration(Section, frozen=True):
+    method: Method = "minmax"
+    percentile: Annotated[float, Meta(ge=50, le=100)] = 99.99
+    correct_bias: bool = False
+    equalize: bool = False
 
 
 class Quantization(Section, frozen=True):
-    scheme: Literal["int8"]
+    scheme: Scheme
     samples: int
     model_sha256: str
     """Of the model file that the ranges were observed on."""
     ranges: dict[str, tuple[_Bound, _Bound]]
+    calibration: Calibration = Calibration()
+    clips: dict[str, tuple[_Bound, _Bound]] = {}
+    """Narrower than `ranges`, where the method gave up outliers. They apply in 8 bits."""
+    gains: dict[str, tuple[_Gain, ...]] = {}
+    """Equalization: by layer, a factor for each output channel, which the next layer undoes."""
+    means: dict[str, tuple[_Bound, ...]] = {}
+    """Bias correction: by layer, the mean of each input channel."""
+    tuned: PathText | None = None
+    """Weights that were fine-tuned for these formats."""
+    layers: dict[str, LayerChoices] = {}
+
+    def choices(self, layer: str) -> LayerChoices:
+        return self.layers.get(layer) or LayerChoices()
+
+    def choice(self, cell: Cell) -> Choice | None:
+        return self.choices(cell.layer).formats.get(cell.role)
+
+    def with_layer(self, layer: str, **changes: object) -> Self:
+        layers = {**self.layers, layer: replace(self.choices(layer), **changes)}
+        return replace(self, layers={k: v for k, v in layers.items() if v != LayerChoices()})
+
+    def with_choice(self, cell: Cell, choice: Choice | None) -> Self:
+        formats = {**self.choices(cell.layer).formats, cell.role: choice}
+        return self.with_layer(cell.layer, formats={k: v for k, v in formats.items() if v})
+
+    def only_locked(self) -> dict[str, LayerChoices]:
+        """The choices that outlast a calibration or a search."""
+        kept = {
+            name: LayerChoices(
+                layer.precision if layer.locked else None,
+                layer.locked,
+                {role: choice for role, choice in layer.formats.items() if choice.locked},
+            )
+            for name, layer in self.layers.items()
+        }
+        return {name: layer for name, layer in kept.items() if layer != LayerChoices()}
+
+
+def checked(settings: Quantization) -> Quantization:
+    """Holds what a caller gave to the bounds that a project file is held to."""
+    given = msgspec.to_builtins(replace(settings, ranges={}, clips={}, gains={}, means={}))
+    try:
+        msgspec.convert(given, Quantization)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at ")
+        name = place.strip("`").rpartition(".")[2].replace("_", " ")
+        raise ProjectError(f"Cannot use that {name}: {problem.replace('`', '')}.") from None
+    return settings

@@ -12,11 +12,12 @@ from tinsmith.data import Dataset, Feed, Split
 from tinsmith.device.boards import Board, is_board_file, load_board
 from tinsmith.errors import DataError, ProjectError, TinsmithError
 from tinsmith.graph import Graph
-from tinsmith.graph.blockers import find_blockers, refuse_blocked
+from tinsmith.graph.blockers import refuse_blocked
 from tinsmith.numerics import Shape
 from tinsmith.progress import Progress, silent
 from tinsmith.project import Project, Target, absolute, open_project
-from tinsmith.quant import quantize_int8
+from tinsmith.quant import Plan, plan_formats
+from tinsmith.quant.problems import refuse_unsound
 from tinsmith.workflow import samples
 from tinsmith.workflow.loading import LoadedModel
 
@@ -38,6 +39,7 @@ class Pipeline:
             "dataset": samples.reading_of(old) == samples.reading_of(new),
             "graph": (old.model, old.quantization) == (new.model, new.quantization),
         }
+        unchanged["plan"] = unchanged["graph"]
         result = Pipeline(new)
         known = vars(self).copy()
         vars(result).update({name: known[name] for name in known if unchanged.get(name)})
@@ -117,18 +119,24 @@ class Pipeline:
         return self.model.optimized
 
     @cached_property
-    def graph(self) -> Graph:
-        """What the chip runs."""
+    def plan(self) -> Plan:
+        """The number formats of a model that was quantized here, sound or not."""
         graph, quantization = self.runnable, self.project.quantization
         if quantization is None:
-            return graph
+            raise ProjectError(f"{self.name} has not been quantized here. Quantize it first.")
         if quantization.model_sha256 != self.model.sha256 or not graph.is_float:
             raise ProjectError(
                 f"{self.name} has changed since it was quantized. Quantize it again."
             )
-        quantized = quantize_int8(graph, quantization.ranges)
-        refuse_blocked(find_blockers(quantized), f"In int8, {self.name}")
-        return quantized
+        return plan_formats(graph, quantization)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """What the chip runs."""
+        if self.project.quantization is None:
+            return self.runnable
+        refuse_unsound(self.plan, self.name)
+        return self.plan.graph
 
     @cached_property
     def program(self) -> Program:

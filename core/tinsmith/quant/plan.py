@@ -1,0 +1,209 @@
+"""From observed ranges and the user's choices to a number format for every tensor."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from tinsmith.errors import ProjectError
+from tinsmith.graph import Draft, Graph, Node
+from tinsmith.numerics import FLOAT32, Affine, Array, Fixed, NumberFormat
+from tinsmith.ops import Convert, Weighted
+from tinsmith.ops.fixed import FixedFormats, sums_fit
+from tinsmith.quant import int8
+from tinsmith.quant.fixed import Accumulator, integer_bits, with_integer_bits
+from tinsmith.quant.groups import Group, cells_of, find_groups
+from tinsmith.quant.precision import DATA_BITS, WEIGHT_BITS, assign_precisions
+from tinsmith.quant.settings import Cell, Choice, Precision, Quantization, Range
+
+
+def chosen_format(choice: Choice, precision: Precision) -> NumberFormat:
+    """For anything but weights and biases."""
+    if precision == "int8":
+        return int8.format_for_range(*choice.limits)
+    return with_integer_bits(DATA_BITS[precision], integer_bits(choice.limits))
+
+
+def type_name(format: NumberFormat) -> str:
+    if isinstance(format, Fixed):
+        return f"fx{format.bits}"
+    return "float" if format == FLOAT32 else format.dtype.name
+
+
+def stored(values: Array, format: NumberFormat, role: str) -> Array:
+    encoded = format.encode(values)
+    return encoded.clip(-127, 127) if role == "weights" and isinstance(format, Affine) else encoded
+
+
+def weighted_cells(layer: str) -> tuple[Cell, ...]:
+    return tuple(Cell(layer, role) for role in ("input", "weights", "bias", "output"))
+
+
+class Plan:
+    """Whatever was not chosen is derived around what was. Choices may leave it unsound, which
+    `problems.find_problems` tells."""
+
+    def __init__(self, source: Graph, settings: Quantization) -> None:
+        self.source, self.settings = source, settings
+        self.precisions = assign_precisions(source, settings)
+        self.nodes = {node.name: node for node in source.nodes if node.name in self.precisions}
+        self.tensors = {
+            cell: source[name]
+            for node in self.nodes.values()
+            for cell, name in cells_of(source, node).items()
+        }
+        self.groups = find_groups(source, self.precisions)
+        self.constants = {cell: t.data for cell, t in self.tensors.items() if t.data is not None}
+        """Real values, with biases corrected."""
+        self.formats: dict[Cell, NumberFormat] = {}
+        self.accumulators = {
+            name: Accumulator.of(
+                self.precisions[name].actual, source[node.inputs[1]].values[0].size
+            )
+            for name, node in self.nodes.items()
+            if isinstance(node.op, Weighted) and self.precisions[name].actual != "float"
+        }
+        self._needed: dict[Group, int] = {}
+        self._choose_activations()
+        for name, node in self.nodes.items():
+            if isinstance(node.op, Weighted):
+                self._choose_weights(node, node.op, self.precisions[name].actual)
+
+    def observed(self, cell: Cell) -> Range:
+        if (values := self.constants.get(cell)) is not None:
+            return float(values.min()), float(values.max())
+        origin = self.tensors[cell].origin
+        if origin not in self.settings.ranges:
+            raise ProjectError(f"The project has no range for '{origin}'. Quantize it again.")
+        return self.settings.ranges[origin]
+
+    def sharing(self, cell: Cell) -> list[Cell]:
+        """Itself, and the cells that must have the same format."""
+        return list(self.groups[cell].members) if cell in self.groups else [cell]
+
+    def decider(self, cell: Cell) -> Cell | None:
+        """The cell whose choice sets the format of this one. A locked one comes first."""
+        choices = {each: c for each in self.sharing(cell) if (c := self.settings.choice(each))}
+        return max(choices, key=lambda each: choices[each].locked, default=None)
+
+    def _covered(self, cells: Iterable[Cell], precision: Precision) -> Range:
+        clips = {} if precision == "fx16" else self.settings.clips
+        lows, highs = zip(
+            *(clips.get(self.tensors[cell].origin) or self.observed(cell) for cell in cells),
+            strict=True,
+        )
+        return min(lows), max(highs)
+
+    def _choose_activations(self) -> None:
+        given: Counter[Group] = Counter()
+        for name, accumulator in self.accumulators.items():
+            source, weights, *_ = weighted_cells(name)
+            share = (accumulator.shortfall + 1) // 2  # the input gives the odd bit
+            if choice := self.settings.choice(weights):
+                from_weights = integer_bits(choice.limits) - integer_bits(self.observed(weights))
+                share = max(share, accumulator.shortfall - max(from_weights, 0))
+            given[self.groups[source]] = max(given[self.groups[source]], share)
+        for group in dict.fromkeys(self.groups.values()):
+            format, precision = group.dictated, group.precision
+            if format is None:
+                limits = self._covered(group.members, precision)
+                self._needed[group] = integer_bits(limits)
+                decider = self.decider(next(iter(group.members)))
+                if decider and (choice := self.settings.choice(decider)):
+                    format = chosen_format(choice, precision)
+                elif precision == "int8":
+                    format = int8.format_for_range(*limits)
+                else:
+                    count = self._needed[group] + given[group]
+                    format = with_integer_bits(DATA_BITS[precision], count)
+            self.formats.update(dict.fromkeys(group.members, format))
+
+    def _choose_weights(self, node: Node, op: Weighted, precision: Precision) -> None:
+        source, weights, bias, _ = weighted_cells(node.name)
+        data, choice = self.formats[source], self.settings.choice(weights)
+        if isinstance(data, Affine):
+            format = int8.weights_format(
+                self.constants[weights], self.constants[bias], data, choice
+            )
+            self.formats |= {weights: format, bias: int8.bias_format(data, format)}
+            self.constants[bias] = self._corrected_bias(node, op, format)
+        elif isinstance(data, Fixed):
+            natural = integer_bits(self.observed(weights))
+            unused = data.integer_bits - self._needed.get(self.groups[source], data.integer_bits)
+            accumulator = replace(self.accumulators[node.name], from_input=max(unused, 0))
+            count = integer_bits(choice.limits) if choice else natural + max(-accumulator.spare, 0)
+            # The manual's rule trusts the input to stay in range. This holds for any input.
+            while (
+                not self._try_weights(node, op, data, WEIGHT_BITS[precision], count) and not choice
+            ):
+                count += 1
+            self.accumulators[node.name] = replace(
+                accumulator, from_weights=max(count - natural, 0)
+            )
+        else:
+            self.formats |= {weights: FLOAT32, bias: FLOAT32}
+
+    def _try_weights(self, node: Node, op: Weighted, data: Fixed, bits: int, count: int) -> bool:
+        _, weights, bias, _ = weighted_cells(node.name)
+        self.formats[weights] = format = with_integer_bits(bits, count)
+        self.constants[bias] = self._corrected_bias(node, op, format)
+        if choice := self.settings.choice(bias):
+            self.formats[bias] = with_integer_bits(bits, integer_bits(choice.limits))
+        else:
+            own = with_integer_bits(bits, integer_bits(self.observed(bias))).fraction_bits
+            self.formats[bias] = Fixed(bits, min(own, data.fraction_bits + format.fraction_bits))
+        return self.sums_fit(node.name)
+
+    def _corrected_bias(self, node: Node, op: Weighted, format: NumberFormat) -> Array:
+        """Less the mean shift that rounding the weights gives each output channel."""
+        source, weights, bias = (self.source[name] for name in node.inputs)
+        means = np.array(self.settings.means.get(node.name, ()), np.float32)
+        if means.shape != source.shape[-1:]:
+            return bias.values
+        error = format.decode(stored(weights.values, format, "weights")) - weights.values
+        shifts = op.products(np.tile(means, (1, *source.shape[:-1], 1)), error)
+        return np.asarray(bias.values - shifts.reshape(-1, bias.size).mean(0), np.float32)
+
+    def fixed_formats(self, layer: str) -> FixedFormats | None:
+        return FixedFormats.of([self.formats[cell] for cell in weighted_cells(layer)])
+
+    def stored(self, cell: Cell) -> Array:
+        return stored(self.constants[cell], self.formats[cell], cell.role)
+
+    def sums_fit(self, layer: str) -> bool:
+        """Whether no input at all can overflow the accumulator of a layer with weights."""
+        weights, bias = (self.stored(cell) for cell in weighted_cells(layer)[1:3])
+        if formats := self.fixed_formats(layer):
+            return sums_fit(weights, bias, formats)
+        mass = np.abs(weights.reshape(len(weights), -1)).sum(1, np.int64)
+        return bool((255 * mass + np.abs(bias.astype(np.int64))).max() < 1 << 31)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The source's layers and activation names, with a `Convert` wherever formats differ."""
+        draft = Draft(self.source)
+        own = {self.tensors[cell].name: self.formats[cell] for cell in reversed(self.tensors)}
+        versions: dict[tuple[str, NumberFormat], str] = {}
+        for name, format in own.items():  # its writer's, or for an input its first reader's
+            if draft[name].data is None:
+                versions[name, format] = draft.put(replace(draft[name], format=format))
+
+        def operand(node: Node, cell: Cell) -> str:
+            tensor, format = self.tensors[cell], self.formats[cell]
+            if cell in self.constants:
+                return draft.constant(f"{cell.layer}/{cell.role}", self.stored(cell), format)
+            if (tensor.name, format) not in versions:
+                wanted = f"{tensor.name}/to_{type_name(format)}"
+                name = draft.tensor_names.fresh(wanted)
+                draft.put(replace(tensor, name=name, format=format, twin=tensor.origin))
+                layer = draft.layer_names.fresh(wanted)
+                draft.insert(Node(layer, Convert(), (tensor.name,), (name,)), beside=node)
+                versions[tensor.name, format] = name
+            return versions[tensor.name, format]
+
+        for node in self.nodes.values():
+            cells = list(cells_of(self.source, node))[: len(node.inputs)]
+            draft.swap(node, replace(node, inputs=tuple(operand(node, cell) for cell in cells)))
+        return draft.finish()

@@ -1,0 +1,53 @@
+"""Passes over samples, a batch at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tinsmith import engine
+from tinsmith.data import Feed
+from tinsmith.errors import DataError
+from tinsmith.graph import Graph
+from tinsmith.numerics import Array, Whole
+from tinsmith.progress import Progress
+from tinsmith.workflow import predict
+from tinsmith.workflow.pipeline import Pipeline
+
+
+def drawn(feed: Feed, count: int) -> Feed:
+    """Up to `count` of its samples, the same ones every time."""
+    # RandomState, unlike Generator, gives the same draw in every version of NumPy.
+    return feed.subset(np.sort(np.random.RandomState(0).permutation(len(feed))[:count]))
+
+
+def batches(graph: Graph, feed: Feed, stage: str, progress: Progress) -> Iterator[list[Array]]:
+    step = engine.batch_size(graph) * feed.per_run
+    for first in range(0, len(feed), step):
+        progress(stage, first, len(feed))
+        yield feed.runs(np.arange(first, min(first + step, len(feed))))
+    progress(stage, len(feed), len(feed))
+
+
+def scores(graph: Graph, feed: Feed, stage: str, progress: Progress, exact: bool = True) -> Array:
+    """The first output as real numbers, a row for each sample. `feed` must be a float model's."""
+    output, parts = graph[graph.outputs[0]], []
+    for real in batches(graph, feed, stage, progress):
+        stored = [graph[name].format.encode(x) for name, x in zip(graph.inputs, real, strict=True)]
+        result = engine.run(graph, stored, exact)[0]
+        parts.append(result if isinstance(output.format, Whole) else output.format.decode(result))
+    return np.concatenate(parts).reshape(-1, max(output.size // feed.per_run, 1))[: len(feed)]
+
+
+def best(rows: Array) -> Array:
+    """The class of each row of `scores`. A single score is a yes or a no."""
+    if rows.dtype.kind != "f":
+        return rows[:, 0]
+    return np.asarray(rows.argmax(1) if rows.shape[1] > 1 else rows[:, 0] > 0.5, np.int64)
+
+
+def is_labelled(pipeline: Pipeline) -> bool:
+    try:
+        predict.true_classes(pipeline)
+    except DataError:
+        return False
+    return True
