@@ -53,6 +53,8 @@ def read_tree(path: Path, schema: Schema | None = None, message: str = "") -> "T
     except ModelError as error:
         if path.suffix.lower() in TEXT_SUFFIXES:
             raise ModelError(f"Cannot open {path}: {error}.") from None
+    if not entries and path.suffix.lower() not in TEXT_SUFFIXES:
+        entries = None  # some tags are also white space
     if schema is None:
         choices = [built_in(path, {entry.name for entry in entries or ()})]
     else:
