@@ -52,6 +52,7 @@ class Loop:
         self._report_every = settings.report_every or max(1, total // _POINTS)
         self._validate_every = settings.validate_every or self._order.steps_per_epoch
         self._best: Arrays = {}
+        self._lowest = math.inf
         # Weights count as good once the steps that followed them have gone well.
         self._good = self._on_trial = (0, backend.weights())
         self._clock = self._saved_at = time.monotonic()
@@ -70,6 +71,7 @@ class Loop:
         total, self._now, self._best = self._now.total_steps, snapshot.standing, snapshot.best
         self._now.settings, self._now.total_steps = self._settings, max(total, self._now.step)
         self._good = self._on_trial = (self._now.step, snapshot.weights)
+        self._lowest = min(report.loss for report in self._now.reports)
 
     def run(
         self,
@@ -163,7 +165,8 @@ class Loop:
         )
         now.reports.append(report)
         now.losses, now.correct = [], 0
-        if loss <= 2 * min(each.loss for each in now.reports) + now.reports[0].loss / 4:
+        self._lowest = min(self._lowest, loss)
+        if loss <= 1.5 * self._lowest + now.reports[0].loss / 20:
             self._good = self._on_trial
         self._on_trial = now.step, weights
         return report

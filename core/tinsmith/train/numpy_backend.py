@@ -22,8 +22,15 @@ only where the mask is true.
 """
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands freed memory back at once, so each step would fault its arrays in anew. Freeing
+    one block just under its 32 MB ceiling raises the size that it holds on to."""
+    np.empty(31 << 20, np.uint8)
+
+
 class NumpyBackend:
     def __init__(self, task: Task, hook: Hook | None = None) -> None:
+        _keep_freed_memory()
         self._task, self._hook, graph = task, hook, task.graph
         self._constants = {n: t.data[None] for n, t in graph.tensors.items() if t.data is not None}
         self._changing = {name: np.array(graph[name].values, order="C") for name in task.changing}

@@ -1,0 +1,424 @@
+"""Designs, runs, snapshots and trained projects."""
+
+import json
+import shutil
+import signal
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from support import needs
+from support.targets import command
+from tinsmith import TinsmithError, engine
+from tinsmith.progress import Cancelled
+from tinsmith.project import example_path, open_project, save_project
+from tinsmith.train import Control, Design, Optimizer, Report, layers, templates
+from tinsmith.train.fillers import Filler
+from tinsmith.train.numpy_backend import NumpyBackend
+from tinsmith.workflow import designing, predict, solvers, training
+from tinsmith.workflow.confusion import confusion
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.quantize import quantize
+
+EXAMPLE = example_path().parent
+DIGITS = EXAMPLE / "test.npz"
+SAVED = Path(__file__).with_name("saved")
+
+
+def start(template, data=DIGITS, **settings):
+    pipeline = designing.fitted_to_data(designing.from_template(template).with_data(data))
+    return designing.with_settings(pipeline, **settings)
+
+
+def saved(path, **arrays):
+    np.savez(path, **arrays)
+    return path
+
+
+def same(first, second):
+    one, other = (each.model.trained for each in (first, second))
+    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
+
+
+def accuracy(pipeline):
+    counts = predict.evaluate(pipeline)
+    return counts.correct / counts.total
+
+
+def stopping_at(step):
+    control = Control()
+    return {
+        "control": control,
+        "progress": lambda _, n=0, total=0: n + 1 == step and control.stop(),
+    }
+
+
+@pytest.fixture(scope="module")
+def mlp():
+    return training.train(start("mlp", epochs=5)).pipeline
+
+
+def test_the_templates_have_their_sizes_and_are_all_in_the_help():
+    sizes = {n: sum(row.parameters for row in t.design.rows()) for n, t in templates().items()}
+    assert (sizes["mnist-504"], sizes["lenet"], sizes["sensor-gru"]) == (504, 431_080, 1076)
+    help = "".join(command("train", "--help").stdout.split())
+    for name in sizes:
+        assert name in help and not designing.from_template(name).model.blockers
+
+
+def test_a_design_shows_its_problem_and_recovers():
+    design = templates()["mnist-504"].design
+    assert [row.shape for row in design.rows()[:2]] == [(28, 28, 2), (14, 14, 2)]
+    broken = design.inserted(7, layers.Conv())
+    row, after = broken.rows()[7:9]
+    assert (row.name, row.shape, after.shape, after.problem) == ("conv3", None, None, "")
+    assert "not 98" in row.problem and broken.removed(7) == design
+    assert not any(row.problem for row in broken.moved(7, 0).rows())
+    with pytest.raises(TinsmithError, match=r"conv3.*not 98"):
+        training.train(designing.with_design(start("mnist-504"), broken))
+    with pytest.raises(TinsmithError, match="'pool1' is taken"):
+        design.replaced(0, layers.Conv(name="pool1"))
+    huge = design.inserted(7, layers.Dense(units=1_000_000, activation="tanh"))
+    assert "past 50,000,000 parameters" in huge.rows()[7].problem
+
+
+def test_random_designs_either_name_a_problem_or_take_a_step():
+    random, stepped = np.random.default_rng(0), 0
+    kinds = [kind for name, kind in layers.LAYER_KINDS.items() if name not in ("lstm", "gru")]
+    base = start("logistic-regression", steps=1, batch_size=3).with_data(validation_share=0)
+    for _ in range(60):
+        design = replace(base.project.model.design, input=[(28, 28, 1), (28, 28)][_ % 2])
+        for kind in random.choice(kinds, 3):
+            design = design.inserted(int(random.integers(2) * random.integers(2)), kind())
+        pipeline = designing.with_design(base, design)
+        assert bool(pipeline.model.blockers) == any(row.problem for row in design.rows())
+        if not pipeline.model.blockers:
+            result = training.train(pipeline)
+            model, batch = result.pipeline.model, pipeline.feed.runs(np.arange(2))
+            outputs = [engine.run(graph, batch)[0] for graph in (model.imported, model.optimized)]
+            np.testing.assert_allclose(*outputs, atol=1e-4)
+            stepped += result.run.ending == "finished"
+    assert stepped > 15
+
+
+@pytest.mark.parametrize("kind", ["adam", "sgd", "nesterov", "adagrad", "adadelta", "rmsprop"])
+def test_a_resumed_run_equals_an_unbroken_one(kind, tmp_path):
+    base = start("mnist-504", steps=24, validate_every=5, optimizer=Optimizer.usual(kind))
+    design = base.project.model.design.inserted(1, layers.BatchNorm())
+    pipeline = designing.with_design(base, design).with_data(validation_share=0.02)
+    pipeline = designing.with_settings(pipeline, report_every=4, keep_best=kind == "sgd")
+    whole = training.train(pipeline)
+    part = training.train(pipeline, snapshots=tmp_path, **stopping_at(13))
+    assert (part.run.ending, part.run.steps) == ("stopped", 13)
+    (snapshot,) = training.snapshots_in(tmp_path)
+    resumed = training.train(part.pipeline, resume=snapshot.path)
+    assert same(resumed.pipeline, whole.pipeline)
+    assert resumed.run.validations == whole.run.validations
+    assert [r.loss for r in resumed.run.reports] == [r.loss for r in whole.run.reports]
+    assert len(training.history(resumed.pipeline)) == 1
+
+
+def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):
+    pipeline, latest = start("logistic-regression", steps=2), tmp_path / "latest.npz"
+    training.train(pipeline, snapshots=tmp_path)
+    other = designing.with_design(pipeline, templates()["mlp"].design)
+    for wrong, says in [
+        (designing.with_settings(pipeline, seed=3), "seed 0, not 3"),
+        (pipeline.with_data(validation_share=0.5), "900 training samples, not 500"),
+        (other, "another model"),
+    ]:
+        with pytest.raises(TinsmithError, match=says):
+            training.train(wrong, resume=latest)
+    whole = latest.read_bytes()
+    for content in (whole[:999], DIGITS.read_bytes(), b"text", whole[:200] + b"?" + whole[201:]):
+        latest.write_bytes(content)
+        with pytest.raises(TinsmithError, match="is damaged"):
+            training.train(pipeline, resume=latest)
+    assert training.snapshots_in(tmp_path) == []
+
+
+def test_a_paused_run_waits_and_can_be_cancelled():
+    pipeline, control, stages = start("logistic-regression", steps=4), Control(), []
+
+    def progress(stage, done=0, total=0):
+        stages.append((stage, done))
+        if stages.count(("Paused", 1)) == 2:
+            threading.Thread(target=control.resume).start()
+
+    paused = training.train(
+        pipeline, lambda event: event.step == 1 and control.pause(), control, progress
+    )
+    assert stages.count(("Paused", 1)) >= 2 and paused.run.ending == "finished"
+    assert same(paused.pipeline, training.train(pipeline).pipeline)
+
+    def cancel(stage, done=0, total=0):
+        if stage == "Paused":
+            raise Cancelled
+
+    control.pause()
+    with pytest.raises(Cancelled):
+        training.train(pipeline, control=control, progress=cancel)
+
+
+def test_an_overfitting_run_stops_early_and_keeps_its_best(tmp_path):
+    random = np.random.default_rng(0)
+    noise = saved(tmp_path / "n.npz", x=random.normal(size=(200, 20)), y=random.integers(0, 3, 200))
+    pipeline = start("mlp", noise, epochs=90, patience=3, keep_best=True)
+    pipeline = designing.with_settings(pipeline, schedule={"policy": "fixed"})
+    result = training.train(pipeline)
+    best = min(result.run.validations, key=lambda each: each.loss)
+    assert (result.run.ending, result.run.kept_step) == ("early", best.step)
+    assert result.run.validations[-4] == best
+    shorter = designing.with_settings(pipeline, steps=best.step, keep_best=False)
+    assert same(result.pipeline, training.train(shorter).pipeline)
+
+
+def test_a_diverging_run_keeps_its_last_good_weights():
+    rising = {"policy": "exp", "rate": 0.1, "gamma": 1.04}
+    result = training.train(start("mlp", optimizer=Optimizer("sgd", 0.0), schedule=rising))
+    assert result.run.ending == "diverged" and "last good weights" in result.run.message
+    assert 0 < result.run.kept_step < result.run.steps and accuracy(result.pipeline) > 0.5
+
+
+def test_a_crash_loses_nothing_past_the_last_snapshot(tmp_path, monkeypatch):
+    pipeline, step = start("mlp", steps=12, snapshot_every=5), NumpyBackend.step
+
+    def crashing(self, inputs, targets, rate, number):
+        if number == 8:
+            raise TinsmithError("The trainer died.")
+        return step(self, inputs, targets, rate, number)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(NumpyBackend, "step", crashing)
+        run = training.train(pipeline, snapshots=tmp_path).run
+    assert run.ending == "failed" and "trainer died" in run.message and run.kept_step >= 5
+    resumed = training.train(pipeline, resume=tmp_path / "step-5.npz")
+    assert same(resumed.pipeline, training.train(pipeline).pipeline)
+
+
+def test_the_confusion_matrix_leads_to_its_samples(mlp):
+    found, last = confusion(mlp), training.history(mlp)[-1].validations[-1]
+    assert found.counts.trace() / found.counts.sum() == last.accuracy > 0.8
+    expected, predicted = np.argwhere(found.counts * (1 - np.eye(10)))[0]
+    cell = found.samples(expected, predicted)
+    scores = engine.run(mlp.graph, found.feed.runs(cell))[0]
+    assert len(cell) == found.counts[expected, predicted]
+    assert (scores.argmax(-1) == predicted).all() and (found.feed.classes[cell] == expected).all()
+
+
+def test_training_again_spares_other_projects_and_drops_the_calibration(mlp, tmp_path):
+    first, second = tmp_path / "here" / "a.toml", tmp_path / "here" / "b.toml"
+    save_project(quantize(mlp, 50).project, first)
+    shutil.copy(first, second)
+    again = training.train(designing.with_settings(Pipeline.open(first), steps=3))
+    save_project(again.pipeline.project, first)
+    assert open_project(first).quantization is None and "Quantize again" in again.notes[0]
+    moved = first.parent.rename(tmp_path / "there")
+    old, new = (Pipeline.open(moved / name) for name in ("b.toml", "a.toml"))
+    assert same(old, mlp) and same(new, again.pipeline) and not same(old, new)
+    assert [len(training.history(each)) for each in (old, new)] == [1, 2]
+    assert not old.graph.is_float and accuracy(old) > 0.9
+
+
+def test_an_edited_design_keeps_the_weights_that_fit(mlp):
+    design = mlp.project.model.design
+    wider = designing.with_design(mlp, design.replaced(2, replace(design.layers[2], units=40)))
+    assert (mlp.model.untrained, wider.model.untrained) == ([], ["dense2", "output"])
+    assert designing.with_head(mlp, 10).model.untrained == ["output"]
+
+
+@pytest.mark.parametrize(
+    ("model", "scale"),
+    [
+        (None, "1/255"),
+        ("onnx/mnist-8.onnx", "1/255"),
+        ("onnx/mnist-lg.onnx", "1/255"),
+        ("caffe/lenet_iter_10000.caffemodel", "1/256"),
+    ],
+)
+def test_a_new_head_learns_other_classes_on_a_frozen_body(model, scale, tmp_path):
+    model = needs.data(model) if model else EXAMPLE / "digits.onnx"
+    with np.load(DIGITS) as digits:
+        chosen = np.isin(digits["y"], (0, 1, 7))
+        names = np.array(["seven", "one", "zero"])
+        classes = (digits["y"][chosen] < 7) * (2 - digits["y"][chosen].astype(int))
+        data = saved(tmp_path / "three.npz", x=digits["x"][chosen], y=classes, names=names)
+    shape = ["--shape", "1x1x28x28"] * (model.suffix == ".caffemodel")
+    options = ["--scale", scale, "--new-head", "--freeze", "body", "--rate", 0.03, "--steps", 25]
+    command("train", model, *shape, "--data", data, *options, "-o", tmp_path / "p.toml")
+    result = Pipeline.open(tmp_path / "p.toml")
+    assert [len(each) for each in result.model.trained.values()] == [3, 3]
+    assert result.project.labels == tuple(names) and accuracy(result) > 0.9
+
+
+def test_a_residual_model_is_fine_tuned_through_its_batch_norms():
+    model = Pipeline.open(needs.data("keras/resnet.h5"))
+    pipeline = model.with_data(needs.data("cifar10/train_500.npz"), validation_share=0.04)
+    result = training.train(designing.with_settings(pipeline, steps=2, schedule={"rate": 1e-5}))
+    assert min(report.accuracy for report in result.run.reports) > 0.7
+    constants = [t for t in model.model.imported.tensors.values() if t.data is not None]
+    assert len(result.pipeline.model.trained) == len(constants)
+
+
+def test_a_hook_sees_every_tensor_and_its_mask_stops_the_gradient():
+    pipeline, seen = start("mlp", steps=2), set()
+
+    def hook(name, values, is_training):
+        seen.add((name, is_training))
+        blocked = np.zeros(values.shape, bool) if name == "dense1" else None
+        return np.round(values * 64) / 64, blocked
+
+    before = pipeline.model.imported
+    after = training.train(pipeline, hook=hook).pipeline.model.trained
+    changed = {name for name in after if (after[name] != before[name].values).any()}
+    assert changed == {"dense2/weights", "dense2/bias", "output/weights", "output/bias"}
+    assert {("input", True), ("dense1/weights", False), ("output", True)} <= seen
+
+
+def test_linear_regression_finds_the_coefficients(tmp_path):
+    x, slopes = np.random.default_rng(0).normal(size=(200, 3)), np.array([[2, -3, 0.5], [0, 1, 4]])
+    result = training.train(
+        start("linear-regression", saved(tmp_path / "l.npz", x=x, y=x @ slopes.T + 7))
+    )
+    trained = result.pipeline.model.trained
+    np.testing.assert_allclose(trained["output/weights"], slopes, atol=0.01)
+    np.testing.assert_allclose(trained["output/bias"], 7, atol=0.01)
+    assert result.run.reports[-1].accuracy is None
+
+
+def test_a_lone_sigmoid_and_an_autoencoder_learn(tmp_path):
+    x = np.random.default_rng(0).normal(size=(300, 2)) @ np.array([[1, 0, 1, 2], [0, 1, -1, 0]])
+
+    def last_validation(data, *stack):
+        pipeline = designing.with_design(designing.from_template("mlp"), Design("d", (4,), stack))
+        pipeline = designing.with_settings(pipeline.with_data(data), schedule={"rate": 0.05})
+        return training.train(pipeline).run.validations[-1]
+
+    signs = saved(tmp_path / "signs.npz", x=x, y=x[:, 0] > 0)
+    assert last_validation(signs, layers.Dense(1, "sigmoid", name="a")).accuracy > 0.9
+    narrow = layers.Dense(2, name="a"), layers.Dense(4, name="b")
+    assert last_validation(saved(tmp_path / "plain.npz", x=x), *narrow).loss < 0.01
+
+
+def test_a_sensor_log_goes_from_a_template_to_the_chip(tmp_path):
+    time, paces = np.arange(1200), {"rest": 0.0, "walk": 0.3, "run": 1.2}
+    rows = [f"{np.sin(w * t):.3f},{np.cos(w * t):.3f},{n}" for n, w in paces.items() for t in time]
+    log, project = tmp_path / "log.csv", tmp_path / "p.toml"
+    log.write_text("\n".join(["ax,ay,label", *rows]))
+    command("train", "sensor-cnn", "--data", log, "--window", 24, "--epochs", 12, "-o", project)
+    command("quantize", project, "-o", project)
+    result = json.loads(command("eval", project, "--board", "virtual", "--json").stdout)
+    assert result["correct"] > 0.95 * result["total"]
+
+
+def test_a_caffe_solver_runs_as_written(tmp_path):
+    net, solver = needs.data("caffe/lenet_train_test.prototxt"), tmp_path / "solver.prototxt"
+    solver.write_text(
+        f"net: '{net.as_posix()}' base_lr: 0.01 momentum: 0.9 lr_policy: 'inv' gamma: 0.1 power: 1\n"
+        "max_iter: 20 display: 10 test_interval: 15 test_iter: 1 snapshot: 8"
+    )
+    told = command("train", solver, "--data", DIGITS, "-o", tmp_path / "p.toml", "--json")
+    run, project = json.loads(told.stdout), open_project(tmp_path / "p.toml")
+    assert [(r["step"], r["rate"]) for r in run["reports"]] == [
+        (step, pytest.approx(0.01 / (0.9 + step / 10))) for step in (1, 10, 20)
+    ]
+    assert [each["step"] for each in run["validations"]] == [15, 20]
+    assert [each.step for each in training.snapshots_in(tmp_path / "p.snapshots")] == [20, 16, 8]
+    assert (project.training.batch_size, project.preprocessing.scale) == (64, (1 / 256,))
+    hints, _ = solvers.hints(Pipeline(project))
+    assert [each.rate for each in hints.parameters.values()] == [1, 2] * 4
+    assert accuracy(Pipeline(project).with_data(DIGITS)) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "optimizer", "policy"),
+    [
+        ("lenet_solver_adam", Optimizer("adam", 0.9, 0.999), "fixed"),
+        ("lenet_solver_rmsprop", Optimizer("rmsprop", 0.0, 0.98), "inv"),
+        ("lenet_adadelta_solver", Optimizer("adadelta", 0.95, 0.95, 1e-6), "fixed"),
+        ("lenet_multistep_solver", Optimizer("sgd", 0.9), "multistep"),
+    ],
+)
+def test_the_other_lenet_solvers_learn(name, optimizer, policy):
+    pipeline = solvers.with_solver(start("mlp"), needs.data(f"caffe/{name}.prototxt"))
+    settings = pipeline.project.training
+    assert (settings.optimizer, settings.schedule.policy) == (optimizer, policy)
+    run = training.train(designing.with_settings(pipeline, steps=80)).run
+    assert run.validations[-1].accuracy > 0.7
+
+
+@pytest.mark.parametrize(
+    ("filler", "mean", "variance"),
+    [
+        (Filler("xavier"), 0, 1 / 180),
+        (Filler("xavier", variance_norm="fan_out"), 0, 1 / 540),
+        (Filler("msra", variance_norm="average"), 0, 2 / 360),
+        (Filler("gaussian", mean=1, std=0.1), 1, 0.01),
+        (Filler("gaussian", sparse=15), 0, 0.25),
+        (Filler("uniform", min=2, max=5), 3.5, 0.75),
+        (Filler("positive_unitball"), 1 / 180, 1 / 180**2 / 3),
+        (Filler(value=0.5), 0.5, 0),
+    ],
+)
+def test_a_filler_has_its_distribution(filler, mean, variance):
+    values = filler.fill((60, 20, 3, 3), 1, np.random.RandomState(0))
+    assert values.mean() == pytest.approx(mean, abs=0.04 * variance**0.5 + 1e-9)
+    assert values.var() == pytest.approx(variance, rel=0.1)
+
+
+def test_an_interrupt_saves_the_project_and_the_run_can_go_on(tmp_path, monkeypatch):
+    step = NumpyBackend.step
+
+    def interrupted(self, inputs, targets, rate, number):
+        if number == 6:
+            signal.raise_signal(signal.SIGINT)
+        return step(self, inputs, targets, rate, number)
+
+    given = ["train", "mnist-504", "--data", DIGITS, "--epochs", 1, "--seed", 5, "-o"]
+    with monkeypatch.context() as patch:
+        patch.setattr(NumpyBackend, "step", interrupted)
+        assert "Stopped at step 7 of 18" in command(*given, tmp_path / "a.toml").stdout
+    a, b = tmp_path / "a.toml", tmp_path / "b.toml"
+    command("train", a, "--resume", tmp_path / "a.snapshots", "-o", a)
+    command(*given, b)
+    assert same(Pipeline.open(a), Pipeline.open(b))
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "says"),
+    [
+        ("lenett", [], "Did you mean 'lenet'"),
+        ("mlp", ["--freeze", "dense"], "No layer 'dense'"),
+        ("mlp", ["--freeze", "dense1, dense2, output"], "nothing to train"),
+        ("mlp", ["--rate", "nan"], "schedule.rate"),
+        ("mlp", ["--optimizer", "sgd", "--rate", "1e6"], "diverged"),
+        ("mlp", ["--validation-share", 0, "--keep-best"], "need validation samples"),
+        ("sensor-gru", ["--backend", "numpy"], "TensorFlow trainer"),
+        ("mlp", ["--resume", EXAMPLE], "holds no snapshot"),
+    ],
+)
+def test_a_mistake_gets_a_message(model, options, says, tmp_path):
+    told = command("train", model, "--data", DIGITS, *options, "-o", tmp_path / "p.toml", status=1)
+    assert says in told.stderr
+
+
+def test_data_that_does_not_suit_the_model_is_named(mlp, tmp_path):
+    x = np.zeros((4, 28, 28), np.uint8)
+    for labels, says in [
+        ({"y": np.array([0, 1, 2, 12])}, "classes up to 12.*--new-head"),
+        ({"y": np.full((4, 2), 0.5)}, "2 values to predict"),
+        ({}, "has no labels"),
+    ]:
+        with pytest.raises(TinsmithError, match=says):
+            training.train(mlp.with_data(saved(tmp_path / "d.npz", x=x, **labels)))
+    with pytest.raises(TinsmithError, match="is quantized"):
+        training.train(Pipeline.open(needs.data("tflite/kws_int8.tflite")))
+
+
+def test_the_first_step_is_reported_before_any_other():
+    events = []
+    training.train(start("mlp", steps=3, report_every=100), events.append)
+    assert [event.step for event in events if isinstance(event, Report)] == [1, 3]
