@@ -85,7 +85,7 @@ def test_every_layer_that_cannot_run_is_listed(tmp_path):
         "slip": ("ReLU", "relu_parm { negative_slope: 1 }", "it has 'relu_param'"),
         "value": ("ELU", "elu_param { alpha: big }", "on line 6 is big, but must be a number"),
         "twice": ("ELU", "elu_param { alpha: 1 alpha: 2 }", "a second time"),
-        "within": ("LRN", "lrn_param { norm_region: WITHIN_CHANNEL }", "ACROSS_CHANNELS"),
+        "even": ("LRN", "lrn_param { local_size: 4 }", "must be odd"),
         "root": ("Power", "power_param { power: 0.5 }", "not 0.5"),
         "up": ("Deconvolution", "convolution_param { num_output: 1 kernel_size: 2 }", "supported"),
         "case": ("Relu", "", "spells this type 'ReLU'"),

@@ -173,8 +173,8 @@ def test_the_built_in_schemas_explain_real_files(folder):
     for path in (each for each in needs.data(folder).iterdir() if each.suffix in suffixes):
         tree = read_tree(path)
         strange = {each.path for each in tree.walk() if not each.known or each.problem}
-        # A fork of Caffe trained the face detectors.
-        assert tree.message and all("softmax_param.3" in each for each in strange), path
+        from_a_fork = path.name in ("det1.caffemodel", "det2.caffemodel")
+        assert tree.message and bool(strange) == from_a_fork, path
 
 
 def test_a_file_that_is_cut_short_shows_what_is_left(tmp_path):

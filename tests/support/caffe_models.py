@@ -146,7 +146,9 @@ class RandomNet:
         )
 
     def lrn(self):
-        self.add("LRN", f"lrn_param {{ local_size: {self.pick(3, 5)} alpha: 0.4 beta: 0.6 }}")
+        settings = f"local_size: {self.pick(3, 5)} alpha: 0.4 beta: 0.6 norm_region: "
+        settings += self.pick("ACROSS_CHANNELS", "WITHIN_CHANNEL")
+        self.add("LRN", f"lrn_param {{ {settings} }}")
 
     def eltwise(self):
         source = self.top

@@ -29,6 +29,11 @@ class _Editors(QStyledItemDelegate):
         editor.setStyleSheet("padding: 0 2px; border-radius: 3px")
         return editor
 
+    def updateEditorGeometry(
+        self, editor: QWidget, option: QStyleOptionViewItem, index: Index
+    ) -> None:
+        editor.setGeometry(option.rect)
+
 
 class FieldTree(QTreeView):
     moved = Signal()

@@ -46,6 +46,7 @@ class ProtoView(Browser):
             "This model is not a protobuf file",
             "ONNX and Caffe files show their raw fields here. The other views show this model.",
         )
+        self.query.clear()
         self.offer(sources)
         if sources:
             self.show_file(sources[0])

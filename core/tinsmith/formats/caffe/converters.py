@@ -13,6 +13,7 @@ from tinsmith.text import dimensions
 
 _PRODUCT, _SUM, _MAXIMUM = range(3)
 _REDUCE_SUM, _REDUCE_MEAN = 1, 4
+_ACROSS_CHANNELS = 0
 
 
 def _inner_product(layer: Layer) -> None:
@@ -112,10 +113,20 @@ def _eltwise(layer: Layer) -> None:
 
 def _lrn(layer: Layer) -> None:
     settings = layer.spec.lrn_param
-    require(not settings.norm_region, "only its ACROSS_CHANNELS form is supported")
     require(settings.local_size % 2, "its local_size must be odd")
     alpha, beta, bias = map(shortest, (settings.alpha, settings.beta, settings.k))
-    layer.emit(ops.ChannelsFirst(ops.LRN(settings.local_size, alpha, beta, bias)))
+    size, (source,) = settings.local_size, layer.inputs
+    if settings.norm_region == _ACROSS_CHANNELS:
+        layer.emit(ops.ChannelsFirst(ops.LRN(size, alpha, beta, bias)))
+        return
+    # Within a channel it is x × s^−beta, where s = 1 + alpha × the mean square around x.
+    require(alpha >= 0, "its alpha must not be negative")
+    window = ops.Window((size, size), padding=(size // 2,) * 4)
+    squares = layer.step(ops.Mul(), [source, source], "squares")
+    mean = layer.step(ops.ChannelsFirst(ops.AveragePool(window, window.padding)), [squares], "mean")
+    base = layer.step(ops.Add(), [_times(layer, mean, alpha), layer.implied("one", 1)], "base")
+    power = ops.LRN(1, 1.0, (1 + beta) / 2, 1e-30)  # s / (s²)^((1 + beta) / 2)
+    layer.emit(ops.Mul(), [source, layer.step(ops.ChannelsFirst(power), [base], "power")])
 
 
 def _softmax(layer: Layer) -> None:
