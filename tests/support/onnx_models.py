@@ -39,9 +39,12 @@ class Builder:
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
     def shape(self, name):
-        graph = onnx.shape_inference.infer_shapes(self.model(name), data_prop=True).graph
+        model = self.model(name)
+        for dim in (dim for value in model.graph.input for dim in value.type.tensor_type.shape.dim):
+            dim.dim_value = dim.dim_value or 1
+        graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
         value = next(each for each in (*graph.input, *graph.output) if each.name == name)
-        return [dim.dim_value or 1 for dim in value.type.tensor_type.shape.dim]
+        return [dim.dim_value for dim in value.type.tensor_type.shape.dim]
 
     def save(self, path, *outputs):
         onnx.save(self.model(*outputs), path)
@@ -191,7 +194,7 @@ def _reshape_by_shape(b, x, shape):
     """As PyTorch writes `x.view(x.size(0), ...)`."""
     batch = b.add("Gather", b.add("Shape", x), b.ints([0]))
     result = b.add("Reshape", x, b.add("Concat", batch, b.ints([*shape[1:-1], -1]), axis=0))
-    return b.add("Reshape", result, b.ints(shape))  # which ONNX's shape inference can follow
+    return b.add("Reshape", result, b.ints(shape))  # early opsets infer no shape from the first
 
 
 def _recurrent(b, x, shape):
@@ -229,7 +232,7 @@ def _head(b, x):
     return b.pick(_batch_norm, _add_constant)(b, product, [1, classes])
 
 
-def random_model(seed, path, layers=ALL_LAYERS):
+def random_model(seed, path, layers=ALL_LAYERS, shuffled=True):
     b = Builder(seed, opset=(9, 11, 13, 19, 22)[seed % 5])
     sizes = [b.between(5, 11) for _ in range(b.pick(2, 2, 1))]
     x = b.input("N", b.between(1, 6), *sizes)
@@ -243,5 +246,6 @@ def random_model(seed, path, layers=ALL_LAYERS):
         x = _head(b, x)
     if b.pick(True, False):
         x = b.add("Softmax", x, axis=1)
-    b.nodes = [b.nodes[index] for index in b.chance.permutation(len(b.nodes))]
+    if shuffled:
+        b.nodes = [b.nodes[index] for index in b.chance.permutation(len(b.nodes))]
     return b.save(path, x, *b.pick([], [], {passed[1]} - {x}))

@@ -21,9 +21,8 @@ _LARGEST_INFERRED_VALUE = 64
 def declared_shape(value_type: onnx.TypeProto) -> Shape | None:
     if not value_type.tensor_type.HasField("shape"):
         return None
-    return tuple(
-        dim.dim_value if dim.dim_value > 0 else -1 for dim in value_type.tensor_type.shape.dim
-    )
+    dims = value_type.tensor_type.shape.dim
+    return tuple(dim.dim_value if dim.dim_value > 0 else -1 for dim in dims)
 
 
 def _inferred_types(layer: Layer) -> dict[str, onnx.TypeProto]:

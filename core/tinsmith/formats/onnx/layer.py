@@ -11,7 +11,7 @@ from tinsmith.formats.idioms import resolved_axis
 from tinsmith.graph import Draft, Node, Tensor
 from tinsmith.graph.draft import check_size
 from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
-from tinsmith.ops import Convert, MaxPool, Movement, Op, core_of
+from tinsmith.ops import Convert, MaxPool, Movement, Op, Resize, core_of
 from tinsmith.ops.base import require
 
 
@@ -141,7 +141,7 @@ class Layer:
             return output
         formats = [scope.format(each) for each in inputs]
         for each in formats:
-            takes_integers = isinstance(core_of(op), Movement | MaxPool | Convert) or format
+            takes_integers = isinstance(core_of(op), Movement | MaxPool | Resize | Convert) or format
             require(
                 each == FLOAT32
                 or (takes_integers and (format is None or not isinstance(each, Whole))),

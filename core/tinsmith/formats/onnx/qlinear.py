@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import onnx
-from onnx.helper import make_node
+from onnx.helper import make_attribute, make_node
 
 from tinsmith.graph.draft import Names
 
@@ -55,6 +55,8 @@ def _expand(node: onnx.NodeProto, names: Names, transposed: bool) -> Iterator[on
     result = names.fresh(f"{stem}/float") if quantizes else node.output[0]
     core = make_node(kind, [each.output[0] for each in operands], [result], stem)
     core.attribute.extend(node.attribute)
+    for alpha in [each.f for each in node.attribute if kind == "Gemm" and each.name == "alpha"]:
+        core.attribute.append(make_attribute("beta", alpha))  # QGemm's alpha scales the bias too
     yield core
     if quantizes:
         inputs = [result, *given[output_scale : output_scale + 2]]
