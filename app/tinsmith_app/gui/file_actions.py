@@ -11,11 +11,11 @@ from tinsmith.files import write_atomically
 from tinsmith.formats import READERS
 from tinsmith.progress import Progress
 from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
-from tinsmith.workflow import deploy
+from tinsmith.workflow import choosing, deploy, designing
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 
-DATA_PATTERNS = ("*.npz", "*.npy", "*ubyte", "*ubyte.gz")
+DATA_PATTERNS = ("*.npz", "*.npy", "*ubyte", "*ubyte.gz", "*.csv", "*.tsv", "*.txt", "*.bin")
 _MOST_RECENT = 8
 
 
@@ -42,6 +42,10 @@ class FileActions(QObject):
         name, _ = QFileDialog.getOpenFileName(
             self._window, title, str(self._folder()), f"{kinds};;All files (*)"
         )
+        return Path(name) if name else None
+
+    def ask_for_folder(self, title: str) -> Path | None:
+        name = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
         return Path(name) if name else None
 
     def ask_to_save(self, title: str, kind: str, suffix: str) -> Path | None:
@@ -81,6 +85,15 @@ class FileActions(QObject):
 
         self._document.jobs.start("open", "Opening", lambda job: Pipeline.open(path, weights), show)
 
+    def new(self, template: str) -> None:
+        def show(pipeline: Pipeline) -> None:
+            if self.may_discard():
+                self._document.open(pipeline, None)
+
+        self._document.jobs.start(
+            "open", "Opening", lambda job: designing.from_template(template), show
+        )
+
     def choose_weights(self) -> None:
         if path := self.ask_to_open("Choose weights", "Caffe weights (*.caffemodel)"):
             self._document.edit_slowly(
@@ -95,7 +108,9 @@ class FileActions(QObject):
 
     def use_data(self, path: Path) -> None:
         self._document.edit_slowly(
-            "Choose Data", "Reading samples", lambda pipeline, progress: pipeline.with_data(path)
+            "Choose Data",
+            "Reading samples",
+            lambda pipeline, job: choosing.with_samples(pipeline, path, job),
         )
 
     def save(self) -> bool:

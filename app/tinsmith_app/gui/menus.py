@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from tinsmith import __version__
 from tinsmith.project import example_path
 from tinsmith_app.gui import theme
+from tinsmith_app.gui.train.template_menu import list_templates
 from tinsmith_app.gui.widgets import without_mnemonic
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     bar, files, history = window.menuBar(), window.files, window.document.history
 
     menu = bar.addMenu("&File")
+    list_templates(menu.addMenu("&New"), files)
     _add(menu, "&Open…", files.choose_and_open, _Key.Open)
     recent = menu.addMenu("Open &Recent")
     recent.aboutToShow.connect(partial(_list_recent, recent, window))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 from tinsmith.project import example_path
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.train.template_menu import list_templates
 from tinsmith_app.gui.widgets import (
     GAP,
     STRETCH,
@@ -15,6 +16,7 @@ from tinsmith_app.gui.widgets import (
     column,
     holder,
     label,
+    menu_button,
     row,
     tooltip,
     without_mnemonic,
@@ -47,14 +49,18 @@ class StartPage(QWidget):
             "muted",
             wrap=True,
         )
+        self.template_button = menu_button("Choose a template", {})
+        list_templates(self.template_button.menu(), files)
+        new = label("Design a network, and train it here on your own data.", "muted", wrap=True)
         choices = row(
             Card("Your model", own, STRETCH, row(self.open_button, STRETCH)),
+            Card("A new model", new, STRETCH, row(self.template_button, STRETCH)),
             Card("An example", example, STRETCH, row(self.example_button, STRETCH)),
             spacing=GAP,
         )
         self._recent = column(spacing=0)
         page = holder(column(masthead, choices, Card("Recent", self._recent), spacing=GAP + 4))
-        page.setFixedWidth(660)
+        page.setFixedWidth(780)
         self.setLayout(column(STRETCH, row(STRETCH, page, STRETCH), STRETCH))
         files.recent_changed.connect(self._list_recent)
         self._list_recent()

@@ -20,7 +20,7 @@ from tinsmith_app.gui.quantize import QuantizePane
 from tinsmith_app.gui.rail import Rail
 from tinsmith_app.gui.start_page import StartPage
 from tinsmith_app.gui.train import TrainPane
-from tinsmith_app.gui.widgets import column, holder, row
+from tinsmith_app.gui.widgets import Lazy, column, holder, row
 
 
 class MainWindow(QMainWindow):
@@ -35,12 +35,15 @@ class MainWindow(QMainWindow):
         self.files = files = FileActions(self, document, settings)
 
         self.model_pane = ModelPane(document, figures, files)
+        self.train_pane = Lazy(
+            lambda: TrainPane(document, figures, files, lambda: self.show_pane("Quantize"))
+        )
         self.quantize_pane = QuantizePane(document, figures, files)
         self.memory_pane = MemoryPane(document, figures)
         self.device_pane = DevicePane(document, figures, files)
         self.panes: dict[str, QWidget] = {
             "Model": self.model_pane,
-            "Train": TrainPane(lambda: self.show_pane("Quantize")),
+            "Train": self.train_pane,
             "Quantize": self.quantize_pane,
             "Memory": self.memory_pane,
             "Device": self.device_pane,
@@ -102,8 +105,9 @@ class MainWindow(QMainWindow):
 
     def _on_opened(self) -> None:
         self._pages.setCurrentIndex(1)
-        self.show_pane("Model")
-        self.model_pane.setFocus()
+        first = "Train" if self.document.pipeline.project.model.design else "Model"
+        self.show_pane(first)
+        self.panes[first].setFocus()
         self._show_state()
 
     def _on_success(self, message: str) -> None:
@@ -127,7 +131,7 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         if path := _dropped_file(event.mimeData()):
-            is_data = any(Path(path.name.lower()).match(pattern) for pattern in DATA_PATTERNS)
+            is_data = path.is_dir() or any(map(Path(path.name.lower()).match, DATA_PATTERNS))
             (self.files.use_data if is_data and self.document.is_open else self.files.open)(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:

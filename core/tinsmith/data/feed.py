@@ -11,8 +11,6 @@ import numpy as np
 from tinsmith.data.dataset import Dataset
 from tinsmith.data.pixels import image_shape, move_pixels
 from tinsmith.data.settings import Preprocessing
-from tinsmith.data.typed import parse_numbers as parse_numbers
-from tinsmith.data.typed import spell_numbers as spell_numbers
 from tinsmith.errors import DataError
 from tinsmith.graph import Tensor
 from tinsmith.numerics import Affine, Array, Shape

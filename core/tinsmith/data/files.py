@@ -74,6 +74,20 @@ def holds_image_files(path: Path) -> bool:
         return any(file.suffix.lower() in images.SUFFIXES for file in files)
 
 
+def holds_tables(path: Path) -> bool:
+    return not holds_image_files(path) and any(map(_is_table, _contents(path)))
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in tables.SUFFIXES
+
+
+def _contents(path: Path) -> Iterator[Path]:
+    """A file itself, or what is in the class folders of a folder."""
+    with _reading(path, "readable"):
+        yield from (f for f in _files_under(path) if f.parent != path) if path.is_dir() else [path]
+
+
 def _files_under(folder: Path) -> Iterator[Path]:
     """Its files and those of its folders, less what operating systems leave there."""
 
@@ -97,7 +111,7 @@ def _read_folder(
         return dataset.with_names([f.parent.name for f in sorted_in]) if sorted_in else dataset
     if batches := [file for file in files if re.fullmatch(r"data_batch_\d+\.bin", file.name)]:
         return _read_cifar(folder, batches)
-    if logs := [f for f in files if f.parent != folder and f.suffix.lower() in tables.SUFFIXES]:
+    if logs := list(filter(_is_table, _contents(folder))):
         return tables.read_recordings(folder, logs, options, progress)
     raise DataError(
         f"{folder} holds no samples. Put the images or logs of each class in a folder of their "
@@ -123,8 +137,13 @@ def _read_numpy(path: Path) -> Dataset:
         keys = {key.strip().lower(): key for key in loaded.files}
         inputs = tuple(np.asarray(loaded[keys[key]]) for key in _input_keys(path, list(keys)))
         names = np.ravel(loaded[keys["names"]]).astype(str) if "names" in keys else ()
-        dataset = Dataset(str(path), inputs, names=tuple(map(str, names)))
-        return dataset.with_labels(np.asarray(loaded[keys["y"]])) if "y" in keys else dataset
+        dataset = Dataset(str(path), inputs)
+        if "y" in keys:
+            dataset = dataset.with_labels(np.asarray(loaded[keys["y"]]))
+    names_samples = len(names) == len(dataset) != dataset.class_count
+    if dataset.by_name or names_samples:
+        return dataset
+    return replace(dataset, names=tuple(map(str, names)))
 
 
 def _read_cifar(source: Path, files: list[Path]) -> Dataset:

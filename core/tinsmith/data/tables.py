@@ -51,6 +51,12 @@ def read_table(path: Path, options: DataSource, progress: Progress) -> Dataset:
     return _as_samples(path, _read(path, options, progress), options)
 
 
+def column_count(path: Path) -> int:
+    check_file(path, limits.DATA_BYTES)
+    with open_sheet(path, None) as sheet:
+        return sheet.width
+
+
 def read_recordings(
     folder: Path, files: Sequence[Path], options: DataSource, progress: Progress
 ) -> Dataset:

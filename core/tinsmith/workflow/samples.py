@@ -1,5 +1,6 @@
 """A project's samples: choosing them, fitting them to its model, and splitting them."""
 
+import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,11 +10,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from tinsmith.data import Dataset, DataSource, Feed, Preprocessing, Split, hold_out, read_dataset
-from tinsmith.data.files import holds_image_files
+from tinsmith.data.files import holds_image_files, holds_tables
 from tinsmith.data.pixels import image_shape, moved_shape
 from tinsmith.data.settings import changed
-from tinsmith.data.tables import SUFFIXES as TABLES
-from tinsmith.data.tables import MissingColumn
+from tinsmith.data.tables import MissingColumn, column_count
 from tinsmith.errors import DataError
 from tinsmith.graph import Graph
 from tinsmith.numerics import Array, Shape
@@ -21,6 +21,7 @@ from tinsmith.progress import Progress, silent
 from tinsmith.project import Project, absolute
 
 _PATHS = ("validation", "mean_image")
+_WIDEST_LOG = 64
 
 
 def reading_of(project: Project) -> object:
@@ -61,6 +62,8 @@ def chosen(
     if holds_image_files(path):
         suited = _suited_to_images(project.preprocessing, graph)
         project = edited(project, **{k: v for k, v in suited.items() if k not in changes})
+    elif "window" not in changes and holds_tables(path):
+        project = _suited_to_table(project, graph, path)
     project, dataset = _read_with_columns_at_hand(project, progress, changes)
     if dataset.guessed_labels and project.model.path:
         wanted = graph[graph.inputs[0]].shape[-1:]
@@ -91,7 +94,7 @@ def split(project: Project, graph: Graph, feed: Feed, progress: Progress = silen
 
 def read_inputs(project: Project, graph: Graph, paths: Sequence[Path], preprocess: bool) -> Feed:
     """A file for each input. Image files and tables are raw, so they are always preprocessed."""
-    if len(paths) == 1 and (holds_image_files(paths[0]) or paths[0].suffix.lower() in TABLES):
+    if len(paths) == 1 and (holds_image_files(paths[0]) or holds_tables(paths[0])):
         project, dataset = chosen(project, graph, paths[0])
         return fit(project, graph, dataset)
     arrays = tuple(read_dataset(path).inputs[0] for path in paths)
@@ -131,6 +134,16 @@ def _read_with_columns_at_hand(
                 return project, read(project, progress)
             project = edited(project, **{name: None})
     return project, read(project, progress)
+
+
+def _suited_to_table(project: Project, graph: Graph, path: Path) -> Project:
+    """A model of sequences takes windows, unless a row is wide enough to be a whole sample."""
+    taken = graph[graph.inputs[0]].shape[1:]
+    if project.data is None or project.data.window or len(taken) != 2 or min(taken) < 1:
+        return project
+    if path.is_dir() or column_count(path) < min(math.prod(taken), _WIDEST_LOG):
+        return edited(project, window=taken[project.preprocessing.transpose])
+    return project
 
 
 def _suited_to_images(steps: Preprocessing, graph: Graph) -> dict[str, Any]:

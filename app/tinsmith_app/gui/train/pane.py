@@ -1,14 +1,104 @@
-"""Says that models arrive trained."""
+"""What to train and how, on the left; the samples, the run and its results, on the right."""
 
 from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from tinsmith_app.gui.widgets import EmptyState, button
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.train.confusion_view import ConfusionView
+from tinsmith_app.gui.train.data_tab import DataTab
+from tinsmith_app.gui.train.edits import Edits
+from tinsmith_app.gui.train.layers_tab import LayersTab
+from tinsmith_app.gui.train.preview import Preview
+from tinsmith_app.gui.train.run_bar import RunBar
+from tinsmith_app.gui.train.settings_tab import SettingsTab
+from tinsmith_app.gui.train.trainer import Trainer
+from tinsmith_app.gui.widgets import GAP, Card, EmptyState, Lazy, column, row
+
+if TYPE_CHECKING:
+    from tinsmith_app.gui.train.curves import Curves
 
 
-class TrainPane(EmptyState):
-    def __init__(self, go_on: Callable[[], None]) -> None:
-        super().__init__(
-            "This version does not train",
-            "Train in your own framework and open the file that it exports.",
-            button("Go on to Quantize", go_on, "primary"),
+def _tabs(**pages: QWidget) -> QTabWidget:
+    tabs = QTabWidget()
+    for title, page in pages.items():
+        page.setContentsMargins(0, 10, 0, 0)
+        tabs.addTab(page, title)
+    return tabs
+
+
+class TrainPane(QWidget):
+    def __init__(
+        self, document: Document, figures: Figures, files: FileActions, go_on: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._document, edits = document, Edits(document)
+        self.trainer = Trainer(document)
+        self.layers = LayersTab(document, figures, edits)
+        self.data = DataTab(document, figures, files, edits)
+        self.settings = SettingsTab(document, files, edits)
+        self.editors = _tabs(Layers=self.layers, Data=self.data, Settings=self.settings)
+        side = Card("", self.editors)
+        side.setFixedWidth(392)
+
+        self.bar = RunBar(document, figures, files, edits, self.trainer, go_on)
+        self.preview = Preview(document, files, self.data)
+        self.confusion = ConfusionView(document)
+        self.curves = Lazy(self._build_curves)
+        self._plots = QStackedWidget()
+        advice = "Press Train to see the loss and the accuracy as they change."
+        self._plots.addWidget(EmptyState("No run yet", advice))
+        self._plots.addWidget(self.curves)
+        self.views = _tabs(Samples=self.preview, Curves=self._plots, Confusion=self.confusion)
+        results = Card("", self.views)
+        for card in (side, results):
+            card.body.setContentsMargins(14, 6, 14, 12)
+        main = column(Card("", self.bar), results, spacing=GAP)
+        main.setStretch(1, 1)
+        self.setLayout(row(side, main, spacing=GAP, margin=GAP))
+        self.setFocusProxy(self.layers)
+
+        self.editors.currentChanged.connect(self._follow_editor)
+        self.trainer.changed.connect(self._show_run)
+        document.changed.connect(self._show_plots)
+        document.opened.connect(self._start_over)
+        self._start_over()
+        for part in (self.layers, self.data.form, self.settings.form, self.bar):
+            part.refresh()
+        self.bar.find_snapshots()
+        self._show_plots()
+
+    def _build_curves(self) -> "Curves":
+        from tinsmith_app.gui.train.curves import Curves
+
+        return Curves(self._document, self.trainer)
+
+    def _start_over(self) -> None:
+        self.editors.setCurrentWidget(self.layers)
+        trained = self._document.pipeline.model.runs
+        self.views.setCurrentWidget(self._plots if trained else self.preview)
+        if self.curves.built is None:  # so that the first run need not wait for pyqtgraph
+            self._document.jobs.start(
+                "plots", "", lambda job: import_module("pyqtgraph"), lambda _: self.curves.content
+            )
+
+    def _follow_editor(self) -> None:
+        if self.editors.currentWidget() is self.data and not self.trainer.control:
+            self.views.setCurrentWidget(self.preview)
+
+    def _show_run(self) -> None:
+        running = self.trainer.control is not None
+        if running and self.layers.isEnabled():
+            self.views.setCurrentWidget(self._plots)
+        for editor in (self.layers, self.data.form, self.settings.form):
+            editor.setEnabled(not running)
+        self._show_plots()
+
+    def _show_plots(self) -> None:
+        self._plots.setCurrentIndex(
+            bool(self.trainer.control or self._document.pipeline.model.runs)
         )

@@ -1,0 +1,151 @@
+"""Loss, accuracy and learning rate as they unfold, over those of earlier runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
+
+from tinsmith.train.events import Report, Run, Validation
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.plots import Plot, colour
+from tinsmith_app.gui.train.run_bar import score
+from tinsmith_app.gui.train.trainer import Trainer
+from tinsmith_app.gui.widgets import STRETCH, column, label, row
+
+_EARLIER = ("teal", "violet", "good", "muted")
+"""Their colours, which also limit how many are drawn at once."""
+_MOST_POINTS = 300
+_MOST_DOTS = 40
+_RUN = Qt.ItemDataRole.UserRole
+
+
+def _series(points: Sequence[Report | Validation], field: str) -> tuple[Any, Any]:
+    """Long runs are averaged down, since every point is drawn again for each new one."""
+    pairs = [(p.epoch, value) for p in points if (value := getattr(p, field, None)) is not None]
+    values = np.array(pairs, float).reshape(-1, 2)
+    if len(values) > _MOST_POINTS:
+        starts = np.arange(0, len(values), -(-len(values) // _MOST_POINTS))
+        values = np.add.reduceat(values, starts) / np.diff([*starts, len(values)])[:, None]
+    return values[:, 0], values[:, 1] * (100 if field == "accuracy" else 1)
+
+
+class _Chart(Plot):
+    def __init__(self, title: str, field: str) -> None:
+        super().__init__(title, across="Epoch")
+        self._field = field
+        self.chart.getAxis("left").setWidth(48)
+        self.earlier = [self.curve(name, 1) for name in _EARLIER]
+        self.training = self.curve("accent", 1)
+        self.validation = self.curve("warm", 2, dots=True)
+
+    def show_run(self, reports: Sequence[Report], validations: Sequence[Validation]) -> None:
+        across, up = _series(reports, self._field)
+        self.training.setData(across, up, symbol="o" if len(up) == 1 else None)
+        across, up = _series(validations, self._field)
+        self.validation.setData(across, up, symbol="o" if len(up) <= _MOST_DOTS else None)
+
+    def show_earlier(self, runs: Sequence[Run]) -> None:
+        for index, curve in enumerate(self.earlier):
+            run = runs[index] if index < len(runs) else None
+            validated = run and len(run.validations) > 1 and self._field != "rate"
+            points = () if run is None else run.validations if validated else run.reports
+            curve.setData(*_series(points, self._field))
+
+
+class Curves(QWidget):
+    def __init__(self, document: Document, trainer: Trainer) -> None:
+        super().__init__()
+        self._document, self._trainer = document, trainer
+        self._earlier: list[Run] = []
+        self.loss, self.accuracy = _Chart("Loss", "loss"), _Chart("Accuracy", "accuracy")
+        self.rate = _Chart("Learning rate", "rate")
+        self._charts = (self.loss, self.accuracy, self.rate)
+        self.runs = QListWidget()
+        self.runs.setAccessibleName("Earlier runs")
+        self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._no_runs = label("Train again, and this run stays here to compare.", "muted", True)
+        self._no_runs.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._keys = label("— Training"), label("● Validation", "warm")
+        self._accuracy_title = label("Accuracy, %", "strong")
+
+        self._grid = grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setHorizontalSpacing(16)
+        grid.addLayout(row(label("Loss", "strong"), STRETCH, *self._keys, spacing=12), 0, 0)
+        grid.addWidget(self._accuracy_title, 0, 1)
+        grid.addWidget(self.loss, 1, 0)
+        grid.addWidget(self.accuracy, 1, 1)
+        grid.addWidget(label("Learning rate", "strong"), 2, 0)
+        grid.addWidget(label("Earlier runs", "strong"), 2, 1)
+        grid.addWidget(self.rate, 3, 0)
+        grid.addLayout(column(self.runs, self._no_runs), 3, 1)
+        for index in (0, 1):
+            grid.setColumnStretch(index, 1)
+        grid.setRowStretch(1, 2)
+        grid.setRowStretch(3, 1)
+        self.rate.setMaximumHeight(150)
+        self.runs.setMaximumHeight(150)
+
+        self.runs.itemChanged.connect(self._show_earlier)
+        trainer.advanced.connect(self._show_latest)
+        trainer.changed.connect(self.refresh)
+        document.changed.connect(self.refresh)
+        self.loss.themed(self._paint_keys)
+        self.refresh()
+
+    def refresh(self) -> None:
+        runs = list(self._document.pipeline.model.runs)
+        earlier = runs if self._trainer.control else runs[:-1]
+        if earlier != self._earlier or not earlier:
+            self._earlier = earlier
+            self._list_earlier()
+        self._show_latest()
+
+    def _show_latest(self) -> None:
+        runs, trainer = self._document.pipeline.model.runs, self._trainer
+        reports: Sequence[Report] = ()
+        validations: Sequence[Validation] = ()
+        if source := trainer if trainer.control else runs[-1] if runs else None:
+            reports, validations = source.reports[:], source.validations[:]
+        for chart in self._charts:
+            chart.show_run(reports, validations)
+        if reports and (classifies := reports[0].accuracy is not None) == self.accuracy.isHidden():
+            self.accuracy.setVisible(classifies)
+            self._accuracy_title.setVisible(classifies)
+            self._grid.addWidget(self.loss, 1, 0, 1, 1 if classifies else 2)
+
+    def _list_earlier(self) -> None:
+        self.runs.clear()
+        for index, run in reversed(list(enumerate(self._earlier))):
+            last = (run.validations or run.reports)[-1:]
+            item = QListWidgetItem(" · ".join((f"Run {index + 1}", *map(score, last), run.label)))
+            item.setData(_RUN, index)
+            recent = self.runs.count() < len(_EARLIER)
+            item.setCheckState(Qt.CheckState.Checked if recent else Qt.CheckState.Unchecked)
+            self.runs.addItem(item)
+        self.runs.setVisible(bool(self._earlier))
+        self._no_runs.setVisible(not self._earlier)
+        self._show_earlier()
+
+    def _show_earlier(self) -> None:
+        shown: list[Run] = []
+        self.runs.blockSignals(True)
+        for item in map(self.runs.item, range(self.runs.count())):
+            swatch = QPixmap(14, 3)
+            swatch.fill(Qt.GlobalColor.transparent)
+            if item.checkState() == Qt.CheckState.Checked and len(shown) < len(_EARLIER):
+                swatch.fill(colour(_EARLIER[len(shown)]))
+                shown.append(self._earlier[item.data(_RUN)])
+            else:
+                item.setCheckState(Qt.CheckState.Unchecked)
+            item.setIcon(QIcon(swatch))
+        self.runs.blockSignals(False)
+        for chart in self._charts:
+            chart.show_earlier(shown)
+
+    def _paint_keys(self) -> None:
+        self._keys[0].setStyleSheet(f"color: {colour('accent').name()}")
+        self._show_earlier()

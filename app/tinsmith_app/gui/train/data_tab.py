@@ -1,0 +1,231 @@
+"""Where the samples come from, how they are split, and how they are prepared."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from tinsmith.data import DataSource, Preprocessing, typed
+from tinsmith.data.pixels import image_shape
+from tinsmith.data.tables import SUFFIXES as TABLES
+from tinsmith.text import counted, dimensions
+from tinsmith.workflow import choosing
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.file_actions import DATA_PATTERNS, FileActions
+from tinsmith_app.gui.train.edits import Edits
+from tinsmith_app.gui.train.form import Form, When, scrolling
+from tinsmith_app.gui.widgets import ElidedLabel, column, holder, label, menu_button, row, tooltip
+
+_CHANNELS = {None: "As saved", "rgb": "RGB", "bgr": "BGR", "grey": "Grey"}
+_DECIMALS = {None: "As the file shows", "point": "Point: 1.5", "comma": "Comma: 1,5"}
+_NUMBERS = "A number, a fraction such as 1/255, or one for each channel."
+
+
+class DataTab(QWidget):
+    def __init__(
+        self, document: Document, figures: Figures, files: FileActions, edits: Edits
+    ) -> None:
+        super().__init__()
+        self._document, self._figures, self._files, self._edits = document, figures, files, edits
+        self.form = form = Form()
+        self.sources: dict[str, Callable[[], object]] = {
+            "File…": files.choose_data,
+            "Folder with one for each class…": self.choose_folder,
+            "The example digits": self.use_example,
+            "Download MNIST (11 MB)": self.download,
+        }
+        self.summary = label(role="muted", wrap=True)
+        self._add_path("Samples", lambda: self._data and self._data.path, "None yet", self.sources)
+        form.add("", self.summary, self._describe)
+        self._add_table_fields()
+        self._add_split_fields()
+        self._add_preprocessing_fields()
+        form.setContentsMargins(0, 0, 4, 0)
+        self.setLayout(column(scrolling(form)))
+        form.failed.connect(document.jobs.failed)
+        for signal in (document.changed, edits.refused, figures.samples.changed):
+            signal.connect(form.refresh)
+
+    @property
+    def _data(self) -> DataSource | None:
+        return self._document.pipeline.project.data
+
+    @property
+    def _steps(self) -> Preprocessing:
+        return self._document.pipeline.project.preprocessing
+
+    def choose_folder(self) -> None:
+        if path := self._files.ask_for_folder("Choose a folder of samples"):
+            self._files.use_data(path)
+
+    def use_example(self) -> None:
+        self._edits.make("Choose Data", choosing.with_example_digits, "Reading samples")
+
+    def download(self) -> None:
+        self._edits.make("Choose Data", choosing.with_mnist, "Downloading MNIST")
+
+    def _put(self, field: str, value: object) -> None:
+        self._edits.make(
+            "Change Samples",
+            lambda pipeline, job: choosing.with_sample_settings(pipeline, job, **{field: value}),
+        )
+
+    def _bound(self, field: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+        def get() -> Any:
+            return getattr(self._steps if hasattr(self._steps, field) else self._data, field)
+
+        return get, partial(self._put, field)
+
+    def _choose(self, field: str, title: str, kinds: str) -> None:
+        path = self._files.ask_to_open(title, kinds) if kinds else self._files.ask_for_folder(title)
+        if path:
+            self._put(field, path)
+
+    def _add_path(
+        self,
+        title: str,
+        get: Callable[[], str | None],
+        absent: str,
+        actions: dict[str, Callable[[], object]],
+        when: When = lambda: True,
+    ) -> None:
+        name, choose = ElidedLabel(), menu_button("Choose", actions)
+
+        def show() -> None:
+            name.setText(Path(get() or absent).name)
+            name.setToolTip(tooltip(get() or ""))
+
+        line = row(name, choose)
+        line.setStretch(0, 1)
+        self.form.add(title, holder(line), when, show)
+        self.form.fields[title] = choose
+        choose.setAccessibleName(f"Choose: {title}")
+
+    def _describe(self) -> bool:
+        feed = self._figures.samples.value if self._data else None
+        if feed:
+            dataset = feed.dataset
+            shape = f"{dimensions(dataset.sample_shape)} {dataset.inputs[0].dtype}"
+            lines = (f"{counted(len(feed), 'sample')} of {shape}.", *dataset.notes)
+            self.summary.setText(" ".join(lines)[:400])
+        return feed is not None
+
+    def _is_table(self) -> bool:
+        """Logs in folders have a window, or else cannot be read."""
+        if (data := self._data) is None:
+            return False
+        unread = self._figures.samples.problem and not self._steps.resize
+        logs = (data.window or unread) and not Path(data.path).suffix
+        return bool(logs) or Path(data.path).suffix.lower() in TABLES
+
+    def _has_pixels(self) -> bool:
+        feed = self._figures.samples.value
+        if self._steps.moves_pixels or feed is None:
+            return self._steps.moves_pixels or (self._data is not None and not self._is_table())
+        return not self._is_table() and image_shape(feed.dataset.sample_shape) is not None
+
+    def _add_table_fields(self) -> None:
+        form, when = self.form, self._is_table
+        form.heading("Table", when)
+        get_label, get_columns = self._bound("label")[0], self._bound("columns")[0]
+        form.text(
+            "Predict",
+            lambda: "none" if get_label() == () else typed.spell_columns(get_label() or ()),
+            lambda text: self._put("label", typed.parse_columns(text) if text.strip() else None),
+            hint="The column of labels",
+            when=when,
+            tip="Headings or column numbers, between commas.",
+        )
+        form.text(
+            "From columns",
+            lambda: typed.spell_columns(get_columns() or ()),
+            lambda text: self._put("columns", typed.parse_columns(text) or None),
+            hint="All with numbers",
+            when=when,
+        )
+        for title, field, zero, shown in (
+            ("Window", "window", "None: a sample in each row", when),
+            ("Stride", "stride", "Half a window", lambda: when() and self._bound("window")[0]()),
+        ):
+            get, put = self._bound(field)
+            form.whole(
+                title,
+                get,
+                partial(lambda put, rows: put(rows or None), put),
+                (1, 1 << 24),
+                zero=zero,
+                unit="rows",
+                when=shown,
+            )
+        form.pick("Decimal mark", _DECIMALS, *self._bound("decimal"), when=when)
+
+    def _add_split_fields(self) -> None:
+        form, title = self.form, "Choose samples to validate on"
+        form.heading("Validation", lambda: self._data)
+        actions: dict[str, Callable[[], object]] = {
+            "A share of the samples": partial(self._put, "validation", None),
+            "File…": partial(
+                self._choose, "validation", title, f"Samples ({' '.join(DATA_PATTERNS)})"
+            ),
+            "Folder…": partial(self._choose, "validation", title, ""),
+        }
+        separate = self._bound("validation")[0]
+        self._add_path("Validate on", separate, "A share", actions, lambda: self._data)
+
+        def is_split() -> bool:
+            return self._data is not None and separate() is None
+
+        get, put = self._bound("validation_share")
+        form.whole(
+            "Held out",
+            lambda: round(100 * get()),
+            lambda percent: put(percent / 100),
+            (1, 90),
+            zero="Nothing",
+            unit="%",
+            when=is_split,
+        )
+        tip = "Decides which samples are held out."
+        form.whole("Split seed", *self._bound("seed"), (0, 999_999), when=is_split, tip=tip)
+
+    def _add_preprocessing_fields(self) -> None:
+        form, when = self.form, self._has_pixels
+        form.heading("Preprocessing")
+        form.text(
+            "Resize to",
+            lambda: dimensions(self._steps.resize) if self._steps.resize else "",
+            lambda text: self._put("resize", typed.parse_size(text)),
+            hint="Height × width",
+            when=when,
+        )
+        fits = {False: "Stretch", True: "Crop the middle"}
+        form.pick("Proportions", fits, *self._bound("crop"), when=lambda: self._steps.resize)
+        form.pick("Channels", _CHANNELS, *self._bound("channels"), when=when)
+        form.tick("Swap height and width", *self._bound("transpose"), when=when)
+        kinds = "Mean images (*.binaryproto *.npy)"
+        actions: dict[str, Callable[[], object]] = {
+            "File…": partial(self._choose, "mean_image", "Choose a mean image", kinds),
+            "None": partial(self._put, "mean_image", None),
+        }
+        self._add_path(
+            "Mean image",
+            lambda: self._steps.mean_image,
+            "None",
+            actions,
+            lambda: when() or self._steps.mean_image,
+        )
+        for title in ("Mean", "Scale"):
+            self._add_numbers(title)
+        form.add("", label("The model gets (sample − mean) × scale.", "muted"))
+
+    def _add_numbers(self, title: str) -> None:
+        get, put = self._bound(title.lower())
+        self.form.text(
+            title,
+            lambda: typed.spell_numbers(get()),
+            lambda text: put(typed.parse_numbers(text)),
+            tip=_NUMBERS,
+        )

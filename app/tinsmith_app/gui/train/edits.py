@@ -1,0 +1,54 @@
+"""The pane's edits, made off the GUI thread and in the order they were asked for."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import TypeAlias
+
+from PySide6.QtCore import QObject, Signal
+
+from tinsmith.progress import Progress
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.gui.document import Document
+
+Change: TypeAlias = Callable[[Pipeline, Progress], Pipeline]
+_KEY = "train edit"
+
+
+class Edits(QObject):
+    refused = Signal()
+    """So that a form can show the old value again."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self._waiting: deque[Callable[[], object]] = deque()
+
+    def make(self, description: str, change: Change, stage: str = "") -> None:
+        self.then(lambda: self._start(description, change, stage))
+
+    def then(self, action: Callable[[], object]) -> None:
+        """Once the edits before it are made. It is dropped if one fails or is cancelled."""
+        if _KEY not in self._document.jobs.running:
+            self._waiting.clear()
+        self._waiting.append(action)
+        self._go_on()
+
+    def _go_on(self) -> None:
+        while self._waiting and _KEY not in self._document.jobs.running:
+            self._waiting.popleft()()
+
+    def _start(self, description: str, change: Change, stage: str) -> None:
+        document, base = self._document, self._document.pipeline
+
+        def finish(result: Pipeline) -> None:
+            if document.pipeline is not base:
+                self._start(description, change, stage)
+                return
+            document.edit(description, result)
+            self._go_on()
+
+        document.jobs.start(_KEY, stage, lambda job: change(base, job), finish, self._refuse)
+
+    def _refuse(self, message: str) -> None:
+        self._document.jobs.failed.emit(message)
+        self.refused.emit()

@@ -1,0 +1,168 @@
+"""The buttons that steer a run, and a line on how it is going."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from tinsmith.train.events import Report, Validation
+from tinsmith.train.snapshots import SnapshotInfo
+from tinsmith.workflow import training
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.train.edits import Edits
+from tinsmith_app.gui.train.trainer import Trainer
+from tinsmith_app.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    column,
+    label,
+    menu_button,
+    row,
+    set_role,
+)
+
+_LISTED_SNAPSHOTS = 12
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def score(point: Report | Validation) -> str:
+    return f"loss {point.loss:.4g}" if point.accuracy is None else f"{100 * point.accuracy:.1f} %"
+
+
+class RunBar(QWidget):
+    def __init__(
+        self,
+        document: Document,
+        figures: Figures,
+        files: FileActions,
+        edits: Edits,
+        trainer: Trainer,
+        go_on: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self._document, self._figures, self._files = document, figures, files
+        self._edits, self._trainer = edits, trainer
+        self.train_button = button("Train", lambda: edits.then(trainer.train), "primary")
+        self.pause_button = button("Pause", trainer.pause_or_resume)
+        self.stop_button = button("Stop", trainer.stop)
+        self.stop_button.setToolTip("End now, and keep what has been learnt.")
+        self.resume_button = menu_button("Resume", {})
+        self.resume_button.setToolTip("Go on from a snapshot, exactly as that run would have.")
+        self.next_button = button("Go on to Quantize", go_on)
+        self.headline, self.detail = ElidedLabel("strong"), label(role="muted", wrap=True)
+        buttons = row(
+            self.train_button, self.resume_button, self.pause_button, self.stop_button, spacing=6
+        )
+        words = column(self.headline, self.detail, spacing=1)
+        layout = row(column(buttons, STRETCH), words, column(self.next_button, STRETCH), spacing=16)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._list_snapshots([])
+        for signal in (document.changed, figures.samples.changed, trainer.changed):
+            signal.connect(self.refresh)
+        trainer.advanced.connect(self._show_words)
+        trainer.changed.connect(self.find_snapshots)
+        document.opened.connect(self.find_snapshots)
+        document.history.cleanChanged.connect(self._notice_saving)
+
+    def refresh(self) -> None:
+        control, pipeline = self._trainer.control, self._document.pipeline
+        trained = bool(pipeline.model.runs) and not pipeline.model.untrained
+        had_focus = self.train_button.hasFocus() or self.stop_button.hasFocus()
+        for each in (self.pause_button, self.stop_button):
+            each.setVisible(control is not None)
+            each.setEnabled(control is not None and not control.stopped)
+        for each in (self.train_button, self.resume_button):
+            each.setVisible(control is None)
+            each.setEnabled(not self._obstacle())
+        if had_focus:
+            (self.pause_button if control else self.train_button).setFocus()
+        self.pause_button.setText("Go on" if control and control.paused else "Pause")
+        more = not (pipeline.model.untrained or pipeline.project.training.from_scratch)
+        self.train_button.setText("Train more" if trained and more else "Train")
+        self.next_button.setVisible(trained and control is None)
+        set_role(self.train_button, "" if trained else "primary")
+        set_role(self.next_button, "primary")
+        self._show_words()
+
+    def _obstacle(self) -> str:
+        pipeline = self._document.pipeline
+        if not pipeline.model.imported.is_float:
+            return "This file is quantized. Open the float model that it came from."
+        design = pipeline.project.model.design
+        if design and pipeline.model.blockers:
+            return "A layer does not fit the one before it. The Layers tab says why."
+        if pipeline.project.data is None:
+            return "Choose the samples to learn from."
+        if self._figures.samples.problem:
+            return "The samples do not suit the model yet. The Samples tab says why."
+        return training.backend_problem(pipeline.project.training.backend) or ""
+
+    def _show_words(self) -> None:
+        headline, detail, role = self._progress() if self._trainer.control else self._standing()
+        self.headline.setText(headline)
+        self.detail.setText(detail)
+        set_role(self.headline, role)
+
+    def _progress(self) -> tuple[str, str, str]:
+        trainer = self._trainer
+        if not trainer.reports:
+            return "Starting…", "The first points will follow.", "strong"
+        last, paused = trainer.reports[-1], trainer.control and trainer.control.paused
+        facts = [f"Epoch {last.epoch:.1f}", f"training {score(last)}"]
+        facts += [f"validation {score(point)}" for point in trainer.validations[-1:]]
+        pace = f"{last.samples_per_second:,.0f} samples a second"
+        left = "paused" if paused else f"{duration(last.seconds_left)} left"
+        return " · ".join(facts), f"Step {last.step:,} · {pace} · {left}", "strong"
+
+    def _standing(self) -> tuple[str, str, str]:
+        pipeline, outcome = self._document.pipeline, self._trainer.outcome
+        if obstacle := self._obstacle():
+            return "Not ready to train", obstacle, "strong"
+        runs, notes = pipeline.model.runs, []
+        run = runs[-1] if runs and not pipeline.model.untrained else None
+        if outcome and outcome.pipeline.project.model == pipeline.project.model:
+            run, notes = outcome.run, outcome.notes
+        if run is None:
+            fresh = pipeline.model.untrained or pipeline.project.training.from_scratch
+            how = "Untrained layers start from seeded weights." if fresh else ""
+            return "Ready to train", how or "It goes on from the model's own weights.", "strong"
+        detail = " ".join((run.message, *notes))
+        if run.ending in ("diverged", "failed"):
+            return f"The run {run.ending}", detail, "bad"
+        kept = [point for point in run.validations if point.step == run.kept_step]
+        result = "".join(f": {score(point)} in validation" for point in kept[-1:])
+        return f"Trained in {duration(run.seconds)}{result}", detail, "good"
+
+    def _notice_saving(self, clean: bool) -> None:
+        if clean and self.isVisible():
+            self.find_snapshots()
+
+    def find_snapshots(self) -> None:
+        if self._trainer.control is None:
+            folder = self._trainer.snapshots
+            self._document.jobs.start(
+                "snapshots", "", lambda job: training.snapshots_in(folder), self._list_snapshots
+            )
+
+    def _list_snapshots(self, snapshots: list[SnapshotInfo]) -> None:
+        menu: QMenu = self.resume_button.menu()
+        menu.clear()
+        for each in snapshots[:_LISTED_SNAPSHOTS]:
+            title = f"From step {each.step:,} of {each.total_steps:,}"
+            resume = partial(self._edits.then, partial(self._trainer.train, each.path))
+            menu.addAction(title).triggered.connect(lambda checked, resume=resume: resume())
+        menu.addAction("From a snapshot file…").triggered.connect(self._choose_snapshot)
+
+    def _choose_snapshot(self) -> None:
+        if path := self._files.ask_to_open("Resume from a snapshot", "Snapshots (*.npz)"):
+            self._edits.then(partial(self._trainer.train, path))

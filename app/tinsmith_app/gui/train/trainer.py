@@ -1,0 +1,115 @@
+"""One run at a time: starting it, steering it, and making its weights an undoable edit."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from tinsmith.progress import Progress
+from tinsmith.train.events import Control, Report, Validation
+from tinsmith.train.loop import Watcher
+from tinsmith.workflow import training
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.jobs import Job
+
+Work: TypeAlias = Callable[[Pipeline, Watcher, Control, Progress], training.Trained]
+_KEY = "train"
+_REDRAW_MILLISECONDS = 125
+_TRAINED_WITH = ("model", "quantization", "labels", "data", "preprocessing")
+
+
+class Trainer(QObject):
+    changed = Signal()
+    """It started, paused, went on or ended."""
+    advanced = Signal()
+    """There are new points. It comes a few times a second, however fast they do."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self.control: Control | None = None
+        """Only during a run."""
+        self.reports: list[Report] = []
+        self.validations: list[Validation] = []
+        self.outcome: training.Trained | None = None
+        self._heard = (0, 0)
+        self._timer = QTimer(self, interval=_REDRAW_MILLISECONDS)
+        self._timer.timeout.connect(self._announce)
+        document.jobs.changed.connect(self._notice_end)
+
+    @property
+    def job(self) -> Job | None:
+        return self._document.jobs.running.get(_KEY)
+
+    @property
+    def snapshots(self) -> Path:
+        return training.snapshot_folder(self._document.pipeline, self._document.path)
+
+    def train(self, resume: Path | None = None) -> None:
+        folder = self.snapshots
+        self.start(
+            "Train", lambda *arguments: training.train(*arguments, snapshots=folder, resume=resume)
+        )
+
+    def start(self, description: str, work: Work) -> None:
+        if self.control:
+            return
+        base, control = self._document.pipeline, Control()
+        reports, validations = list[Report](), list[Validation]()
+
+        def run(job: Job) -> training.Trained:
+            def watch(event: Report | Validation) -> None:
+                if isinstance(event, Validation):
+                    validations.append(event)
+                else:
+                    reports.append(event)
+                    if len(reports) == 1:
+                        job.post(self._announce)
+
+            return work(base, watch, control, job)
+
+        self._document.jobs.start(
+            _KEY, "Preparing to train", run, lambda outcome: self._keep(description, base, outcome)
+        )
+        self.control, self.reports, self.validations = control, reports, validations
+        self.outcome, self._heard = None, (0, 0)
+        self._timer.start()
+        self.changed.emit()
+
+    def pause_or_resume(self) -> None:
+        if self.control:
+            (self.control.resume if self.control.paused else self.control.pause)()
+            self.changed.emit()
+
+    def stop(self) -> None:
+        """Keeps what has been learnt. Before the first step, there is nothing to wait for."""
+        if self.control and self.reports:
+            self.control.stop()
+            self.changed.emit()
+        else:
+            self._document.jobs.cancel(_KEY)
+
+    def _announce(self) -> None:
+        if self._heard != (heard := (len(self.reports), len(self.validations))):
+            self._heard = heard
+            self.advanced.emit()
+
+    def _keep(self, description: str, base: Pipeline, outcome: training.Trained) -> None:
+        """Edits made meanwhile stay, such as another board, unless the weights depend on them."""
+        now = self._document.pipeline.project
+        meanwhile = {
+            field: getattr(now, field)
+            for field in now.__struct_fields__
+            if field not in _TRAINED_WITH and getattr(now, field) != getattr(base.project, field)
+        }
+        self.outcome = outcome
+        if outcome.pipeline is not base:
+            self._document.edit(description, outcome.pipeline.edited(**meanwhile))
+
+    def _notice_end(self) -> None:
+        if self.control and self.job is None:
+            self.control = None
+            self._timer.stop()
+            self.changed.emit()
