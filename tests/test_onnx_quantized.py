@@ -26,6 +26,7 @@ FORMS = {
         "quant_format": quantization.QuantFormat.QOperator,
         "activation_type": UINT8,
         "per_channel": True,
+        "reduce_range": True,  # or onnxruntime's own sums saturate on processors without VNNI
     },
     "qlinear, asymmetric weights": {
         "quant_format": quantization.QuantFormat.QOperator,
