@@ -1,16 +1,24 @@
 """Samples as people save them."""
 
 import gzip
+import itertools
+import json
 import struct
 
 import numpy as np
 import pytest
+from PIL import Image
 
+from support.targets import command
 from tinsmith import TinsmithError
-from tinsmith.data import Dataset, Feed, Preprocessing, read_dataset
-from tinsmith.data.feed import parse_numbers, spell_numbers
+from tinsmith.data import Dataset, Feed, Preprocessing, hold_out, read_dataset
+from tinsmith.data.pixels import move_pixels
+from tinsmith.data.typed import parse_numbers, spell_numbers
 from tinsmith.graph import Tensor
 from tinsmith.numerics import FLOAT32, Affine
+from tinsmith.project import example_path, save_project
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.samples import with_samples
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (6, 4, 5, 3), np.uint8)
 CLASSES = np.array([0, 2, 1, 1, 0, 2])
@@ -113,3 +121,138 @@ def test_numbers_are_read_as_typed_and_survive_being_shown(text, numbers):
 def test_an_unclear_number_is_refused(text, says):
     with pytest.raises(TinsmithError, match=says):
         parse_numbers(text)
+
+
+def test_a_name_for_each_sample_does_not_name_the_classes(tmp_path):
+    for names, kept in (("abc", "abc"), ("abcdef", "")):
+        np.savez(tmp_path / "d.npz", x=IMAGES, y=CLASSES, names=list(names))
+        assert read_dataset(tmp_path / "d.npz").names == tuple(kept)
+
+
+def test_labels_may_be_names_or_quantities(tmp_path):
+    np.savez(tmp_path / "a.npz", x=IMAGES, y=["b", "A", "a ", "c", "a ", "B"])
+    named = read_dataset(tmp_path / "a.npz")
+    assert named.classes.tolist() == [1, 0, 0, 2, 0, 1] and named.names == ("a", "b", "c")
+    assert named.numbered_as(["x", "C", "b", "a"]).classes.tolist() == [2, 3, 3, 1, 3, 2]
+    assert "class 'c'" in named.numbered_as(["a", "b"]).unlabelled_because
+    for values in (CLASSES - 0.5, CLASSES * 1000):
+        np.savez(tmp_path / "b.npz", x=IMAGES, y=values)
+        quantities = read_dataset(tmp_path / "b.npz")
+        assert quantities.continuous and quantities.targets.tolist() == values[:, None].tolist()
+
+
+@pytest.mark.parametrize("labels", [1, 2])
+def test_cifar_batches_are_read_alone_or_by_the_folder(labels, tmp_path):
+    planes = np.random.default_rng(0).integers(0, 256, (6, 3, 32, 32), np.uint8)
+    records = np.hstack([np.zeros((6, labels - 1)), CLASSES[:, None], planes.reshape(6, -1)])
+    for number, part in enumerate(np.split(records.astype(np.uint8), 2), 1):
+        part.tofile(tmp_path / f"data_batch_{number}.bin")
+    listed = "batches.meta.txt" if labels == 1 else "fine_label_names.txt"
+    (tmp_path / listed).write_text("ship\ncat\ndog\n\n")
+    whole = read_dataset(tmp_path)
+    assert np.array_equal(whole.inputs[0], planes.transpose(0, 2, 3, 1))
+    assert whole.classes.tolist() == CLASSES.tolist() and whole.names == ("ship", "cat", "dog")
+    assert len(read_dataset(tmp_path / "data_batch_2.bin")) == 3
+    (tmp_path / "data_batch_2.bin").write_bytes(b"\0" * 5000)
+    with pytest.raises(TinsmithError, match="not a CIFAR batch"):
+        read_dataset(tmp_path / "data_batch_2.bin")
+
+
+def _save_images(folder, images, names):
+    for index, (image, name) in enumerate(zip(images, names, strict=True)):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / name / f"{index}.PNG")
+
+
+def test_a_folder_of_images_has_a_class_for_each_folder(tmp_path):
+    _save_images(tmp_path, [*IMAGES[:2], IMAGES[2, ..., 0]], ["dog", "Cat", "dog"])
+    for litter in ("dog/.DS_Store", "dog/._0.PNG", "dog/Thumbs.db", "dog/a.heic", "README"):
+        (tmp_path / litter).write_text("?")
+    dataset = read_dataset(tmp_path)
+    assert dataset.names == ("Cat", "dog") and dataset.class_counts().tolist() == [1, 2]
+    assert np.array_equal(dataset.inputs[0], [IMAGES[1], IMAGES[0], IMAGES[2][..., [0, 0, 0]]])
+    assert "a.heic" in dataset.notes[0]
+
+    Image.new("RGB", (9, 7)).save(tmp_path / "dog/big.bmp")
+    with pytest.raises(TinsmithError, match=r"big.bmp is 7×9.*--resize"):
+        read_dataset(tmp_path)
+    assert read_dataset(tmp_path, steps=Preprocessing(resize=(4, 4))).sample_shape == (4, 4, 3)
+    (tmp_path / "dog/big.bmp").write_bytes(b"BM12")
+    with pytest.raises(TinsmithError, match=r"big.bmp is damaged"):
+        read_dataset(tmp_path)
+
+
+def test_an_image_is_read_as_a_viewer_shows_it(tmp_path):
+    def read(image, **options):
+        image.save(tmp_path / "a.png", **options)
+        return read_dataset(tmp_path / "a.png").inputs[0][0]
+
+    upright = Image.Exif()
+    upright[0x112] = 6
+    assert np.array_equal(read(Image.fromarray(IMAGES[0]), exif=upright), np.rot90(IMAGES[0], -1))
+    assert (read(Image.new("RGBA", (2, 2), (9, 9, 9, 0))) == 255).all()
+    assert (read(Image.fromarray(np.full((2, 2), 0x8040, np.uint16))) == 0x80).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_resizing_and_grey_agree_with_pillow(seed):
+    chance = np.random.default_rng(seed)
+    image = chance.integers(0, 256, (*chance.integers(4, 90, 2), 3), np.uint8)
+    height, width = map(int, chance.integers(1, 40, 2))
+    theirs = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
+    ours = move_pixels("", image[None], Preprocessing(resize=(height, width)))[0]
+    assert np.abs(ours.astype(int) - np.asarray(theirs)).max() <= 1
+    grey = move_pixels("", image[None], Preprocessing(channels="grey"))[0, ..., 0]
+    assert np.array_equal(grey, Image.fromarray(image).convert("L"))
+
+
+def test_steps_apply_in_order_and_the_mean_is_in_the_models_terms():
+    mean = np.arange(48, dtype=np.float32).reshape(1, 3, 4, 4)
+    steps = Preprocessing(crop=True, resize=(4, 4), channels="bgr", transpose=True, mean=(1, 2, 3))
+    feed = Feed(Dataset("d", (IMAGES,)), [Tensor("x", (1, 3, 4, 4))], steps, mean)
+    expected = IMAGES[:, :, :4, ::-1].transpose(0, 3, 2, 1) - mean - [[[1]], [[2]], [[3]]]
+    assert np.array_equal(feed.batch(np.arange(6))[0], expected)
+    with pytest.raises(TinsmithError, match="mean image is 1×3×4×2"):
+        Feed(feed.dataset, [Tensor("x", (1, 3, 4, 4))], steps, mean[..., :2])
+
+
+def test_a_split_is_seeded_and_keeps_each_classs_share():
+    classes = np.repeat([0, 1, 2], [100, 30, 1])
+    values = np.arange(131, dtype=np.float32)[:, None]
+    feed = Feed(Dataset("d", (values,), classes), [Tensor("x", (1, 1))], Preprocessing())
+    first, again, other = (hold_out(feed, 0.2, seed) for seed in (1, 1, 2))
+    held = first.validation
+    assert np.bincount(held.classes).tolist() == [20, 6]
+    assert sorted([*first.training.indexes, *held.indexes]) == list(range(131))
+    assert held.indexes.tolist() == again.validation.indexes.tolist()
+    assert held.indexes.tolist() != other.validation.indexes.tolist()
+    assert held.batch(np.array([3]))[0].item() == held.indexes[3] and values[-1] == 130
+    assert hold_out(feed, 0, 0).validation is None
+
+
+def test_the_command_line_takes_a_folder_of_photographs_of_any_size(tmp_path):
+    test = np.load(example_path().with_name("test.npz"))
+    sizes = itertools.cycle([(56, 56), (100, 100)])
+    pictures = [Image.fromarray(x.squeeze()).convert("RGB") for x in test["x"][:30]]
+    pictures = [np.asarray(picture.resize(next(sizes))) for picture in pictures]
+    _save_images(tmp_path / "set", pictures, map(str, test["y"][:30]))
+    result = command("eval", example_path(), "--data", tmp_path / "set", "--json")
+    assert json.loads(result.stdout)["correct"] >= 29
+    image = next((tmp_path / "set" / "7").iterdir())
+    command("run", example_path(), "--input", image, "-o", tmp_path / "y.npy")
+    assert np.load(tmp_path / "y.npy").argmax() == 7
+
+
+def test_every_setting_is_kept_in_the_project(tmp_path):
+    test = example_path().with_name("test.npz")
+    np.save(tmp_path / "mean.npy", np.full((28, 28), 3.0))
+    options = {"mean": str(tmp_path / "mean.npy"), "resize": "28", "transpose": True}
+    pipeline = with_samples(Pipeline.open(example_path()), test, validation=test, **options)
+    save_project(pipeline.project, tmp_path / "p.toml")
+    assert 'mean_image = "mean.npy"' in (tmp_path / "p.toml").read_text()
+    reopened = Pipeline.open(tmp_path / "p.toml")
+    assert reopened.project == pipeline.project
+    expected = (np.float32(np.load(test)["x"][0]).squeeze().T - 3) * np.float32(1 / 255)
+    assert np.array_equal(reopened.split.validation.batch(np.array([0]))[0].squeeze(), expected)
+    with pytest.raises(TinsmithError, match="validation_share"):
+        pipeline.with_data(validation_share=2)
