@@ -49,6 +49,15 @@ def with_mnist(pipeline: Pipeline, progress: Progress = silent) -> Pipeline:
     return with_samples(pipeline, training, progress, validation=test)
 
 
+def held_out(pipeline: Pipeline) -> Pipeline:
+    """For judging a model that was trained here: its feed is what training did not see."""
+    if not pipeline.model.runs or pipeline.split.validation is None:
+        return pipeline
+    result = pipeline.edited()
+    result.feed = pipeline.split.validation
+    return result
+
+
 def with_sample_settings(
     pipeline: Pipeline, progress: Progress = silent, **changes: Any
 ) -> Pipeline:
