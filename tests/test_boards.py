@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from support import needs
 from support.targets import command
 from tinsmith import TinsmithError
-from tinsmith.codegen.ctext import render
 from tinsmith.device import flashing
 from tinsmith.device.boards import OpenOcd, board_names, load_board
 from tinsmith.device.firmware import build_firmware
 from tinsmith.device.image import read_image
+from tinsmith.device.linking import linker_script
 from tinsmith.device.toolchain import LINKER_SCRIPT, link_elf
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import Cancelled, silent
@@ -43,7 +43,7 @@ def test_overlapping_regions_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("toolchain", ["clang", "gcc"])
-@pytest.mark.parametrize(("sizes", "lacks"), [({"ram_kb": 6}, "RAM"), ({"flash_kb": 12}, "flash")])
+@pytest.mark.parametrize(("sizes", "lacks"), [({"ram_kb": 6}, "R"), ({"flash_kb": 12}, "F")])
 def test_a_near_miss_says_how_many_bytes_are_lacking(digits, sizes, lacks, toolchain, tmp_path):
     pipeline = digits.with_target(_board_file(tmp_path, **sizes), needs.toolchain(toolchain))
     with pytest.raises(TinsmithError, match=rf"needs [\d,]+ bytes more {lacks} than the Mine"):
@@ -83,7 +83,7 @@ def test_what_would_fail_on_silicon_faults(statement, says):
         __attribute__((used, section(".vectors"))) static void (*const vectors[])(void) =
             {{(void (*)(void))0x20000400, _start}};
     """
-    script = render("cortex_m.ld", board=VIRTUAL, stack_bytes=1024)
+    script = linker_script(VIRTUAL)
     image = read_image(link_elf({"main.c": source, LINKER_SCRIPT: script}, "clang", silent))
     with VirtualBoard(image, VIRTUAL) as chip:
         chip.process.wait(60)
@@ -166,7 +166,7 @@ def test_the_compiler_needs_no_home_folder(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(tmp_path / "file" / "cache"))
     source = "volatile int seed = 0x12345678; void _start(void) { for (;;) { seed++; } }"
-    script = render("cortex_m.ld", board=VIRTUAL, stack_bytes=1024)
+    script = linker_script(VIRTUAL)
     image = read_image(link_elf({"main.c": source, LINKER_SCRIPT: script}, "clang", silent))
     assert all(address >> 24 == 0x08 for address, _ in image.segments)
     assert image.segments[-1][1].endswith(b"\x78\x56\x34\x12")

@@ -12,7 +12,6 @@ import serial
 from support import needs
 from support.targets import shell
 from tinsmith import TinsmithError, engine
-from tinsmith.device.firmware import STACK_BYTES
 from tinsmith.device.link import Link
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.workflow import deploy, predict
@@ -41,7 +40,7 @@ def test_a_person_can_ask_for_help_run_a_sample_and_read_the_scores(chip, digits
         assert "sample 2" in shell(link, "run")
         about = shell(link, "info")
         assert "digits.onnx" in about and "168 MHz" in about
-        assert int(re.search(r"stack: +(\d+)", about)[1]) < STACK_BYTES * 3 / 4
+        assert int(re.search(r"stack: +(\d+)", about)[1]) < digits.board.stack_bytes * 3 / 4
         assert "Tinsmith: digits.onnx" in shell(link, "reset")
         assert "no scores yet" in shell(link, "scores")
 
@@ -100,8 +99,8 @@ def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path)
     np.testing.assert_allclose(outputs, engine.run(pipeline.graph, inputs)[0], rtol=0, atol=1e-5)
 
 
-def test_a_stack_overflow_reaches_the_host_as_a_crash(digits, tmp_path, monkeypatch):
-    monkeypatch.setattr("tinsmith.device.firmware.STACK_BYTES", 192)
-    firmware = deploy.build(digits)
+def test_a_stack_overflow_reaches_the_host_as_a_crash(digits, tmp_path):
+    (tmp_path / "b.toml").write_text('like = "virtual"\nstack_bytes = 192')
+    firmware = deploy.build(digits.with_target(str(tmp_path / "b.toml")))
     with _under_qemu(firmware, tmp_path) as link, pytest.raises(TinsmithError, match="crashed"):
         link.infer([np.zeros(784, np.int8)])

@@ -36,7 +36,7 @@ class Chip:
         self.fault = ""
         self.vectors = job["boot_address"]
         for region in job["regions"]:
-            is_flash = region["address"] == self.vectors
+            is_flash = not region["writable"]
             rights = unicorn.UC_PROT_READ | (0 if is_flash else unicorn.UC_PROT_WRITE)
             rights |= unicorn.UC_PROT_EXEC if region["executable"] else 0
             self.core.mem_map(region["address"], region["size"], rights)

@@ -10,9 +10,10 @@ import msgspec
 from tinsmith.codegen import Program, generate_sources
 from tinsmith.codegen.ctext import render
 from tinsmith.device.boards import Board, board_names, load_board
-from tinsmith.device.image import Image, read_image
+from tinsmith.device.image import Image, Layout, read_image, read_layout
+from tinsmith.device.linking import linker_script
 from tinsmith.device.protocol import FirmwareInfo, PortType, TensorInfo
-from tinsmith.device.toolchain import LINKER_SCRIPT, DoesNotFit, Toolchain, link_elf
+from tinsmith.device.toolchain import LINKER_SCRIPT, Overflow, Toolchain, link_elf
 from tinsmith.errors import BuildError
 from tinsmith.files import bundled
 from tinsmith.graph import Tensor
@@ -20,8 +21,11 @@ from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 from tinsmith.text import byte_size, printable
 
-STACK_BYTES = 1024
 _MOST_PORTS = 256  # the protocol numbers inputs and outputs with one byte
+
+
+class DoesNotFit(BuildError):
+    """The firmware is too large for one of the board's regions."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Firmware:
     elf: bytes
     image: Image
     info: FirmwareInfo
+
+    @property
+    def layout(self) -> Layout:
+        return read_layout(self.elf)
 
 
 def build_firmware(
@@ -73,8 +81,10 @@ def build_firmware(
     )
     try:
         elf = link_elf(sources, toolchain, progress)
-    except DoesNotFit as shortfall:
-        needs = f"With the serial shell, {name} needs {shortfall} than the {board.title} has."
+    except Overflow as overflow:
+        region = board.region(overflow.region).name
+        lack = f"{overflow.excess:,} bytes more {region}"
+        needs = f"With the serial shell, {name} needs {lack} than the {board.title} has."
         raise DoesNotFit(f"{needs} {_advice(program)}") from None
     return Firmware(elf, read_image(elf), info)
 
@@ -102,24 +112,25 @@ def _port_sources(board: Board) -> dict[str, str]:
         **_folder("ports", "cortex_m"),
         **_folder("ports", family),
         "board_settings.h": render("board_settings.h", board=board, settings=settings),
-        LINKER_SCRIPT: render("cortex_m.ld", board=board, stack_bytes=STACK_BYTES),
+        LINKER_SCRIPT: linker_script(board),
     }
 
 
 def _check_fit(program: Program, board: Board, name: str) -> None:
-    """Refuses at once what cannot fit; the linker decides the close cases."""
+    """Refuses at once what no placement could fit; the linker decides the close cases."""
     if max(len(program.graph.inputs), len(program.graph.outputs)) > _MOST_PORTS:
         raise BuildError(
             f"{name} has over {_MOST_PORTS} inputs or outputs. Export it as C instead."
         )
-    for need, what, region in (
-        (program.plan.size, "RAM for its activations", board.ram),
-        (program.weight_bytes, "flash for its weights", board.flash),
+    flashed = [region for region in board.regions if not region.is_copied]
+    for need, what, regions in (
+        (program.plan.size, "RAM for its activations", board.holding("activations")),
+        (program.weight_bytes, "flash for its weights", flashed),
     ):
-        if need > region.size:
+        if need > (room := sum(region.capacity for region in regions)):
             raise DoesNotFit(
                 f"{name} needs {byte_size(need)} of {what}, but the {board.title} has "
-                f"{byte_size(region.size)}. {_advice(program)}"
+                f"{byte_size(room)}. {_advice(program)}"
             )
 
 

@@ -27,8 +27,12 @@ _CLANG_M4F = ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp
 _GCC_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 
 
-class DoesNotFit(BuildError):
-    """The linker ran out of a memory region."""
+class Overflow(BuildError):
+    """The linker ran out of the memory region with this key."""
+
+    def __init__(self, region: str, excess: int) -> None:
+        super().__init__(f"The region {region} is {excess:,} bytes too small.")
+        self.region, self.excess = region, excess
 
 
 def zig_path() -> Path:
@@ -62,7 +66,7 @@ def link_elf(sources: Mapping[str, str], toolchain: Toolchain, progress: Progres
             status, output = run_tool(command, folder, "Compiling", progress, environment)
         if status == 0:
             return (folder / "firmware.elf").read_bytes()
-    if overflow := re.findall(r"(FLASH|RAM)'.*overflowed by (\d+) bytes", output):
+    if overflow := re.findall(r"region_(\w+)'.*overflowed by (\d+) bytes", output):
         region, excess = max(overflow, key=lambda found: int(found[1]))
-        raise DoesNotFit(f"{int(excess):,} bytes more {'RAM' if region == 'RAM' else 'flash'}")
+        raise Overflow(region, int(excess))
     raise BuildError(f"{toolchain} could not build the firmware:\n{output[-2000:]}")

@@ -21,7 +21,12 @@ class VirtualBoard:
         job = {
             "boot_address": board.flash.address,
             "regions": [
-                {"address": region.address, "size": region.size, "executable": region.executable}
+                {
+                    "address": region.address,
+                    "size": region.size,
+                    "writable": not region.is_flash,
+                    "executable": region.may_hold("code"),
+                }
                 for region in board.regions
             ],
             "segments": [(address, b64encode(data).decode()) for address, data in image.segments],

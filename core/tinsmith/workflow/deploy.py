@@ -1,14 +1,16 @@
 """From a project to sources, firmware and a running board."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from tinsmith.codegen import generate_sources, write_export
 from tinsmith.device import flashing
-from tinsmith.device.firmware import Firmware, Sample, build_firmware
+from tinsmith.device.firmware import DoesNotFit, Firmware, Sample, build_firmware
 from tinsmith.device.link import Link
+from tinsmith.device.linking import overhead
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
@@ -16,7 +18,6 @@ from tinsmith.workflow.prepare import prepare_sources
 
 _MOST_SAMPLES = 10
 _SAMPLE_BYTES = 16 * 1024
-_SHELL_BYTES = 16 * 1024
 
 
 def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
@@ -25,15 +26,19 @@ def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
 
 
 def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
-    return build_firmware(
+    with_samples = partial(
+        build_firmware,
         pipeline.program,
         pipeline.board,
         name=pipeline.name,
         labels=pipeline.project.labels,
-        samples=_built_in_samples(pipeline),
         toolchain=pipeline.project.target.toolchain,
         progress=progress,
     )
+    if samples := _built_in_samples(pipeline):
+        with suppress(DoesNotFit):  # the room for them was an estimate
+            return with_samples(samples=samples)
+    return with_samples()
 
 
 def on_board(
@@ -54,7 +59,8 @@ def _built_in_samples(pipeline: Pipeline) -> list[Sample]:
         return []
     graph, classes = pipeline.graph, feed.dataset.classes
     size = sum(graph[name].nbytes for name in graph.inputs)
-    room = pipeline.board.flash.size - pipeline.program.flash_bytes - _SHELL_BYTES
+    shell = overhead(pipeline.board, graph, pipeline.name, pipeline.project.labels)
+    room = pipeline.board.flash.capacity - pipeline.program.flash_bytes - shell.code_bytes
     count = min(len(feed), _MOST_SAMPLES, max(1, _SAMPLE_BYTES // size), room // size)
     return [
         Sample(

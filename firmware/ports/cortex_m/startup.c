@@ -15,7 +15,12 @@
 #define RESET_REQUEST 0x05FA0004u
 
 /* From the linker script. */
-extern uint32_t stack_start[], stack_end[], data_image[], data_start[], data_end[], bss_start[], bss_end[];
+extern uint32_t stack_start[], stack_end[], data_start[], bss_start[], bss_end[];
+extern const struct copy {
+    const uint32_t *from;
+    volatile uint32_t *to;
+    uint32_t bytes;
+} copies_start[], copies_end[];
 
 int main(void);
 void _start(void);
@@ -58,9 +63,10 @@ void _start(void)
     for (volatile uint32_t *word = stack_start; (uintptr_t)word < stack_pointer; word++) {
         *word = STACK_PAINT;
     }
-    const uint32_t *image = data_image;
-    for (volatile uint32_t *word = data_start; (uintptr_t)word < (uintptr_t)data_end; word++) {
-        *word = *image++;
+    for (const struct copy *copy = copies_start; (uintptr_t)copy < (uintptr_t)copies_end; copy++) {
+        for (uint32_t index = 0; index < copy->bytes / 4; index++) {
+            copy->to[index] = copy->from[index];
+        }
     }
     for (volatile uint32_t *word = bss_start; (uintptr_t)word < (uintptr_t)bss_end; word++) {
         *word = 0;
