@@ -7,6 +7,7 @@ import pytest
 
 from support import needs
 from support.caffe_models import RandomNet, header, layer, opencv, opened, saved
+from support.targets import assert_same, on_virtual_board
 from tinsmith import engine
 from tinsmith.formats import ModelFile, read_model
 from tinsmith.formats.caffe import read_mean
@@ -97,6 +98,14 @@ def test_random_nets_agree_with_opencv(seed, tmp_path):
     graph, expected = read_model(file), opencv(file, sample)
     for ours in (engine.run(graph, [sample[None]])[0][0], results(graph, sample)[0]):
         np.testing.assert_allclose(ours, expected, rtol=2e-4, atol=2e-5, strict=True)
+
+
+@pytest.mark.parametrize("seed", [0, 6])
+def test_random_nets_agree_with_opencv_on_the_virtual_board(seed, tmp_path):
+    net = RandomNet(seed)
+    file, sample = saved(tmp_path, net.text, net.blobs), net.normal(*net.input)
+    graph, _ = optimize(read_model(file))
+    assert_same(on_virtual_board(graph, [sample[None]]), [opencv(file, sample)[None]], 2e-5)
 
 
 X = np.random.default_rng(0).normal(size=(1, 4, 3, 5)).astype(np.float32)
