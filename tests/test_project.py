@@ -13,6 +13,8 @@ import tinsmith
 from support.targets import command
 from tinsmith import TinsmithError
 from tinsmith.project import example_path, open_project, save_project
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.training import train
 
 EXAMPLE = example_path().parent
 SAVED = Path(__file__).with_name("saved")
@@ -44,6 +46,22 @@ def test_a_project_of_format_1_still_gives_its_results():
         np.load(EXAMPLE / "test.npz")["x"][:200] / 255
     )
     assert np.array_equal(scores * 256, np.load(SAVED / "format-1-scores.npy"))
+
+
+@pytest.mark.parametrize("name", ["format-1-design", "format-1-head"])
+def test_a_trained_project_of_format_1_still_gives_its_results(name):
+    path, expected = SAVED / f"{name}.toml", np.load(SAVED / f"{name}-scores.npz")
+    scores = tinsmith.load(path).run(np.load(EXAMPLE / "test.npz")["x"][:20] / 255)
+    np.testing.assert_allclose(scores, expected["scores"], atol=1e-5)
+    model = Pipeline.open(path).model
+    assert model.sha256 == expected["sha256"] and not model.untrained and model.runs
+
+
+def test_a_snapshot_of_format_1_still_resumes():
+    pipeline = Pipeline.open(SAVED / "format-1-head.toml")
+    resumed = train(pipeline, resume=SAVED / "format-1-snapshot.npz").pipeline
+    for name, values in pipeline.model.trained.items():
+        np.testing.assert_allclose(resumed.model.trained[name], values, atol=1e-5)
 
 
 def test_a_project_as_windows_editors_save_it_opens(project):

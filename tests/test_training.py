@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,7 +24,6 @@ from tinsmith.workflow.quantize import quantize
 
 EXAMPLE = example_path().parent
 DIGITS = EXAMPLE / "test.npz"
-SAVED = Path(__file__).with_name("saved")
 
 
 def start(template, data=DIGITS, **settings):
@@ -199,6 +197,12 @@ def test_a_crash_loses_nothing_past_the_last_snapshot(tmp_path, monkeypatch):
     assert same(resumed.pipeline, training.train(pipeline).pipeline)
 
 
+def test_a_run_goes_on_when_its_snapshots_cannot_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    run = training.train(start("mlp", steps=4, snapshot_every=2), snapshots=tmp_path / "file").run
+    assert (run.ending, run.kept_step) == ("finished", 4) and "was not saved" in run.message
+
+
 def test_the_confusion_matrix_leads_to_its_samples(mlp):
     found, last = confusion(mlp), training.history(mlp)[-1].validations[-1]
     assert found.counts.trace() / found.counts.sum() == last.accuracy > 0.8
@@ -317,8 +321,8 @@ def test_a_sensor_log_goes_from_a_template_to_the_chip(tmp_path):
 def test_a_caffe_solver_runs_as_written(tmp_path):
     net, solver = needs.data("caffe/lenet_train_test.prototxt"), tmp_path / "solver.prototxt"
     solver.write_text(
-        f"net: '{net.as_posix()}' base_lr: 0.01 momentum: 0.9 lr_policy: 'inv' gamma: 0.1 power: 1\n"
-        "max_iter: 20 display: 10 test_interval: 15 test_iter: 1 snapshot: 8"
+        f"net: '{net.as_posix()}' base_lr: 0.01 momentum: 0.9 lr_policy: 'inv' gamma: 0.1\n"
+        "power: 1 max_iter: 20 display: 10 test_interval: 15 test_iter: 1 snapshot: 8"
     )
     told = command("train", solver, "--data", DIGITS, "-o", tmp_path / "p.toml", "--json")
     run, project = json.loads(told.stdout), open_project(tmp_path / "p.toml")
@@ -397,6 +401,8 @@ def test_an_interrupt_saves_the_project_and_the_run_can_go_on(tmp_path, monkeypa
         ("mlp", ["--optimizer", "sgd", "--rate", "1e6"], "diverged"),
         ("mlp", ["--validation-share", 0, "--keep-best"], "need validation samples"),
         ("sensor-gru", ["--backend", "numpy"], "TensorFlow trainer"),
+        ("mlp", ["--set", "schedule.polcy=cosine"], "unknown field `polcy`"),
+        ("cifar10", ["--resize", "200x200", "--batch-size", 900], "A batch would take"),
         ("mlp", ["--resume", EXAMPLE], "holds no snapshot"),
     ],
 )

@@ -120,8 +120,8 @@ def save_project(project: Project, path: Path) -> None:
             return Path(located).as_posix()
 
     table = msgspec.to_builtins(_with_paths(project, portable))
-    training = {key: value for key, value in table.pop("training", {}).items() if value != {}}
-    table |= {"training": training} if training else {}
+    training = {key: value for key, value in table.get("training", {}).items() if value != {}}
+    table = {key: value for key, value in (table | {"training": training}).items() if value != {}}
     text = tomli_w.dumps({"tinsmith_project": FORMAT_VERSION, **table})
     write_atomically(path, _compact(text).encode(errors="replace"))
 

@@ -2,9 +2,11 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import click
@@ -15,6 +17,7 @@ from tinsmith.train import USUAL_RATES, Control, Optimizer, Report, Validation
 from tinsmith.train.head import head_of
 from tinsmith.train.settings import OptimizerKind
 from tinsmith.workflow import designing, training
+from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import open_pipeline
@@ -32,10 +35,12 @@ def train(
     freeze: str | None,
     new_head: bool,
     from_scratch: bool,
+    assignments: Sequence[str],
     resume: Path | None,
     **options: Any,
 ) -> None:
     check_project_name(output)
+    _check_writable(output)
     settings = {name: v for name in _SETTINGS if (v := options.pop(name)) is not None}
     if "epochs" in settings and settings.setdefault("steps", 0):
         raise click.UsageError("Give either --epochs or --steps.")
@@ -50,6 +55,8 @@ def train(
     if freeze is not None:
         settings["frozen"] = _frozen(pipeline, freeze)
     pipeline = designing.with_settings(pipeline, from_scratch=from_scratch, **settings)
+    for text in assignments:
+        pipeline = designing.with_settings(pipeline, **_assigned(text))
 
     with ProgressLine() as progress, _stop_on_interrupt() as control:
         result = training.train(
@@ -62,6 +69,29 @@ def train(
         )
         save_project(result.pipeline.project, output)
     _conclude(result, output, as_json)
+
+
+def _check_writable(output: Path) -> None:
+    """Now, and not after the run."""
+    try:
+        TemporaryFile(dir=next(path for path in output.absolute().parents if path.exists())).close()
+    except OSError as error:
+        raise TinsmithError(
+            f"Cannot write {output}: {error.strerror}. Try another place."
+        ) from None
+    if output.is_dir():
+        raise TinsmithError(f"{output} is a folder. Give the name of a file to write.")
+
+
+def _assigned(text: str) -> dict[str, Any]:
+    """As a line of the project's [training] table, in which a word needs no quotes."""
+    key, _, value = text.partition("=")
+    for spelling in (value, f"'{value.strip().lower()}'"):
+        try:
+            return tomllib.loads(f"{key.lower().replace('-', '_')} = {spelling}")
+        except (ValueError, RecursionError):
+            continue
+    raise click.UsageError(f"'{text}' is not a setting. Write it as in weight_decay=0.0005.")
 
 
 def _open(model: Path, solver: Path | None, **options: Any) -> Pipeline:
@@ -168,7 +198,9 @@ def _conclude(result: training.Trained, output: Path, as_json: bool) -> None:
         note(remark)
     if as_json:
         facts = ("ending", "message", "steps", "kept_step", "seconds", "reports", "validations")
-        summary = {"project": str(output), "validation": kept}
+        summary: dict[str, object] = {"project": str(output), "validation": kept, "confusion": None}
+        if kept and kept.accuracy is not None:
+            summary["confusion"] = confusion(result.pipeline).counts.tolist()
         print_json(summary | {name: getattr(run, name) for name in facts})
     elif not is_bad:
         say(run.message)

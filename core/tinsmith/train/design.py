@@ -1,11 +1,13 @@
 """A network as a list of layers, which a project holds in place of a model file."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from itertools import count
 from typing import Annotated, Self
 
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from tinsmith.documents import Section
 from tinsmith.errors import ModelError
@@ -83,6 +85,21 @@ class Design(Section, frozen=True):
             return type(self)(self.name, self.input, layers)
         except ValueError as error:
             raise ModelError(f"Cannot change the design: {error}.") from None
+
+    def digest(self) -> str:
+        """Leaves defaults out, so that a field added later changes no saved project's digest."""
+        described = [
+            (
+                layer.__struct_config__.tag,
+                sorted(
+                    (field.name, float(value) if isinstance(value, int) else value)
+                    for field in fields(layer)
+                    if (value := getattr(layer, field.name)) != field.default
+                ),
+            )
+            for layer in self.layers
+        ]
+        return hashlib.sha256(json.dumps([self.input, described]).encode()).hexdigest()
 
     def graph(self) -> Graph:
         """Its weights are all missing. A layer with a problem, and each after it, is `Opaque`."""

@@ -20,6 +20,7 @@ from tinsmith.train.task import Arrays, Backend, Task
 Watcher: TypeAlias = Callable[[Report | Validation], object]
 
 _POINTS = 400
+_LONGEST_GAP = 100
 _SNAPSHOT_SECONDS = 20.0
 _PAUSE_POLL_SECONDS = 0.05
 _BLOWN_UP = 1e4
@@ -49,12 +50,12 @@ class Loop:
         self._order = Order(len(training), settings.batch_size, settings.seed)
         total = settings.steps or settings.epochs * self._order.steps_per_epoch
         self._now = Standing(settings, len(training), total)
-        self._report_every = settings.report_every or max(1, total // _POINTS)
+        self._report_every = settings.report_every or min(max(1, total // _POINTS), _LONGEST_GAP)
         self._validate_every = settings.validate_every or self._order.steps_per_epoch
         self._best: Arrays = {}
-        self._lowest = math.inf
+        self._lowest, self._unsaved = math.inf, ""
         # Weights count as good once the steps that followed them have gone well.
-        self._good = self._on_trial = (0, backend.weights())
+        self._good = self._on_trial = self._latest = (0, backend.weights())
         self._clock = self._saved_at = time.monotonic()
 
     def resume(self, path: Path) -> None:
@@ -70,7 +71,7 @@ class Loop:
         backend.restore(snapshot.weights, snapshot.slots)
         total, self._now, self._best = self._now.total_steps, snapshot.standing, snapshot.best
         self._now.settings, self._now.total_steps = self._settings, max(total, self._now.step)
-        self._good = self._on_trial = (self._now.step, snapshot.weights)
+        self._good = self._on_trial = self._latest = (self._now.step, snapshot.weights)
         self._lowest = min(report.loss for report in self._now.reports)
 
     def run(
@@ -97,12 +98,15 @@ class Loop:
                 "Lower the learning rate, or scale the samples to about ±1."
             )
         except TinsmithError as error:
-            ending, kept, message = "failed", self._good, f"At step {now.step:,}: {error}"
+            ending, kept, message = "failed", self._latest, f"At step {now.step:,}: {error}"
         if self._settings.keep_best and self._best:
             kept = self._best_step(), self._best
         if kept[0] != now.step:
             which = "best" if kept[1] is self._best else "last good"
             message += f" Kept the {which} weights, from step {kept[0]:,}."
+        if ending != "diverged" and self._has_worsened():
+            message += " The loss is higher than at the start: try a lower learning rate."
+        message += self._unsaved
         curves = tuple(now.reports), tuple(now.validations)
         facts = self._label(), now.step, now.total_steps, now.seconds
         return kept[1], Run(*facts, *curves, ending, message, kept[0])
@@ -168,7 +172,7 @@ class Loop:
         self._lowest = min(self._lowest, loss)
         if loss <= 1.5 * self._lowest + now.reports[0].loss / 20:
             self._good = self._on_trial
-        self._on_trial = now.step, weights
+        self._on_trial = self._latest = now.step, weights
         return report
 
     def _validate(self, examples: Examples, progress: Progress) -> Validation:
@@ -184,16 +188,20 @@ class Loop:
             correct += count_correct(kind, scores, targets)
         if not math.isfinite(loss := total / count):
             raise _Diverged
-        is_best = all(loss < each.loss for each in now.validations)
-        if is_best:
-            self._best = self._backend.weights()
+        is_best = now.best is None or loss < now.best.loss
         epoch = now.step / self._order.steps_per_epoch
         result = Validation(now.step, epoch, loss, self._accuracy(correct, count), is_best)
+        if is_best:
+            self._best, now.best = self._backend.weights(), result
         now.validations.append(result)
         return result
 
+    def _has_worsened(self) -> bool:
+        losses = [report.loss for report in self._now.reports]
+        return len(losses) > 1 and min(losses[-3:]) > 2 * max(losses[0], 1)
+
     def _best_step(self) -> int:
-        return max((each.step for each in self._now.validations if each.best), default=0)
+        return self._now.best.step if self._now.best else 0
 
     def _out_of_patience(self) -> bool:
         patience = self._settings.patience
@@ -209,7 +217,11 @@ class Loop:
         if self._snapshots and self._now.step:
             weights = self._finite_weights()
             snapshot = Snapshot(self._now, weights, self._backend.slots(), self._best)
-            snapshot.write(*(self._snapshots / name for name in (*names, LATEST)))
+            self._latest = self._now.step, weights
+            try:
+                snapshot.write(*(self._snapshots / name for name in (*names, LATEST)))
+            except TinsmithError as error:  # no reason to lose the run as well
+                self._unsaved = f" A snapshot was not saved. {error}"
         self._saved_at = time.monotonic()
 
     def _label(self) -> str:

@@ -30,6 +30,7 @@ class Standing(Struct):
     seconds: float = 0.0
     reports: list[Report] = []
     validations: list[Validation] = []
+    best: Validation | None = None
     losses: list[float] = []
     """Of the steps since the last report, in which `correct` samples were right."""
     correct: int = 0

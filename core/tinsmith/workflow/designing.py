@@ -153,7 +153,8 @@ def with_settings(pipeline: Pipeline, **fields: Any) -> Pipeline:
     """`optimizer` and `schedule` take a whole new value, or a dict of the fields to change."""
     table = msgspec.to_builtins(pipeline.project.training)
     for name, value in fields.items():
-        table[name] = table.get(name, {}) | value if isinstance(value, dict) else value
+        old = table.get(name)
+        table[name] = old | value if isinstance(old, dict) and isinstance(value, dict) else value
     return pipeline.edited(training=_converted(table, Training, "training setting"))
 
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from tinsmith.errors import ProjectError
 from tinsmith.formats import READERS, ModelFile, read_model
 from tinsmith.graph import Graph
@@ -93,8 +91,9 @@ def _digest(path: Path) -> str:
 def _described(source: ModelSource) -> tuple[Graph, list[str]]:
     """The graph of the file or the design, and the digests of what it came from."""
     if source.design:
-        digest = hashlib.sha256(msgspec.json.encode(source.design, order="sorted")).hexdigest()
-        return source.design.graph(), [digest]
+        if source.weights or source.input_shapes:
+            raise ProjectError("A design takes no weights file or shape. Edit the design itself.")
+        return source.design.graph(), [source.design.digest()]
     file = model_file(source)
     graph = read_model(file)
     if unknown := [name for name in source.input_shapes if name not in graph.inputs]:

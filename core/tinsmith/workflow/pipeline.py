@@ -50,6 +50,8 @@ class Pipeline:
     ) -> "Pipeline":
         """Reads the model now. None keeps a setting as it is."""
         source = self.project.model
+        if weights and absolute(weights) != source.weights:
+            source = replace(source, trained=None)  # which would hide the new file's
         result = self.edited(
             model=replace(
                 source,

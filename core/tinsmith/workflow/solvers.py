@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tinsmith.data.pixels import image_shape
 from tinsmith.errors import ModelError
+from tinsmith.formats import ModelFile
 from tinsmith.formats.caffe import NetTraining, Solver, read_net_training, read_solver
 from tinsmith.train import Parameter
 from tinsmith.train.fillers import FILLERS, Filler
@@ -43,8 +43,11 @@ def net_of(solver: Path) -> Path:
 def with_net_settings(pipeline: Pipeline, keep: Collection[str] = ()) -> Pipeline:
     """The batch size, loss, mean and scale of a Caffe net. A mean or a scale that the project has,
     or that `keep` names, stays."""
-    if (net := _net(pipeline)) is None:
-        return pipeline
+    net = _net(pipeline)
+    return _with_net(pipeline, net, keep) if net else pipeline
+
+
+def _with_net(pipeline: Pipeline, net: NetTraining, keep: Collection[str]) -> Pipeline:
     if net.losses and net.losses[0] in _LOSSES:
         pipeline = with_settings(pipeline, loss=_LOSSES[net.losses[0]])
     if (given := net.train) is None:
@@ -67,16 +70,18 @@ def with_net_settings(pipeline: Pipeline, keep: Collection[str] = ()) -> Pipelin
 def _channel_means(pipeline: Pipeline) -> list[float]:
     """They stand in for a mean image that is not at hand."""
     samples = pipeline.feed.ports[0].samples
-    others = (0, 2, 3) if image_shape(samples.shape[1:]) and samples.ndim == 4 else None
+    others = (0, 2, 3) if samples.ndim == 4 else None
     return [round(float(each), 3) for each in np.ravel(samples.mean(others, np.float64))]
 
 
 def with_solver(pipeline: Pipeline, path: Path, keep: Collection[str] = ()) -> Pipeline:
-    """The solver's settings, for any model. Its `net` is not looked at."""
+    """The solver's settings, for any model."""
     solver, net = read_solver(path), _net(pipeline)
     if net and solver.weights and not pipeline.project.model.weights:
         pipeline = pipeline.with_model(solver.weights)
-    pipeline = with_net_settings(pipeline, keep)
+    if net and not net.losses and solver.net:  # the model is the net's form for deployment
+        net = read_net_training(ModelFile(solver.net))
+    pipeline = _with_net(pipeline, net, keep) if net else pipeline
     settings = pipeline.project.training
     tested = solver.test_iter * net.test.batch_size if net and net.test else 0
     return with_settings(
@@ -125,7 +130,8 @@ def hints(pipeline: Pipeline) -> tuple[Hints, list[str]]:
         # Nets for deployment often name no filler, and Caffe's zeros could never learn.
         is_zero = (given.type, given.value) == ("constant", 0)
         if not (is_zero and name in graph.tensors and len(graph[name].shape) > 1):
-            fillers[name] = Filler(**asdict(given) | {"variance_norm": given.variance_norm.lower()})
+            fields: dict[str, Any] = asdict(given) | {"variance_norm": given.variance_norm.lower()}
+            fillers[name] = Filler(**fields)
     if net.losses and net.losses[0] not in _LOSSES:
         remarks.append(f"The net's {net.losses[0]} is replaced by the loss in the settings.")
     if net.train and (net.train.crop_size or net.train.mirror):

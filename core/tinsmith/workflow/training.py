@@ -14,8 +14,9 @@ from tinsmith.data import Feed
 from tinsmith.errors import DataError, ModelError
 from tinsmith.graph import Graph
 from tinsmith.graph.blockers import find_blockers, refuse_blocked
+from tinsmith.ops import Conv, core_of
 from tinsmith.progress import Progress, silent
-from tinsmith.text import counted
+from tinsmith.text import byte_size, counted
 from tinsmith.train import Backend, Control, Hook, Run, Task, Training
 from tinsmith.train.examples import Examples, Goal
 from tinsmith.train.loop import Loop, Watcher
@@ -40,6 +41,7 @@ __all__ = [
 
 _PROBED_SAMPLES = 64
 _LARGE_INPUT = 20
+_MOST_BATCH_BYTES = 4 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,7 @@ def train_graph(
     width = scores_of(graph).size // pipeline.feed.per_run
     goal = _goal(pipeline, graph, settings, width)
     task, filled = make_task(graph, settings, goal == "classes", hints, hook is not None)
+    _check_memory(task, -(-min(settings.batch_size, len(split.training)) // pipeline.feed.per_run))
     training = _examples(pipeline, split.training, goal, width)
     validation = split.validation and _examples(pipeline, split.validation, goal, width)
     with closing(_open_backend(task, hook, progress)) as backend:
@@ -157,6 +160,19 @@ def _examples(pipeline: Pipeline, feed: Feed, goal: Goal, width: int) -> Example
         held = counted(labels.shape[1], "value")
         raise DataError(f"{dataset.source} has {held} to predict, and no classes, but {gives}.")
     return Examples(feed, goal, width)
+
+
+def _check_memory(task: Task, runs: int) -> None:
+    graph = task.graph
+    values = sum(3 * tensor.size for tensor in graph.tensors.values() if tensor.data is None)
+    for node in graph.nodes:
+        if isinstance(op := core_of(node.op), Conv):  # and the input under each window
+            values += op.groups * graph.macs(node) // graph[node.inputs[1]].shape[0]
+    if (needed := 4 * values * runs) > _MOST_BATCH_BYTES:
+        raise ModelError(
+            f"A batch would take about {byte_size(needed)}; the limit is "
+            f"{byte_size(_MOST_BATCH_BYTES)}. Make it smaller (--batch-size)."
+        )
 
 
 def _open_backend(task: Task, hook: Hook | None, progress: Progress) -> Backend:

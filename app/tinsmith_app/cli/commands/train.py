@@ -33,6 +33,13 @@ def _count(flag: str, help: str, least: int = 1) -> Any:
         "--keep-best/--keep-last", default=None, help="Best is by the loss in validation."
     ),
     _count("--patience", "Stop after N validations without a better loss.", 0),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Any other setting, such as schedule.policy=cosine.",
+    ),
     click.option("--resume", type=shared.PATH, help="Go on from a snapshot, or a folder of them."),
 )
 @shared.together(shared.board, shared.output("The project to write, as .toml."), shared.as_json)
