@@ -46,8 +46,8 @@ def train_once(template: str, data: str) -> None:
     window.files.new(template)
     wait_for(lambda: not jobs.running)
     pane = window.train_pane.content
-    window.files.use_data(Path(data)) if data else pane.data.use_example()
-    pane.settings.form.fields["Epochs"].setValue(3)
+    window.files.use_data(Path(data)) if data else pane.preview.example_button.click()
+    pane.settings.content.form.fields["Epochs"].setValue(3)
     wait_for(lambda: not jobs.running)
 
     turns.clear()

@@ -1,11 +1,13 @@
 """Loss, accuracy and learning rate as they unfold, over those of earlier runs."""
 
+import math
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon, QPixmap, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
 
 from tinsmith.train.events import Report, Run, Validation
@@ -13,12 +15,13 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.plots import Plot, colour
 from tinsmith_app.gui.train.run_bar import score
 from tinsmith_app.gui.train.trainer import Trainer
-from tinsmith_app.gui.widgets import STRETCH, column, label, row
+from tinsmith_app.gui.widgets import STRETCH, column, label, row, tooltip
 
 _EARLIER = ("teal", "violet", "good", "muted")
 """Their colours, which also limit how many are drawn at once."""
-_MOST_POINTS = 300
+_MOST_POINTS = 150
 _MOST_DOTS = 40
+_TURN_MILLISECONDS = 20
 _RUN = Qt.ItemDataRole.UserRole
 
 
@@ -35,17 +38,38 @@ def _series(points: Sequence[Report | Validation], field: str) -> tuple[Any, Any
 class _Chart(Plot):
     def __init__(self, title: str, field: str) -> None:
         super().__init__(title, across="Epoch")
-        self._field = field
+        self._field, self._limits = field, (0.0, 0.0, 0.0)
+        self.chart.disableAutoRange()
         self.chart.getAxis("left").setWidth(48)
         self.earlier = [self.curve(name, 1) for name in _EARLIER]
         self.training = self.curve("accent", 1)
         self.validation = self.curve("warm", 2, dots=True)
 
-    def show_run(self, reports: Sequence[Report], validations: Sequence[Validation]) -> None:
+    def show_run(
+        self, reports: Sequence[Report], validations: Sequence[Validation], epochs: float
+    ) -> None:
         across, up = _series(reports, self._field)
         self.training.setData(across, up, symbol="o" if len(up) == 1 else None)
         across, up = _series(validations, self._field)
         self.validation.setData(across, up, symbol="o" if len(up) <= _MOST_DOTS else None)
+        self._fit(epochs)
+
+    def _fit(self, epochs: float) -> None:
+        """The axes move only when they must, which is calmer, and halves the cost of drawing."""
+        curves = (self.training, self.validation, *self.earlier)
+        drawn = [curve.getData() for curve in curves if curve.getData()[0] is not None]
+        if not drawn:
+            return
+        across, up = (np.concatenate(each) for each in zip(*drawn, strict=True))
+        up = up[np.isfinite(up)]
+        top = float(up.max(initial=0)) or 1.0
+        step = 10 ** math.floor(math.log10(top)) / 2
+        top, bottom = math.ceil(top / step) * step, 0.0
+        if self._field == "accuracy":
+            top, bottom = 100.0, min(float(up.min()) // 10 * 10, 90.0)
+        if self._limits != (limits := (max(round(epochs, 6), float(across.max())), bottom, top)):
+            self._limits = limits
+            self.chart.setRange(xRange=(0, limits[0]), yRange=limits[1:], padding=0.04)
 
     def show_earlier(self, runs: Sequence[Run]) -> None:
         for index, curve in enumerate(self.earlier):
@@ -63,6 +87,10 @@ class Curves(QWidget):
         self.loss, self.accuracy = _Chart("Loss", "loss"), _Chart("Accuracy", "accuracy")
         self.rate = _Chart("Learning rate", "rate")
         self._charts = (self.loss, self.accuracy, self.rate)
+        # A chart at a time, so that the window answers in between.
+        self._behind = deque[_Chart]()
+        self._timer = QTimer(self, interval=_TURN_MILLISECONDS, singleShot=True)
+        self._timer.timeout.connect(self._draw_next)
         self.runs = QListWidget()
         self.runs.setAccessibleName("Earlier runs")
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -94,24 +122,36 @@ class Curves(QWidget):
         trainer.changed.connect(self.refresh)
         document.changed.connect(self.refresh)
         self.loss.themed(self._paint_keys)
+        self._list_earlier()
         self.refresh()
 
     def refresh(self) -> None:
         runs = list(self._document.pipeline.model.runs)
         earlier = runs if self._trainer.control else runs[:-1]
-        if earlier != self._earlier or not earlier:
+        if earlier != self._earlier:
             self._earlier = earlier
             self._list_earlier()
         self._show_latest()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_latest()
+
     def _show_latest(self) -> None:
+        self._behind.extend(chart for chart in self._charts if chart not in self._behind)
+        if self.isVisible() and not self._timer.isActive():
+            self._draw_next()
+
+    def _draw_next(self) -> None:
         runs, trainer = self._document.pipeline.model.runs, self._trainer
         reports: Sequence[Report] = ()
         validations: Sequence[Validation] = ()
         if source := trainer if trainer.control else runs[-1] if runs else None:
             reports, validations = source.reports[:], source.validations[:]
-        for chart in self._charts:
-            chart.show_run(reports, validations)
+        steps = trainer.job.total if trainer.job else 0
+        epochs = steps * reports[-1].epoch / reports[-1].step if reports else 0
+        self._behind.popleft().show_run(reports, validations, epochs)
+        if self._behind:
+            self._timer.start()
         if reports and (classifies := reports[0].accuracy is not None) == self.accuracy.isHidden():
             self.accuracy.setVisible(classifies)
             self._accuracy_title.setVisible(classifies)
@@ -123,6 +163,7 @@ class Curves(QWidget):
             last = (run.validations or run.reports)[-1:]
             item = QListWidgetItem(" · ".join((f"Run {index + 1}", *map(score, last), run.label)))
             item.setData(_RUN, index)
+            item.setToolTip(tooltip(f"{run.label}\n{run.message}"))
             recent = self.runs.count() < len(_EARLIER)
             item.setCheckState(Qt.CheckState.Checked if recent else Qt.CheckState.Unchecked)
             self.runs.addItem(item)
@@ -145,6 +186,7 @@ class Curves(QWidget):
         self.runs.blockSignals(False)
         for chart in self._charts:
             chart.show_earlier(shown)
+        self._show_latest()
 
     def _paint_keys(self) -> None:
         self._keys[0].setStyleSheet(f"color: {colour('accent').name()}")

@@ -1,6 +1,7 @@
 """Where the samples come from, how they are split, and how they are prepared."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,24 @@ _DECIMALS = {None: "As the file shows", "point": "Point: 1.5", "comma": "Comma: 
 _NUMBERS = "A number, a fraction such as 1/255, or one for each channel."
 
 
+@dataclass(frozen=True)
+class Sources:
+    """The ways to get samples, besides a file."""
+
+    files: FileActions
+    edits: Edits
+
+    def choose_folder(self) -> None:
+        if path := self.files.ask_for_folder("Choose a folder of samples"):
+            self.files.use_data(path)
+
+    def use_example(self) -> None:
+        self.edits.make("Choose Data", choosing.with_example_digits, "Reading samples")
+
+    def download(self) -> None:
+        self.edits.make("Choose Data", choosing.with_mnist, "Downloading MNIST")
+
+
 class DataTab(QWidget):
     def __init__(
         self, document: Document, figures: Figures, files: FileActions, edits: Edits
@@ -31,14 +50,15 @@ class DataTab(QWidget):
         super().__init__()
         self._document, self._figures, self._files, self._edits = document, figures, files, edits
         self.form = form = Form()
-        self.sources: dict[str, Callable[[], object]] = {
+        sources = Sources(files, edits)
+        choices: dict[str, Callable[[], object]] = {
             "File…": files.choose_data,
-            "Folder with one for each class…": self.choose_folder,
-            "The example digits": self.use_example,
-            "Download MNIST (11 MB)": self.download,
+            "Folder with one for each class…": sources.choose_folder,
+            "The example digits": sources.use_example,
+            "Download MNIST (11 MB)": sources.download,
         }
         self.summary = label(role="muted", wrap=True)
-        self._add_path("Samples", lambda: self._data and self._data.path, "None yet", self.sources)
+        self._add_path("Samples", lambda: self._data and self._data.path, "None yet", choices)
         form.add("", self.summary, self._describe)
         self._add_table_fields()
         self._add_split_fields()
@@ -48,6 +68,7 @@ class DataTab(QWidget):
         form.failed.connect(document.jobs.failed)
         for signal in (document.changed, edits.refused, figures.samples.changed):
             signal.connect(form.refresh)
+        form.refresh()
 
     @property
     def _data(self) -> DataSource | None:
@@ -56,16 +77,6 @@ class DataTab(QWidget):
     @property
     def _steps(self) -> Preprocessing:
         return self._document.pipeline.project.preprocessing
-
-    def choose_folder(self) -> None:
-        if path := self._files.ask_for_folder("Choose a folder of samples"):
-            self._files.use_data(path)
-
-    def use_example(self) -> None:
-        self._edits.make("Choose Data", choosing.with_example_digits, "Reading samples")
-
-    def download(self) -> None:
-        self._edits.make("Choose Data", choosing.with_mnist, "Downloading MNIST")
 
     def _put(self, field: str, value: object) -> None:
         self._edits.make(

@@ -21,7 +21,7 @@ from tinsmith_app.gui.widgets import label
 Get: TypeAlias = Callable[[], Any]
 Put: TypeAlias = Callable[[Any], object]
 When: TypeAlias = Callable[[], object]
-_TITLE_WIDTH = 124
+_TITLE_WIDTH = 120
 LARGEST = 2_000_000_000
 
 
@@ -79,7 +79,8 @@ class Form(QWidget):
         """Without a title, the widget takes the whole width."""
         if title:
             caption = label(title)
-            caption.setMinimumWidth(_TITLE_WIDTH)
+            widget.ensurePolished()
+            caption.setMinimumSize(_TITLE_WIDTH, widget.sizeHint().height())
             caption.setToolTip(tip)
             self._rows.addRow(caption, widget)
             widget.setAccessibleName(title)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 
 from tinsmith.progress import Progress
 from tinsmith.text import counted, dimensions, parse_dimensions
-from tinsmith.train.design import LAYER_KINDS, Design, Layer
+from tinsmith.train.design import INPUT, LAYER_KINDS, Design, Layer
 from tinsmith.workflow import designing
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
@@ -33,12 +33,14 @@ from tinsmith_app.gui.widgets import (
     set_role,
 )
 
+_SHORT = {"Depthwise convolution": "Depthwise", "Global average pool": "Global pool"}
 _WORDS = {"relu": "ReLU", "relu6": "ReLU6", "leaky_relu": "Leaky ReLU", "elu": "ELU"}
 
 
 @dataclass(frozen=True)
 class _Row:
     name: str
+    kind: str
     shape: str
     parameters: int
     frozen: bool
@@ -46,11 +48,12 @@ class _Row:
 
 
 def _parameters(layer: _Row) -> str:
-    return f"{'frozen · ' * layer.frozen}{layer.parameters:,}" if layer.parameters else ""
+    return "frozen" if layer.frozen else f"{layer.parameters:,}" if layer.parameters else ""
 
 
 _COLUMNS = (
     Column("Layer", lambda layer: layer.name),
+    Column("Kind", lambda layer: layer.kind),
     Column("Output", lambda layer: layer.shape, True),
     Column("Parameters", _parameters, True),
 )
@@ -64,14 +67,27 @@ def _rows(pipeline: Pipeline) -> list[_Row]:
     frozen, design = pipeline.project.training.frozen, pipeline.project.model.design
     if design:
         return [
-            _Row(r.name, dimensions(r.shape or [-1]), r.parameters, r.name in frozen, r.problem)
-            for r in design.rows()
+            _Row(
+                each.name,
+                _SHORT.get(each.title, each.title),
+                dimensions(each.shape or [-1]),
+                each.parameters,
+                each.name in frozen,
+                each.problem,
+            )
+            for each in design.rows()
         ]
     graph, sizes = pipeline.model.imported, designing.trainable_layers(pipeline)
     return [
-        _Row(n.name, dimensions(graph[n.outputs[0]].shape[1:]), sizes[n.name], n.name in frozen)
-        for n in graph.nodes
-        if n.name in sizes
+        _Row(
+            node.name,
+            graph.kind(node).partition(" + ")[0],
+            dimensions(graph[node.outputs[0]].shape[1:]),
+            sizes[node.name],
+            node.name in frozen,
+        )
+        for node in graph.nodes
+        if node.name in sizes
     ]
 
 
@@ -84,6 +100,7 @@ class LayersTab(QWidget):
         self.table = LayerTable(document, "Layers to train", _COLUMNS)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.table.setMinimumHeight(120)
+        self.table.setStyleSheet("::item, ::section { padding-left: 3px; padding-right: 3px; }")
         adders = {kind.title: partial(self._add, kind) for kind in LAYER_KINDS.values()}
         self.add_button = menu_button("Add", adders)
         self.up_button = IconButton("arrow-up", "Move up (Alt+Up)", partial(self._move, -1))
@@ -108,15 +125,21 @@ class LayersTab(QWidget):
             row(self.add_button, self.up_button, self.down_button, self.remove_button, spacing=4)
         )
         self.totals, self.verdict = label(role="muted"), label(wrap=True)
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignRight)
+        footer = row(column(self.totals, STRETCH), self.verdict, spacing=16)
+        footer.setStretch(1, 1)
         self.forms: dict[str, Form] = {}
         self._inspector = column()
         tools = row(self._designing, STRETCH, self.freeze_button, self.head_button, spacing=4)
-        self.setLayout(column(tools, self.table, self._inspector, self.totals, self.verdict))
+        layout = column(tools, self.table, self._inspector, footer, spacing=10)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
         self.setFocusProxy(self.table)
         document.changed.connect(self.refresh)
         document.selected.connect(self._show_selected)
         edits.refused.connect(self._show_selected)
         figures.costs.changed.connect(self._show_budget)
+        self.refresh()
 
     @property
     def _design(self) -> Design | None:
@@ -152,7 +175,11 @@ class LayersTab(QWidget):
         if kind:
             fields = getattr(types.type_info(kind), "fields", ())
             for field in sorted(fields, key=lambda field: field.name != "name"):
-                self._add_field(form, title if field.name == "name" else _titled(field.name), field)
+                self._add_field(
+                    form,
+                    _SHORT.get(title, title) if field.name == "name" else _titled(field.name),
+                    field,
+                )
         if title not in ("", "Input"):
             form.tick(
                 "Frozen: training leaves its weights alone",
@@ -183,7 +210,9 @@ class LayersTab(QWidget):
         pipeline = self._document.pipeline
         if self._shown != (state := (pipeline.model, pipeline.project.training.frozen)):
             self._shown, self._rows = state, _rows(pipeline)
-            self.table.show_rows(self._rows, [each.name for each in self._rows if each.problem])
+            design = self._design
+            first = [_Row(INPUT, "", dimensions(design.input), 0, False)] if design else []
+            self.table.show_rows(first + self._rows, [r.name for r in self._rows if r.problem])
         self._designing.setVisible(self._design is not None)
         self.head_button.setVisible(not self._design or bool(pipeline.model.trained))
         self._show_selected()
@@ -211,7 +240,7 @@ class LayersTab(QWidget):
         elif costs.value is None:
             text, role = "", "muted"
         elif not costs.value.budget.problems:
-            text, role = f"Fits the {costs.value.budget.board}.", "good"
+            text, role = "Fits the board", "good"
         else:
             text, role = " ".join(costs.value.budget.problems), "warm"
         self.verdict.setText(text)
@@ -237,7 +266,9 @@ class LayersTab(QWidget):
 
     def _add(self, kind: type[Layer]) -> None:
         """After the selected layer or, with none, before the head."""
-        at = self._index + 1 or len(self._rows) - 1
+        at = self._index + 1
+        if at == 0 and self._document.selection != INPUT:
+            at = len(self._rows) - 1
         self._redesign("Add Layer", lambda design, index: design.inserted(at, kind()))
         self._select_later(at)
 

@@ -10,7 +10,7 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.train.confusion_view import ConfusionView
-from tinsmith_app.gui.train.data_tab import DataTab
+from tinsmith_app.gui.train.data_tab import DataTab, Sources
 from tinsmith_app.gui.train.edits import Edits
 from tinsmith_app.gui.train.layers_tab import LayersTab
 from tinsmith_app.gui.train.preview import Preview
@@ -39,15 +39,15 @@ class TrainPane(QWidget):
         self._document, edits = document, Edits(document)
         self.trainer = Trainer(document)
         self.layers = LayersTab(document, figures, edits)
-        self.data = DataTab(document, figures, files, edits)
-        self.settings = SettingsTab(document, files, edits)
+        self.data = Lazy(lambda: DataTab(document, figures, files, edits))
+        self.settings = Lazy(lambda: SettingsTab(document, files, edits))
         self.editors = _tabs(Layers=self.layers, Data=self.data, Settings=self.settings)
         side = Card("", self.editors)
-        side.setFixedWidth(392)
+        side.setFixedWidth(408)
 
         self.bar = RunBar(document, figures, files, edits, self.trainer, go_on)
-        self.preview = Preview(document, files, self.data)
-        self.confusion = ConfusionView(document)
+        self.preview = Preview(document, Sources(files, edits))
+        self.confusion = Lazy(lambda: ConfusionView(document))
         self.curves = Lazy(self._build_curves)
         self._plots = QStackedWidget()
         advice = "Press Train to see the loss and the accuracy as they change."
@@ -67,9 +67,6 @@ class TrainPane(QWidget):
         document.changed.connect(self._show_plots)
         document.opened.connect(self._start_over)
         self._start_over()
-        for part in (self.layers, self.data.form, self.settings.form, self.bar):
-            part.refresh()
-        self.bar.find_snapshots()
         self._show_plots()
 
     def _build_curves(self) -> "Curves":
@@ -94,7 +91,7 @@ class TrainPane(QWidget):
         running = self.trainer.control is not None
         if running and self.layers.isEnabled():
             self.views.setCurrentWidget(self._plots)
-        for editor in (self.layers, self.data.form, self.settings.form):
+        for editor in (self.layers, self.data, self.settings):
             editor.setEnabled(not running)
         self._show_plots()
 

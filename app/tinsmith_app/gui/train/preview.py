@@ -18,9 +18,8 @@ from tinsmith.progress import Progress
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.table import ROOT, Index
-from tinsmith_app.gui.train.data_tab import DataTab
+from tinsmith_app.gui.train.data_tab import Sources
 from tinsmith_app.gui.train.result_view import ResultView
 from tinsmith_app.gui.train.sample_grid import MOST_SHOWN, SampleGrid
 from tinsmith_app.gui.widgets import button, column, draw_bar, label, row
@@ -89,8 +88,8 @@ class _Bars(QStyledItemDelegate):
 
 
 class Preview(ResultView[_Survey]):
-    def __init__(self, document: Document, files: FileActions, data: DataTab) -> None:
-        self.file_button = button("Choose a file…", files.choose_data, "primary")
+    def __init__(self, document: Document, data: Sources) -> None:
+        self.file_button = button("Choose a file…", data.files.choose_data, "primary")
         self.example_button = button("Use the example digits", data.use_example)
         self.download_button = button("Download MNIST", data.download)
         folder = button("Choose a folder…", data.choose_folder)

@@ -73,6 +73,8 @@ class RunBar(QWidget):
         trainer.changed.connect(self.find_snapshots)
         document.opened.connect(self.find_snapshots)
         document.history.cleanChanged.connect(self._notice_saving)
+        self.refresh()
+        self.find_snapshots()
 
     def refresh(self) -> None:
         control, pipeline = self._trainer.control, self._document.pipeline

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QSize, Qt
+from PySide6.QtCore import QAbstractListModel, QEvent, QSize, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QAbstractItemView, QListView
 
@@ -23,6 +23,7 @@ class _Samples(QAbstractListModel):
         self.feed: Feed | None = None
         self.indexes: Array = np.zeros(0, int)
         self.caption: Callable[[int], str] = str
+        self.pictures: dict[int, QIcon] = {}
         self._easel = SampleView(_SIDE)
         self._easel.setParent(parent)
         self._easel.hide()
@@ -38,8 +39,10 @@ class _Samples(QAbstractListModel):
         if role == Qt.ItemDataRole.ToolTipRole:
             return tooltip(f"Sample {self.feed.indexes[sample]:,}\n{self.caption(sample)}")
         if role == Qt.ItemDataRole.DecorationRole:
-            self._easel.show_sample(self.feed.sample(sample))
-            return QIcon(self._easel.grab())
+            if sample not in self.pictures:
+                self._easel.show_sample(self.feed.sample(sample))
+                self.pictures[sample] = QIcon(self._easel.grab())
+            return self.pictures[sample]
         return None
 
 
@@ -55,10 +58,16 @@ class SampleGrid(QListView):
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setUniformItemSizes(True)
         self.setIconSize(QSize(_SIDE, _SIDE))
-        self.setGridSize(QSize(_SIDE + 18, _SIDE + self.fontMetrics().height() + 14))
+        self.setGridSize(QSize(_SIDE + 14, _SIDE + self.fontMetrics().height() + 14))
 
     def show_samples(self, feed: Feed, indexes: Array, caption: Callable[[int], str]) -> None:
         self.samples.beginResetModel()
         self.samples.feed, self.samples.caption = feed, caption
         self.samples.indexes = indexes[:MOST_SHOWN]
+        self.samples.pictures.clear()
         self.samples.endResetModel()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self.samples.pictures.clear()
+        super().changeEvent(event)

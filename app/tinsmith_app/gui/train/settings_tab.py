@@ -71,6 +71,7 @@ class SettingsTab(QWidget):
         form.failed.connect(document.jobs.failed)
         document.changed.connect(form.refresh)
         edits.refused.connect(form.refresh)
+        form.refresh()
 
     @property
     def _settings(self) -> Training:

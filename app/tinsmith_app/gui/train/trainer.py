@@ -16,7 +16,7 @@ from tinsmith_app.gui.jobs import Job
 
 Work: TypeAlias = Callable[[Pipeline, Watcher, Control, Progress], training.Trained]
 _KEY = "train"
-_REDRAW_MILLISECONDS = 125
+_REDRAW_MILLISECONDS = 250
 _TRAINED_WITH = ("model", "quantization", "labels", "data", "preprocessing")
 
 
