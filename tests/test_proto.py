@@ -5,16 +5,15 @@ import json
 import numpy as np
 import onnx
 import pytest
-from click.testing import CliRunner
 from google.protobuf import text_format
 from google.protobuf.message_factory import GetMessageClass
 
 from support import needs
+from support.targets import command
 from tinsmith import TinsmithError
 from tinsmith.formats.proto import read_schema, read_tree
 from tinsmith.formats.proto.fields import PAGE
 from tinsmith.formats.proto.wire import varint
-from tinsmith_app.cli.commands.proto import fields
 
 # For each type: a value, how it shows, another as it is typed, that value, and one that is refused.
 VALUES = {
@@ -213,8 +212,7 @@ def test_a_bad_schema_is_told_what_is_wrong(schema, tmp_path):
 
 def test_the_command_lists_finds_and_sets(tmp_path):
     def run(*arguments):
-        result = CliRunner().invoke(fields, [*map(str, arguments), "--json"])
-        assert result.exit_code == 0, result.output
+        result = command("fields", *arguments, "--json")
         return {each["field"]: each["value"] for each in json.loads(result.stdout)["fields"]}
 
     net, copy = needs.data("caffe/lenet.prototxt"), tmp_path / "copy.prototxt"

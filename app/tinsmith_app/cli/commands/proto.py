@@ -22,9 +22,9 @@ def fields(**options: Any) -> None:
 
     FIELD is a path such as graph.node[3].
     """
-    from tinsmith_app.cli import proto
+    from tinsmith_app.cli.fields import show_fields
 
-    proto.fields(**options)
+    show_fields(**options)
 
 
 COMMANDS = [fields]

@@ -13,7 +13,7 @@ from tinsmith_app.cli.terminal import note, print_json, print_table
 _MOST_ROWS = 1000
 
 
-def fields(
+def show_fields(
     file: Path,
     field: str,
     proto: Path | None,
