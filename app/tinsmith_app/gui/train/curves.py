@@ -17,6 +17,7 @@ from tinsmith_app.gui.train.run_bar import score
 from tinsmith_app.gui.train.trainer import Trainer
 from tinsmith_app.gui.widgets import STRETCH, column, label, row, tooltip
 
+CHARTS = (("Loss", "loss"), ("Accuracy", "accuracy"), ("Learning rate", "rate"))
 _EARLIER = ("teal", "violet", "good", "muted")
 """Their colours, which also limit how many are drawn at once."""
 _MOST_POINTS = 150
@@ -35,7 +36,7 @@ def _series(points: Sequence[Report | Validation], field: str) -> tuple[Any, Any
     return values[:, 0], values[:, 1] * (100 if field == "accuracy" else 1)
 
 
-class _Chart(Plot):
+class Chart(Plot):
     def __init__(self, title: str, field: str) -> None:
         super().__init__(title, across="Epoch")
         self._field, self._limits = field, (0.0, 0.0, 0.0)
@@ -80,15 +81,13 @@ class _Chart(Plot):
 
 
 class Curves(QWidget):
-    def __init__(self, document: Document, trainer: Trainer) -> None:
+    def __init__(self, document: Document, trainer: Trainer, charts: Sequence[Chart]) -> None:
         super().__init__()
         self._document, self._trainer = document, trainer
         self._earlier: list[Run] = []
-        self.loss, self.accuracy = _Chart("Loss", "loss"), _Chart("Accuracy", "accuracy")
-        self.rate = _Chart("Learning rate", "rate")
-        self._charts = (self.loss, self.accuracy, self.rate)
+        self.loss, self.accuracy, self.rate = self._charts = charts
         # A chart at a time, so that the window answers in between.
-        self._behind = deque[_Chart]()
+        self._behind = deque[Chart]()
         self._timer = QTimer(self, interval=_TURN_MILLISECONDS, singleShot=True)
         self._timer.timeout.connect(self._draw_next)
         self.runs = QListWidget()

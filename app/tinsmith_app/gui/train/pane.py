@@ -20,7 +20,7 @@ from tinsmith_app.gui.train.trainer import Trainer
 from tinsmith_app.gui.widgets import GAP, Card, EmptyState, Lazy, column, row
 
 if TYPE_CHECKING:
-    from tinsmith_app.gui.train.curves import Curves
+    from tinsmith_app.gui.train.curves import Chart, Curves
 
 
 def _tabs(**pages: QWidget) -> QTabWidget:
@@ -48,6 +48,7 @@ class TrainPane(QWidget):
         self.bar = RunBar(document, figures, files, edits, self.trainer, go_on)
         self.preview = Preview(document, Sources(files, edits))
         self.confusion = Lazy(lambda: ConfusionView(document))
+        self._charts: list[Chart] = []
         self.curves = Lazy(self._build_curves)
         self._plots = QStackedWidget()
         advice = "Press Train to see the loss and the accuracy as they change."
@@ -69,19 +70,36 @@ class TrainPane(QWidget):
         self._start_over()
         self._show_plots()
 
+    def _add_chart(self) -> bool:
+        """False once there are all. Together they would hold the window up."""
+        from tinsmith_app.gui.train.curves import CHARTS, Chart
+
+        missing = CHARTS[len(self._charts) :]
+        self._charts += [Chart(*each) for each in missing[:1]]
+        return bool(missing)
+
     def _build_curves(self) -> "Curves":
         from tinsmith_app.gui.train.curves import Curves
 
-        return Curves(self._document, self.trainer)
+        while self._add_chart():
+            pass
+        return Curves(self._document, self.trainer, self._charts)
+
+    def _prepare_curves(self) -> None:
+        """Ahead of the first run, and a step at a time. pyqtgraph is slow to import."""
+        self._document.jobs.start(
+            "plots",
+            "",
+            lambda job: import_module("pyqtgraph"),
+            lambda module: self._prepare_curves() if self._add_chart() else self.curves.content,
+        )
 
     def _start_over(self) -> None:
         self.editors.setCurrentWidget(self.layers)
         trained = self._document.pipeline.model.runs
         self.views.setCurrentWidget(self._plots if trained else self.preview)
-        if self.curves.built is None:  # so that the first run need not wait for pyqtgraph
-            self._document.jobs.start(
-                "plots", "", lambda job: import_module("pyqtgraph"), lambda _: self.curves.content
-            )
+        if self.curves.built is None:
+            self._prepare_curves()
 
     def _follow_editor(self) -> None:
         if self.editors.currentWidget() is self.data and not self.trainer.control:
