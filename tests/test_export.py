@@ -56,7 +56,7 @@ def test_the_board_decides_the_kernels_and_only_those_in_use_are_written(
     digits, board, tuned, tmp_path
 ):
     names = {path.name for path in deploy.export(digits.with_target(board), tmp_path)}
-    assert ("ts_matmul_dsp.S" in names, "ts_conv_s8.c" in names) == (tuned, not tuned)
+    assert ("model_loops.S" in names, "ts_conv_s8.c" in names) == (tuned, not tuned)
     assert not any("f32" in name or "depthwise" in name for name in names)
 
 

@@ -57,7 +57,10 @@ def _replay(graph, demands, plan):
             alias[node.output] = alias.get(node.inputs[0], node.inputs[0])
         else:
             owners[span(node.output)] = [node.output] * graph[node.output].nbytes
-            if not demand.in_place and not intact(node.inputs):
+            trails = demand.lead is not None and (
+                plan.offsets[node.inputs[0]] - plan.offsets[node.output] >= demand.lead
+            )
+            if not demand.in_place and not intact(node.inputs[trails:]):
                 return False
     return intact(graph.outputs)
 

@@ -93,15 +93,9 @@ def test_dsp_path_equals_tflite_micro(seed, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rows", "depth", "kernel"),
-    [
-        (1, 516, "matmul1_fast"),
-        (1, 517, "matmul1_wide"),
-        (3, 516, "matmul2_fast"),
-        (3, 517, "matmul2_wide"),
-    ],
+    ("rows", "depth", "fast"), [(1, 496, 1), (1, 497, 0), (3, 496, 1), (3, 497, 0)]
 )
-def test_sums_at_the_edge_of_24_bits_stay_exact(rows, depth, kernel, tmp_path):
+def test_sums_at_the_edge_of_24_bits_stay_exact(rows, depth, fast, tmp_path):
     b = tflite_models.Builder()
     x = b.input(b.tensor((rows, depth), 0.02, 5))
     weights = b.tensor((4, depth), 0.01, values=np.outer([-127, 127, 127, -127], np.ones(depth)))
@@ -111,7 +105,7 @@ def test_sums_at_the_edge_of_24_bits_stay_exact(rows, depth, kernel, tmp_path):
     path = b.save(tmp_path / "model.tflite", output)
     graph = load(path)
     inputs = random_inputs(graph, 4)
-    assert f"ts_{kernel}" in [each.function for each in compile_graph(graph, "dsp").kernels]
+    assert compile_graph(graph, "dsp").steps[0].calls[0].fields["filters"]["fast"] == fast
     assert_same(on_virtual_board(graph, inputs), oracles.tflite_micro(path, inputs))
 
 

@@ -1,101 +1,66 @@
-/* Int8 convolution as a matrix product, two output pixels at a time.
- *
- * Scratch, in words: the two columns (2 x pair_count); two patches, for pixels at the border
- * (pair_count); two pixels' outputs, for when the channels do not fill their blocks
- * (2 x block_count). */
-#include "ts_simd.h"
+/* Int8 convolution as a matrix product over a strip of widened inputs. */
+#include "ts_matmul.h"
 #include "ts_window.h"
 
-/* The kernel rows of one patch, each a whole number of words. */
-typedef struct {
-    const int8_t *first;
-    int32_t step;
-} rows;
-
-/* Copies a patch to `spare`, with the zero point where the window is outside the input. */
-static void assemble(const ts_conv_dsp_layer *layer, const ts_patch *patch, const int8_t *input,
-                     uint32_t *spare, int32_t row_bytes)
+/* Sets `cells` runs of `length` values, `step` apart, to the zero point. */
+static void pad(int16_t *target, int32_t cells, int32_t length, int32_t step, int32_t zero_point)
 {
-    const ts_window *window = &layer->window;
-    const int32_t depth = window->input_channels;
-    const int32_t runs = window->dilation.width == 1 ? 1 : patch->columns;
-    const int32_t run_length = window->dilation.width == 1 ? patch->columns * depth : depth;
-    const uint32_t zeros = (uint8_t)layer->input_zero_point * 0x01010101u;
-
-    for (int32_t word = 0; word < layer->filters.pair_count / 2; word++) {
-        spare[word] = zeros;
-    }
-    for (int32_t row = 0; row < patch->rows; row++) {
-        int8_t *target = (int8_t *)spare + (patch->first_row + row) * row_bytes + patch->first_column * depth;
-        const int8_t *source = input + patch->offset + row * ts_row_step(window);
-        for (int32_t run = 0; run < runs; run++) {
-            ts_copy(target + run * depth, source + run * ts_column_step(window), run_length);
+    const uint32_t both = (uint16_t)zero_point * 0x00010001u;
+    for (; cells > 0; cells--, target += step) {
+        int8_t *at = (int8_t *)target, *end = (int8_t *)(target + (length & ~1));
+        for (; at != end; at += 4) {
+            ts_store4(at, both);
         }
+        target[length - 1] = (int16_t)zero_point;
     }
 }
 
-/* The patch at `position`: where it lies in the input if whole words can be read there. */
-static rows locate(const ts_conv_dsp_layer *layer, const int8_t *input, int32_t position,
-                   uint32_t *spare, int32_t row_bytes)
+/* Fills one tap's part of `slots` slots, from the input columns that start at `left`. */
+TS_INLINE void gather(const ts_conv_dsp_layer *layer, const int8_t *image, int32_t top, int32_t left,
+                      int32_t slots, int32_t gap, int16_t *strip)
 {
     const ts_window *window = &layer->window;
-    const ts_patch patch = ts_patch_at(window, position);
-    const int32_t size = window->count * window->input.height * window->input.width * window->input_channels;
-    const int32_t end = patch.offset + (patch.rows - 1) * ts_row_step(window) + row_bytes;
-    const int whole = patch.rows == window->kernel.height && patch.columns == window->kernel.width;
+    const int32_t depth = window->input_channels, column = window->kernel.height * depth, slot = layer->taps * column;
+    const int32_t before = ts_cells_before(-left, gap, slots);
+    const int32_t inside = ts_cells_before(window->input.width - left, gap, slots) - before;
 
-    if (whole && window->dilation.width == 1 && end <= size) {
-        return (rows){input + patch.offset, ts_row_step(window)};
+    if (before) {
+        pad(strip, before, column, slot, layer->input_zero_point);
     }
-    assemble(layer, &patch, input, spare, row_bytes);
-    return (rows){(const int8_t *)spare, row_bytes};
-}
-
-TS_INLINE void widen(uint32_t *columns, rows a, rows b, int32_t row_count, int32_t row_bytes)
-{
-    for (int32_t row = 0; row < row_count; row++) {
-        const int8_t *from_a = a.first + row * a.step, *from_b = b.first + row * b.step;
-        const int8_t *end = from_a + row_bytes;
-        do {
-            const uint32_t word_a = ts_load4(from_a), word_b = ts_load4(from_b);
-            columns[0] = ts_even_bytes(word_a);
-            columns[1] = ts_even_bytes(word_b);
-            columns[2] = ts_odd_bytes(word_a);
-            columns[3] = ts_odd_bytes(word_b);
-            columns += 4, from_a += 4, from_b += 4;
-        } while (from_a != end);
+    if (before + inside < slots) {
+        pad(strip + (before + inside) * slot, slots - before - inside, column, slot, layer->input_zero_point);
     }
-}
-
-void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *output, uint32_t *scratch)
-{
-    const ts_window *window = &layer->window;
-    const ts_packed_filters *filters = &layer->filters;
-    const int32_t positions = ts_positions(window), channels = window->output_channels;
-    const int32_t row_bytes = 2 * filters->pair_count / window->kernel.height;
-    const int pointwise = window->kernel.height * window->kernel.width == 1
-        && window->stride.height == 1 && window->stride.width == 1 && row_bytes == window->input_channels
-        && positions == window->count * window->input.height * window->input.width;
-    uint32_t *spare = scratch + 2 * filters->pair_count;
-
-    for (int32_t first = 0; first < positions; first += 2) {
-        const int32_t second = ts_min(first + 1, positions - 1); /* an odd last pixel is done twice */
-        if (pointwise) {
-            const rows a = {input + first * row_bytes, 0}, b = {input + second * row_bytes, 0};
-            widen(scratch, a, b, 1, row_bytes);
+    for (int32_t row = 0; inside && row < window->kernel.height; row++) {
+        const int32_t y = top + row * window->dilation.height;
+        int16_t *target = strip + before * slot + row * depth;
+        if (y < 0 || y >= window->input.height) {
+            pad(target, inside, depth, slot, layer->input_zero_point);
         } else {
-            const rows a = locate(layer, input, first, spare, row_bytes);
-            const rows b = locate(layer, input, second, spare + filters->pair_count / 2, row_bytes);
-            widen(scratch, a, b, window->kernel.height, row_bytes);
+            const int8_t *source = image + (y * window->input.width + left + before * gap) * depth;
+            ts_widen_cells(layer->widen, source, target, inside, depth, gap * depth, slot);
         }
+    }
+}
 
-        if (channels % 4 == 0) {
-            layer->multiply(filters, scratch, output + first * channels, output + second * channels);
-        } else {
-            int8_t *a = (int8_t *)(spare + filters->pair_count), *b = a + 4 * filters->block_count;
-            layer->multiply(filters, scratch, a, b);
-            ts_copy(output + first * channels, a, channels);
-            ts_copy(output + second * channels, b, channels);
+void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip)
+{
+    const ts_window *window = &layer->window;
+    const int32_t stride = window->stride.width, gap = layer->taps == window->kernel.width ? stride : 1;
+
+    for (int32_t image = 0; image < window->count; image++) {
+        for (int32_t y = 0; y < window->output.height; y++) {
+            for (int32_t x = 0; x < window->output.width; x += layer->chunk) {
+                const int32_t pixels = ts_min(layer->chunk, window->output.width - x);
+                const int32_t slots = layer->taps == window->kernel.width ? pixels : (pixels - 1) * stride + window->kernel.width;
+                for (int32_t tap = 0; tap < layer->taps; tap++) {
+                    gather(layer, input, y * window->stride.height - window->pad_top,
+                           x * stride - window->pad_left + tap * window->dilation.width, slots, gap,
+                           strip + tap * window->kernel.height * window->input_channels);
+                }
+                ts_multiply(&layer->filters, strip, output, pixels);
+                output += pixels * window->output_channels;
+            }
         }
+        input += window->input.height * window->input.width * window->input_channels;
     }
 }

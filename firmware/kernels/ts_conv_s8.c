@@ -13,8 +13,8 @@ void ts_conv_s8(const ts_conv_s8_layer *layer, const int8_t *input, int8_t *outp
     /* Cells that touch in the input form one run, which makes the inner loop longer. */
     const int touching = layer->groups == 1 && window->dilation.width == 1;
 
-    for (int32_t position = 0; position < ts_positions(window); position++) {
-        const ts_patch patch = ts_patch_at(window, position);
+    for (ts_cursor at = ts_before_first_patch(); ts_next_patch(window, &at);) {
+        const ts_patch patch = at.patch;
         const int32_t skipped = patch.first_row * filter_row + patch.first_column * depth;
         const int32_t runs = touching ? 1 : patch.columns;
         const int32_t run_length = touching ? patch.columns * depth : depth;

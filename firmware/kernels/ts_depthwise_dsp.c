@@ -31,10 +31,10 @@ TS_INLINE void one_pixel(const ts_depthwise_dsp_layer *layer, const ts_patch *pa
 
     for (int32_t done = 0; done < channels; done += 4) {
         const int32_t channel = ts_min(done, channels - 4);
-        sums sum = {0, 0, 0, 0};
+        sums sum = {block[0], block[1], block[2], block[3]};
         for (int32_t row = 0; row < patch->rows; row++) {
             const int8_t *values = input + patch->offset + channel + row * row_step;
-            const uint32_t *weights = block + skipped + row * width;
+            const uint32_t *weights = block + 4 + skipped + row * width;
             if (columns == 3) {
                 add_cell(&sum, values, weights[0], offsets);
                 add_cell(&sum, values + column_step, weights[1], offsets);
@@ -45,20 +45,21 @@ TS_INLINE void one_pixel(const ts_depthwise_dsp_layer *layer, const ts_patch *pa
                 add_cell(&sum, values + column * column_step, weights[column], offsets);
             }
         }
-        const ts_finish4 *finish = (const ts_finish4 *)(block + cells);
-        const int32_t zero_point = layer->output_zero_point;
-        output[channel + 0] = ts_finish_one_of_4(finish, 0, sum.c0, zero_point);
-        output[channel + 1] = ts_finish_one_of_4(finish, 1, sum.c1, zero_point);
-        output[channel + 2] = ts_finish_one_of_4(finish, 2, sum.c2, zero_point);
-        output[channel + 3] = ts_finish_one_of_4(finish, 3, sum.c3, zero_point);
-        block = (const uint32_t *)(finish + 1);
+        const uint32_t *finish = block + 4 + cells;
+        const uint8_t *shifts = (const uint8_t *)finish;
+        const ts_output_s8 limits = layer->output;
+        output[channel + 0] = ts_rescale_sum(sum.c0, finish[1], shifts[0], limits);
+        output[channel + 1] = ts_rescale_sum(sum.c1, finish[2], shifts[1], limits);
+        output[channel + 2] = ts_rescale_sum(sum.c2, finish[3], shifts[2], limits);
+        output[channel + 3] = ts_rescale_sum(sum.c3, finish[4], shifts[3], limits);
+        block = finish + 5;
     }
 }
 
 void ts_depthwise_dsp(const ts_depthwise_dsp_layer *layer, const int8_t *input, int8_t *output)
 {
-    for (int32_t position = 0; position < ts_positions(&layer->window); position++) {
-        const ts_patch patch = ts_patch_at(&layer->window, position);
+    for (ts_cursor at = ts_before_first_patch(); ts_next_patch(&layer->window, &at);) {
+        const ts_patch patch = at.patch;
         if (patch.columns == 3) {
             one_pixel(layer, &patch, 3, input, output);
         } else {

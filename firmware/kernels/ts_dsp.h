@@ -1,64 +1,105 @@
-/* Int8 kernels for cores with the Arm DSP extension (Cortex-M4, M7). They read words at any
- * address, so the core must not trap unaligned access. Elsewhere they build as plain C, with the
- * same results, so that an export can be tested on a little-endian PC. */
+/* Integer kernels for cores with the Arm DSP extension (Cortex-M4, M7). They read words at any
+ * address, so the core must not trap unaligned access. Their inner loops are assembled for each
+ * layer. Elsewhere plain C stands in for those, with the same data and the same results, so that
+ * an export can be tested on a little-endian PC. */
 #ifndef TS_DSP_H
 #define TS_DSP_H
 
 #include "ts_kernels.h"
 
-/* How four channels' sums become outputs. Sums are doubled, so that one SMMULR rounds them. */
-typedef struct {
-    struct {
-        int32_t doubled_bias, multiplier;
-    } channels[4];
-    uint8_t shifts[4]; /* to the right, 1 to 31 */
-} ts_finish4;
+#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__GNUC__)
+#define TS_HAS_DSP 1
+#define TS_LOOP(name) name
+#else
+#define TS_LOOP(name) NULL
+#endif
 
-/* Filters in blocks of four. A block has two words for each pair of inputs, then a ts_finish4.
- * Each half of a word holds one input's weights for two filters: 0 and 1 in the first word, 2 and
- * 3 in the second, the odd filter's in the high byte. Of four inputs, the pairs are (0, 2) and
- * (1, 3), which is how SXTB16 splits a word. */
+/* ---- Convolution and dense layers ---- */
+
+/* Makes int16 of `cells` pixels. Each four channels come out as 0, 2, 1, 3, which is how SXTB16
+ * splits a word; the last one to three stay in order. */
+typedef void ts_widen(const int8_t *source, int16_t *target, int32_t cells);
+
+/* All filters by the inputs of `rounds` pixels, or pairs of pixels. */
+typedef void ts_matmul(const void *inputs, const uint32_t *blocks, void *output, int32_t rounds);
+
+/* Filters in blocks of four. A block has four biases, then two words for each pair of inputs:
+ * filters 0 and 1 in the first, 2 and 3 in the second. Each half of a word holds one input's two
+ * weights, the odd filter's in the high byte. Unless the layer has one `multiplier` and `shift`,
+ * four shifts follow as bytes, and four doubled multipliers.
+ *
+ * In `fast` blocks a half-word is 256 x odd + even, and is multiplied as it is; an odd bias is made
+ * likewise. That leaves 256 x the odd filter's sum once the even one's is taken off, so that sum
+ * must fit 24 bits. Under a ReLU it stays so scaled: its multiplier is single, its shift 7 more. */
 typedef struct {
     const uint32_t *blocks;
-    int32_t block_count;
-    int32_t pair_count; /* even */
-    int32_t output_zero_point;
+    ts_matmul *one, *two; /* for one pixel and for two; either may be absent */
+    int32_t channels, pairs;
+    int32_t next;   /* bytes from one pixel's inputs to the next one's */
+    uint8_t reuse;  /* so many pairs, `next` bytes apart, are taken before the neighbouring pair */
+    uint8_t raw;    /* the inputs are int8, read where they are */
+    uint8_t fast, shift;
+    int32_t multiplier;
+    ts_output_s8 output;
 } ts_packed_filters;
 
-/* Multiplies filters by columns of int16 inputs, and writes four bytes for each block. The `2`
- * kernels take two columns, interleaved pair by pair; the `1` kernels ignore `second`.
- *
- * In the `fast` kernels a half-word is 256 x odd + even, and is multiplied as it is. That leaves
- * 256 x the odd filter's sum once the even one's is taken off, so that sum must fit 24 bits. The
- * `wide` kernels unpack both bytes, and have no such limit. */
-typedef void ts_matmul(const ts_packed_filters *filters, const uint32_t *columns, int8_t *first, int8_t *second);
-ts_matmul ts_matmul1_fast, ts_matmul1_wide, ts_matmul2_fast, ts_matmul2_wide;
-
-/* Each kernel row is padded with zero weights to a multiple of four inputs. */
+/* A row of outputs is made `chunk` pixels at a time, from a strip of widened inputs that is
+ * ordered by column, kernel row and channel. With one tap, neighbouring windows share the strip's
+ * columns; otherwise each window has its own, one for each tap. */
 typedef struct {
     ts_window window;
-    int32_t input_zero_point;
+    int32_t input_zero_point, taps, chunk;
+    ts_widen *widen;
     ts_packed_filters filters;
-    ts_matmul *multiply;
 } ts_conv_dsp_layer;
 
 typedef struct {
-    int32_t inputs, outputs;
+    int32_t inputs;
+    ts_widen *widen;
     ts_packed_filters filters;
-    ts_matmul *multiply;
 } ts_dense_dsp_layer;
 
-/* Blocks of four channels: a word of weights for each kernel cell, then a ts_finish4. Where the
- * channels are no multiple of four, the last block is that of the last four. */
+void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip);
+void ts_dense_dsp(const ts_dense_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip);
+
+/* ---- Depthwise convolution ---- */
+
+typedef void ts_depthwise3(const int8_t *input, int8_t *output, const uint32_t *table);
+
+/* The table has five words for each channel. With weights named by row and column, the bytes of
+ * the first two are 00 01 10 11 and 02 20 12 21. The third has the shift in its low half and
+ * weight 22 in its high half. The bias and the doubled multiplier follow. */
 typedef struct {
     ts_window window;
-    int32_t input_zero_point, output_zero_point;
+    int32_t input_zero_point;
+    ts_output_s8 output;
+    const uint32_t *table;
+    ts_depthwise3 *loop;
+} ts_depthwise3_dsp_layer;
+
+/* Blocks of four channels: four biases, a word of weights for each kernel cell, four shifts as
+ * bytes, and four doubled multipliers. Where the channels are no multiple of four, the last block
+ * is that of the last four. */
+typedef struct {
+    ts_window window;
+    int32_t input_zero_point;
+    ts_output_s8 output;
     const uint32_t *blocks;
 } ts_depthwise_dsp_layer;
 
-void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *output, uint32_t *scratch);
-/* May write over its input. */
-void ts_dense_dsp(const ts_dense_dsp_layer *layer, const int8_t *input, int8_t *output, uint32_t *scratch);
+void ts_depthwise3_dsp(const ts_depthwise3_dsp_layer *layer, const int8_t *input, int8_t *output);
 void ts_depthwise_dsp(const ts_depthwise_dsp_layer *layer, const int8_t *input, int8_t *output);
+
+/* ---- Pooling, of at least four channels, and addition ---- */
+
+/* The output is (a x a_factor + b x b_factor + offset) >> shift, saturated. */
+typedef struct {
+    int32_t count, a_factor, b_factor, offset, shift;
+} ts_add_dsp_layer;
+
+void ts_max_pool_dsp(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
+/* The window has at most 256 cells. */
+void ts_average_pool_dsp(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
+void ts_add_dsp(const ts_add_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
 
 #endif

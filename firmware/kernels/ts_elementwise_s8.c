@@ -21,10 +21,15 @@ TS_INLINE int32_t on_common_scale(int8_t value, const ts_input_s8 *source)
 
 void ts_add_s8(const ts_add_s8_layer *layer, const int8_t *a, const int8_t *b, int8_t *output)
 {
-    for (int32_t done = 0; done < layer->count; done += layer->period) {
-        for (int32_t i = 0; i < layer->period; i++) {
-            const int32_t sum = on_common_scale(*a++, &layer->a) + on_common_scale(b[i], &layer->b);
-            *output++ = ts_store_s8(ts_rescaled(sum, layer->rescale), layer->output);
+    const ts_input_s8 first = layer->a, second = layer->b;
+    const ts_rescale rescale = layer->rescale;
+    const ts_output_s8 result = layer->output;
+    const int32_t period = layer->period;
+
+    for (int32_t done = 0; done < layer->count; done += period) {
+        for (int32_t i = 0; i < period; i++) {
+            const int32_t sum = on_common_scale(*a++, &first) + on_common_scale(b[i], &second);
+            *output++ = ts_store_s8(ts_rescaled(sum, rescale), result);
         }
     }
 }

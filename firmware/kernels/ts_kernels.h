@@ -53,14 +53,25 @@ typedef struct {
 /* Copies the elements that the walk visits, in order. It transposes and broadcasts. */
 void ts_gather(const ts_gather_layer *layer, const void *input, void *output);
 
+typedef struct {
+    int32_t bytes;
+} ts_move_layer;
+
+/* The output may overlap the input from below. */
+void ts_move(const ts_move_layer *layer, const void *input, void *output);
+
 /* ---- float32 ---- */
 
 typedef struct {
     float low, high;
 } ts_range_f32;
 
+/* Each group's filters are in blocks of as many as the kernel's name says, or eight for a dense
+ * layer; its last block may be narrower. A block is ordered by input, then filter, and the table
+ * ends with a zero for each filter that its last block lacks. The depthwise kernel, which takes
+ * four channels or more, has one block of them all. */
 typedef struct {
-    const float *weights; /* output channel first */
+    const float *weights;
     const float *bias;
     ts_range_f32 range;
 } ts_filters_f32;
@@ -98,7 +109,10 @@ typedef struct {
     float beta;
 } ts_softmax_f32_layer;
 
-void ts_conv_f32(const ts_conv_f32_layer *layer, const float *input, float *output);
+void ts_conv2_f32(const ts_conv_f32_layer *layer, const float *input, float *output);
+void ts_conv4_f32(const ts_conv_f32_layer *layer, const float *input, float *output);
+void ts_conv8_f32(const ts_conv_f32_layer *layer, const float *input, float *output);
+void ts_depthwise_f32(const ts_conv_f32_layer *layer, const float *input, float *output);
 void ts_dense_f32(const ts_dense_f32_layer *layer, const float *input, float *output);
 void ts_max_pool_f32(const ts_pool_f32_layer *layer, const float *input, float *output);
 void ts_average_pool_f32(const ts_pool_f32_layer *layer, const float *input, float *output);

@@ -5,6 +5,13 @@
 
 #include "ts_kernels.h"
 
+/* A fused multiply-add rounds once, and would differ from the desk's results. */
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
 #ifdef __GNUC__
 #define TS_INLINE static inline __attribute__((always_inline))
 #else

@@ -6,8 +6,8 @@ TS_INLINE void pool(const ts_pool_f32_layer *layer, const float *input, float *o
     const ts_window *window = &layer->window;
     const int32_t channels = window->input_channels, row_step = ts_row_step(window);
 
-    for (int32_t position = 0; position < ts_positions(window); position++) {
-        const ts_patch patch = ts_patch_at(window, position);
+    for (ts_cursor at = ts_before_first_patch(); ts_next_patch(window, &at);) {
+        const ts_patch patch = at.patch;
         const float count = (float)ts_counted_cells(&patch, window->kernel, &layer->counted);
         for (int32_t channel = 0; channel < channels; channel++) {
             const float *first = input + patch.offset + channel;

@@ -7,8 +7,8 @@ TS_INLINE void pool(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *
     const ts_output_s8 limits = layer->output;
     const int32_t channels = window->input_channels, row_step = ts_row_step(window);
 
-    for (int32_t position = 0; position < ts_positions(window); position++) {
-        const ts_patch patch = ts_patch_at(window, position);
+    for (ts_cursor at = ts_before_first_patch(); ts_next_patch(window, &at);) {
+        const ts_patch patch = at.patch;
         const int32_t count = ts_counted_cells(&patch, window->kernel, &layer->counted);
         const int32_t counted_padding = (count - patch.rows * patch.columns) * limits.zero_point;
         for (int32_t channel = 0; channel < channels; channel++) {

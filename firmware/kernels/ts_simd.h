@@ -5,8 +5,7 @@
 #include "ts_dsp.h"
 #include "ts_math.h"
 
-#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__GNUC__)
-#define TS_HAS_DSP 1
+#ifdef TS_HAS_DSP
 
 typedef struct __attribute__((packed, may_alias)) {
     uint32_t value;
@@ -43,17 +42,35 @@ TS_INLINE uint32_t ts_mac_high(uint32_t a, uint32_t b, uint32_t sum)
     TS_INSTRUCTION("smlatt %0, %1, %2, %3", "r"(a), "r"(b), "r"(sum));
 }
 
-TS_INLINE int8_t ts_rescale_doubled(uint32_t sum, int32_t multiplier, int32_t shift, int32_t zero_point)
+TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum)
 {
-    __asm__("smmulr %0, %0, %1\n\t"
+    __asm__("mla %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    return sum;
+}
+
+TS_INLINE int8_t ts_saturate8(int32_t value)
+{
+    __asm__("ssat %0, #8, %0" : "+r"(value));
+    return (int8_t)value;
+}
+
+TS_INLINE uint32_t ts_max_bytes(uint32_t a, uint32_t b)
+{
+    uint32_t result;
+    __asm__("ssub8 %0, %1, %2\n\tsel %0, %1, %2" : "=&r"(result) : "r"(a), "r"(b) : "cc");
+    return result;
+}
+
+TS_INLINE int8_t ts_rescale_sum(uint32_t sum, uint32_t doubled, int32_t shift, ts_output_s8 output)
+{
+    __asm__("smmlar %0, %0, %1, %0\n\t"
             "add %0, %0, %0, asr #31\n\t"
             "asrs %0, %0, %2\n\t"
-            "adc %0, %0, %3\n\t"
-            "ssat %0, #8, %0"
+            "adc %0, %0, %3"
             : "+&r"(sum)
-            : "r"(multiplier), "r"(shift), "r"(zero_point)
+            : "r"(doubled), "r"(shift), "r"(output.zero_point)
             : "cc");
-    return (int8_t)sum;
+    return (int8_t)ts_min(ts_max((int32_t)sum, output.low), output.high);
 }
 
 #else
@@ -88,32 +105,26 @@ TS_INLINE uint32_t ts_mac_low(uint32_t a, uint32_t b, uint32_t sum)
 
 TS_INLINE uint32_t ts_mac_high(uint32_t a, uint32_t b, uint32_t sum) { return ts_mac_low(a >> 16, b >> 16, sum); }
 
-TS_INLINE int8_t ts_rescale_doubled(uint32_t sum, int32_t multiplier, int32_t shift, int32_t zero_point)
+TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum) { return a * b + sum; }
+TS_INLINE int8_t ts_saturate8(int32_t value) { return (int8_t)ts_min(ts_max(value, INT8_MIN), INT8_MAX); }
+
+TS_INLINE uint32_t ts_max_bytes(uint32_t a, uint32_t b)
 {
-    const ts_rescale by = {multiplier, -shift};
-    const ts_output_s8 output = {zero_point, INT8_MIN, INT8_MAX};
-    return ts_store_s8(ts_rescaled((int32_t)sum / 2, by), output);
+    uint32_t result = 0;
+    for (int bit = 0; bit < 32; bit += 8) {
+        result |= (uint32_t)(uint8_t)ts_max((int8_t)(a >> bit), (int8_t)(b >> bit)) << bit;
+    }
+    return result;
+}
+
+TS_INLINE int8_t ts_rescale_sum(uint32_t sum, uint32_t doubled, int32_t shift, ts_output_s8 output)
+{
+    const ts_rescale by = {(int32_t)(doubled / 2), -shift};
+    return ts_store_s8(ts_rescaled((int32_t)sum, by), output);
 }
 
 #endif
 
-TS_INLINE int8_t ts_finish_one_of_4(const ts_finish4 *finish, int channel, uint32_t sum, int32_t zero_point)
-{
-    const uint32_t doubled = 2 * sum + (uint32_t)finish->channels[channel].doubled_bias;
-    return ts_rescale_doubled(doubled, finish->channels[channel].multiplier, finish->shifts[channel], zero_point);
-}
-
-TS_INLINE void ts_copy(int8_t *target, const int8_t *source, int32_t count)
-{
-    for (; count >= 4; count -= 4, source += 4, target += 4) {
-        ts_store4(target, ts_load4(source));
-    }
-    /* Spelt out: a loop here would be turned into a call of the C library's memcpy. */
-    if (count > 0) {
-        target[0] = source[0];
-        target[count / 2] = source[count / 2];
-        target[count - 1] = source[count - 1];
-    }
-}
+TS_INLINE uint32_t ts_min_bytes(uint32_t a, uint32_t b) { return a ^ b ^ ts_max_bytes(a, b); }
 
 #endif

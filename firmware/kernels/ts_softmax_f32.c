@@ -1,22 +1,5 @@
 /* Float softmax. It needs no maths library. */
-#include "ts_math.h"
-
-/* e^x for x <= 0, as 2^k x e^r with |r| <= ln(2) / 2. */
-static float exp_of_negative(float x)
-{
-    if (!(x > -87.0f)) {
-        return x < 0.0f ? 0.0f : x; /* NaN stays NaN */
-    }
-    const int32_t k = (int32_t)(x * 1.44269504f - 0.5f);
-    /* ln(2) is split in two so that the first product is exact. */
-    const float r = x - (float)k * 0.693359375f + (float)k * 2.12194440e-4f;
-    const union {
-        uint32_t bits;
-        float value;
-    } power_of_two = {(uint32_t)(k + 127) << 23};
-    const float tail = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
-    return power_of_two.value * (1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * tail))));
-}
+#include "ts_float.h"
 
 static void softmax_line(const float *input, float *output, int32_t end, int32_t step, float beta)
 {
@@ -25,7 +8,7 @@ static void softmax_line(const float *input, float *output, int32_t end, int32_t
         largest = input[i] > largest ? input[i] : largest;
     }
     for (int32_t i = 0; i < end; i += step) {
-        output[i] = exp_of_negative((input[i] - largest) * beta);
+        output[i] = ts_exp((input[i] - largest) * beta);
         sum += output[i];
     }
     for (int32_t i = 0; i < end; i += step) {

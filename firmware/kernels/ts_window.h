@@ -50,6 +50,40 @@ TS_INLINE ts_patch ts_patch_at(const ts_window *window, int32_t position)
     return patch;
 }
 
+/* Visits every position in order. Away from the borders, a step is only two additions. */
+typedef struct {
+    ts_patch patch;
+    int32_t done;  /* positions, counting this one */
+    int32_t alike; /* of those after it, how many differ only in where they are */
+} ts_cursor;
+
+TS_INLINE ts_cursor ts_before_first_patch(void)
+{
+    const ts_cursor at = {{0, 0, 0, 0, 0, 0, 0}, 0, 0};
+    return at;
+}
+
+/* Returns 0 after the last. */
+TS_INLINE int ts_next_patch(const ts_window *window, ts_cursor *at)
+{
+    if (at->alike > 0) {
+        at->alike--, at->done++;
+        at->patch.left += window->stride.width;
+        at->patch.offset += window->stride.width * window->input_channels;
+        return 1;
+    }
+    if (at->done == ts_positions(window)) {
+        return 0;
+    }
+    at->patch = ts_patch_at(window, at->done);
+    if (at->patch.columns == window->kernel.width) {
+        const int32_t room = window->input.width - 1 - at->patch.left - (window->kernel.width - 1) * window->dilation.width;
+        at->alike = ts_min(room / window->stride.width, window->output.width - 1 - at->done % window->output.width);
+    }
+    at->done++;
+    return 1;
+}
+
 /* Input elements from one kernel cell to the next, downwards and across. */
 TS_INLINE int32_t ts_row_step(const ts_window *window)
 {

@@ -37,9 +37,9 @@ def random_inputs(graph, count, seed=0):
     return inputs
 
 
-def on_host(graph, inputs, kernels, folder):
+def on_host(graph, inputs, kernels, folder, goal="speed"):
     """The exported C, built by this machine's compiler with sanitizers."""
-    files = write_export(generate_sources(compile_graph(graph, kernels), "model"), folder)
+    files = write_export(generate_sources(compile_graph(graph, kernels, goal), "model"), folder)
     outputs = [graph[name] for name in graph.outputs]
     sizes = [
         f"-D{side}_BYTES=" + ",".join(f"MODEL_{side}{i}_BYTES" for i in range(len(names)))

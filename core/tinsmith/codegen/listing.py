@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tinsmith.codegen import ctext
 from tinsmith.codegen.program import Program
-from tinsmith.codegen.steps import Field, Kernel, Operand, Scratch, Step, Table
+from tinsmith.codegen.steps import Field, Kernel, Loop, Operand, Part, Scratch, Step, Table
 from tinsmith.graph.draft import Names
 from tinsmith.text import dimensions
 
@@ -16,60 +16,87 @@ _LINE = 100
 class ListedCall:
     kernel: Kernel
     symbol: str
-    initializer: str
     arguments: list[str]
+    opens: int = 0
+    """The count of a loop that starts with this call."""
+    repeated: bool = False
+    closes: bool = False
 
 
 @dataclass
 class ListedLayer:
     title: str
     tables: dict[str, Table] = field(default_factory=dict)
+    structures: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The symbol for each type and initializer."""
     calls: list[ListedCall] = field(default_factory=list)
 
 
+def name_loops(program: Program, prefix: str) -> dict[Loop, str]:
+    loops = (kernel for kernel in program.kernels if isinstance(kernel, Loop))
+    return {
+        loop: f"{prefix}_loop{index}_{loop.function.removeprefix('ts_')}"
+        for index, loop in enumerate(loops)
+    }
+
+
 def list_layers(program: Program, prefix: str) -> list[ListedLayer]:
-    symbols = Names()
+    symbols, loops = Names(), name_loops(program, prefix)
     return [
-        _list_layer(program, index, step, f"{prefix}_l{index}", symbols)
+        _list_layer(program, index, step, f"{prefix}_l{index}", symbols, loops)
         for index, step in enumerate(program.steps)
     ]
 
 
 def _list_layer(
-    program: Program, index: int, step: Step, prefix: str, symbols: Names
+    program: Program, index: int, step: Step, prefix: str, symbols: Names, loops: dict[Loop, str]
 ) -> ListedLayer:
     graph, node, plan = program.graph, step.node, program.plan
     stem = f"{prefix}_{ctext.identifier(node.name)}"
     source, result = dimensions(graph[node.inputs[0]].shape), dimensions(graph[node.output].shape)
     layer = ListedLayer(f"{node.name}: {graph.kind(node)}, {source} to {result}")
     layer.tables = {symbols.fresh(f"{stem}_{table.role}"): table for table in step.tables}
-    table_symbols = {table: symbol for symbol, table in layer.tables.items()}
+    known: dict[Table | Kernel, str] = {table: symbol for symbol, table in layer.tables.items()}
+    known |= {each: f"TS_LOOP({loops[each]})" for each in step.kernels if isinstance(each, Loop)}
 
     def argument(operand: Operand) -> str:
+        if operand is None:
+            return "NULL"
         if isinstance(operand, Table):
-            return table_symbols[operand]
+            return known[operand]
         if isinstance(operand, Scratch):
             return f"AT({operand.c_type}, {plan.scratch_offsets[index] + operand.offset})"
-        return f"AT({ctext.C_TYPES[graph[operand].format.dtype.name]}, {plan.offsets[operand]})"
+        part = Part(operand, 0) if isinstance(operand, str) else operand
+        place = f"{plan.offsets[part.tensor] + part.offset}"
+        moving = f" + {part.step} * band" if part.step else ""
+        return f"AT({ctext.C_TYPES[graph[part.tensor].format.dtype.name]}, {place}{moving})"
 
     for call in step.calls:
-        initializer = _initializer(call.fields, table_symbols, indent="", one_line=False)
+        structure = (call.kernel.layer_type, _initializer(call.fields, known, "", one_line=False))
+        if structure not in layer.structures:
+            layer.structures[structure] = symbols.fresh(stem)
         arguments = [argument(operand) for operand in call.operands]
-        layer.calls.append(ListedCall(call.kernel, symbols.fresh(stem), initializer, arguments))
+        layer.calls.append(ListedCall(call.kernel, layer.structures[structure], arguments))
+    for repeat in step.repeats:
+        layer.calls[repeat.start].opens, layer.calls[repeat.end - 1].closes = repeat.times, True
+        for listed in layer.calls[repeat.start : repeat.end]:
+            listed.repeated = True
     return layer
 
 
-def _initializer(value: Field, tables: dict[Table, str], indent: str, one_line: bool = True) -> str:
+def _initializer(
+    value: Field, known: dict[Table | Kernel, str], indent: str, one_line: bool = True
+) -> str:
     if isinstance(value, Table):
-        return tables[value]
+        return known[value]
     if isinstance(value, Kernel):
-        return value.function
+        return known.get(value, value.function)
     if isinstance(value, tuple):
         return f"{{{', '.join(map(str, value))}}}"
     if not isinstance(value, Mapping):
         return ctext.number(value)
     inner = indent + "    "
-    members = [f".{name} = {_initializer(each, tables, inner)}" for name, each in value.items()]
+    members = [f".{name} = {_initializer(each, known, inner)}" for name, each in value.items()]
     if one_line and len(joined := ", ".join(members)) < _LINE - len(inner) - 20:
         return f"{{{joined}}}"
     lines = [""]

@@ -9,8 +9,9 @@ import numpy as np
 
 from tinsmith.codegen.ctext import C_TYPES
 from tinsmith.codegen.steps import Call, Fields, Kernel, Operand, Scratch, Site, Step, Table
+from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
-from tinsmith.numerics import Affine, Shape
+from tinsmith.numerics import Affine, Array, Shape
 from tinsmith.numerics.integer import Rescale
 from tinsmith.ops import (
     Activation,
@@ -34,8 +35,12 @@ _GATHER = Kernel("ts_gather", "ts_gather_layer", ("ts_gather.c",), 200)
 
 # By function: its layer structure, its file, and its code bytes in float and in int8.
 _KERNELS = {
-    "conv": ("conv", "conv", 900, 1050),
-    "dense": ("dense", "dense", 150, 300),
+    "conv": ("conv", "conv", 0, 1150),
+    "conv2": ("conv", "conv", 1050, 0),
+    "conv4": ("conv", "conv", 1150, 0),
+    "conv8": ("conv", "conv", 1300, 0),
+    "depthwise": ("conv", "conv", 950, 0),
+    "dense": ("dense", "dense", 400, 300),
     "max_pool": ("pool", "pool", 600, 600),
     "average_pool": ("pool", "pool", 650, 700),
     "clamp": ("clamp", "elementwise", 70, 220),
@@ -57,20 +62,7 @@ def _is_int8(site: Site) -> bool:
 
 
 def window_fields(site: Site, window: Window) -> Fields:
-    count, *size, channels = site.shape()
-    _, *output_size, output_channels = site.output_shape
-    return {
-        "count": count,
-        "input": tuple(size),
-        "input_channels": channels,
-        "output": tuple(output_size),
-        "output_channels": output_channels,
-        "kernel": window.kernel,
-        "stride": window.stride,
-        "dilation": window.dilation,
-        "pad_top": window.padding[0],
-        "pad_left": window.padding[1],
-    }
+    return Sweep.of(site, window).fields
 
 
 def _output(site: Site, activation: Activation) -> Fields:
@@ -87,8 +79,17 @@ def int8_input(format: Affine, rescale: Rescale) -> Fields:
     return {"zero_point": format.zero_point, "rescale": _rescale(rescale)}
 
 
-def _filters(site: Site, op: Weighted) -> Fields:
-    weights = site.constant(1)
+def _interleaved(weights: Array, groups: int, lanes: int) -> Array:
+    """Float weights as `ts_filters_f32` has them."""
+    by_group = weights.reshape(groups, len(weights) // groups, -1)
+    blocks = [
+        by_group[:, first : first + lanes].transpose(0, 2, 1).reshape(groups, -1)
+        for first in range(0, by_group.shape[1], lanes)
+    ]
+    return np.pad(np.hstack(blocks).ravel(), (0, -by_group.shape[1] % lanes))
+
+
+def _filters(site: Site, op: Weighted, weights: Array) -> Fields:
     fields: Fields = {"weights": Table("weights", weights), "bias": Table("bias", site.constant(2))}
     if formats := site.graph.int8_formats(site.node):
         rescale, channels = op.rescale(formats), len(weights)
@@ -100,23 +101,49 @@ def _filters(site: Site, op: Weighted) -> Fields:
 
 
 def _conv(site: Site, op: Conv) -> Step:
+    sweep, weights = Sweep.of(site, op.window), site.constant(1)
+    (rows, columns), per_group = sweep.cells_inside, sweep.channels // op.groups
+    runs = rows * (1 if op.groups == 1 and op.window.dilation[1] == 1 else columns)
+    terms = rows * columns * weights.shape[-1]
+    if _is_int8(site):
+        name, per_pixel = "conv", sweep.channels * (9 * terms + 60 + 12 * runs + 16 * rows)
+    elif op.groups == sweep.channels == sweep.depth >= 4:
+        name, weights = "depthwise", _interleaved(weights, 1, sweep.channels)
+        per_pixel = math.ceil(sweep.channels / 4) * (100 + 12 * rows + 26 * terms)
+    else:
+        lanes = min((8, 4, 2), key=lambda each: math.ceil(per_group / each) * _term_cycles(each))
+        name, weights = f"conv{lanes}", _interleaved(weights, op.groups, lanes)
+        block = 45 + 2 * lanes + 20 * runs + terms * _term_cycles(lanes)
+        per_pixel = op.groups * math.ceil(per_group / lanes) * block + 21 * sweep.channels
     fields: Fields = {
-        "window": window_fields(site, op.window),
+        "window": sweep.fields,
         "groups": op.groups,
-        "filters": _filters(site, op),
+        "filters": _filters(site, op, weights),
     }
-    height, width = op.window.kernel
-    runs = height * (1 if op.groups == 1 and op.window.dilation[1] == 1 else width)
-    per_output = 60 + 12 * runs + 16 * height + 110 / site.output_shape[-1]
-    cycles = 9 * site.macs + per_output * site.size
-    return site.step(site.call(kernel_for(site, "conv"), fields), cycles=cycles)
+    return site.step(
+        site.call(kernel_for(site, name), fields),
+        cycles=sweep.pixels * (45 + per_pixel) + sweep.placing_cycles,
+        demand=Demand(lead=sweep.lead()),
+    )
+
+
+def _term_cycles(lanes: int) -> float:
+    """Of one float input by so many filters."""
+    return 8 + 3 * lanes
 
 
 def _dense(site: Site, op: Dense) -> Step:
-    outputs, inputs = site.shape(1)
-    matrix = {"rows": site.size // outputs, "inputs": inputs, "outputs": outputs}
-    call = site.call(kernel_for(site, "dense"), {"matrix": matrix, "filters": _filters(site, op)})
-    return site.step(call, cycles=9.5 * site.macs + 40 * site.size)
+    (outputs, inputs), weights = site.shape(1), site.constant(1)
+    rows = site.size // outputs
+    cycles = 9.5 * site.macs + 40 * site.size
+    if not _is_int8(site):
+        weights = _interleaved(weights, 1, 8)
+        cycles = rows * math.ceil(outputs / 8) * (40 + inputs * _term_cycles(8)) + 21 * site.size
+    fields: Fields = {
+        "matrix": {"rows": rows, "inputs": inputs, "outputs": outputs},
+        "filters": _filters(site, op, weights),
+    }
+    return site.step(site.call(kernel_for(site, "dense"), fields), cycles=cycles)
 
 
 def _pool(site: Site, op: Pool) -> Step:
@@ -127,7 +154,8 @@ def _pool(site: Site, op: Pool) -> Step:
     kernel = kernel_for(site, "max_pool" if isinstance(op, MaxPool) else "average_pool")
     rows, columns = op.window.kernel
     cycles = site.size * (rows * (10 * columns + 8) + 25 + 110 / channels)
-    return site.step(site.call(kernel, fields | _output(site, op.activation)), cycles=cycles)
+    call = site.call(kernel, fields | _output(site, op.activation))
+    return site.step(call, cycles=cycles, demand=Demand(lead=Sweep.of(site, op.window).lead()))
 
 
 def _clamp(site: Site, op: Clamp) -> Step:

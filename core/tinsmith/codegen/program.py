@@ -1,16 +1,19 @@
 """A graph with every kernel chosen and every address settled."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from tinsmith.codegen import dsp, fixed, layers, portable
-from tinsmith.codegen.steps import Kernel, Site, Step
-from tinsmith.graph import Graph
-from tinsmith.memory import Plan, plan_memory, verify_plan
+from tinsmith.codegen.fusion import fuse
+from tinsmith.codegen.pruning import prune_channels
+from tinsmith.codegen.steps import Goal, Kernel, Site, Step
+from tinsmith.graph import Graph, Node
+from tinsmith.memory import Plan, leanest_order, plan_memory, verify_plan
 
 KernelSet: TypeAlias = Literal["portable", "dsp"]
-Goal: TypeAlias = Literal["speed", "ram"]
 
+_LOWERINGS = portable.LOWERINGS | layers.LOWERINGS
 STACK_BYTES = 320
 """The most that the generated code was measured to use on a Cortex-M4, with some margin."""
 _BYTES_PER_CALL = 110  # its layer structure, and the instructions that make the call
@@ -50,14 +53,34 @@ class Program:
 
 
 def compile_graph(graph: Graph, kernels: KernelSet, optimize: Goal = "speed") -> Program:
-    """`graph` must be optimized and free of blockers."""
-    steps = []
-    for node in graph.nodes:
-        site = Site(graph, node)
+    """`graph` must be optimized and free of blockers.
+
+    The program's graph has the same inputs and outputs. Within, it may have fewer channels,
+    another order, and chains of layers as single nodes.
+    """
+
+    def lower(graph: Graph, node: Node) -> Step:
+        site = Site(graph, node, optimize)
         tuned = dsp.lower(site) if kernels == "dsp" else None
-        lowering = (portable.LOWERINGS | layers.LOWERINGS)[type(node.op)]
-        steps.append(tuned or fixed.lower(site) or lowering(site, node.op))
-    demands = [step.demand for step in steps]
+        return tuned or fixed.lower(site) or _LOWERINGS[type(node.op)](site, node.op)
+
+    graph = prune_channels(graph)
+    steps = [lower(graph, node) for node in graph.nodes]
+    steps = [steps[index] for index in leanest_order(graph, [step.demand for step in steps])]
+    apart = _planned(graph, steps)
+    fused = fuse(apart.graph, steps, optimize, lower)
+    if len(fused) == len(steps):
+        return apart
+    return min(apart, _planned(graph, fused), key=lambda program: program.plan.size)
+
+
+def _planned(graph: Graph, steps: Sequence[Step]) -> Program:
+    nodes, demands = tuple(step.node for step in steps), [step.demand for step in steps]
+    used = {*graph.inputs, *(name for node in nodes for name in (*node.inputs, node.output))}
+    tensors = {
+        name: t for name, t in graph.tensors.items() if name in used or name in graph.outputs
+    }
+    graph = replace(graph, nodes=nodes, tensors=tensors)
     plan = plan_memory(graph, demands)
     if faults := verify_plan(graph, demands, plan):
         raise AssertionError(f"the memory plan is unsound: {faults}")

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from tinsmith.graph import Graph, Node
 from tinsmith.memory import Demand
 from tinsmith.numerics import Array
+
+Goal: TypeAlias = Literal["speed", "ram"]
+CYCLES_PER_CODE_BYTE = 4
+"""A loop is unrolled further while each byte of code saves more cycles a run than this."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,17 @@ class Kernel:
     code_bytes: int
     """About what it adds to a Cortex-M4 build."""
     header: str = "ts_kernels.h"
+
+
+@dataclass(frozen=True)
+class Loop(Kernel):
+    """An assembler macro, expanded with `settings`. Its function's type has the macro's name."""
+
+    settings: tuple[tuple[str, int], ...] = ()
+
+    @staticmethod
+    def of(macro: str, file: str, settings: dict[str, int], code_bytes: int, header: str) -> "Loop":
+        return Loop(macro, macro, (file,), code_bytes, header, tuple(settings.items()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +50,19 @@ class Scratch:
     offset: int = 0
 
 
+@dataclass(frozen=True)
+class Part:
+    """A place in an activation, which moves on by `step` bytes each time that its call repeats."""
+
+    tensor: str
+    offset: int
+    step: int = 0
+
+
 Field: TypeAlias = "int | float | Table | Kernel | tuple[int, ...] | Mapping[str, Field]"
 Fields: TypeAlias = dict[str, Field]
-Operand: TypeAlias = str | Table | Scratch
-"""A string is the name of an activation."""
+Operand: TypeAlias = str | Part | Table | Scratch | None
+"""A string is the name of an activation, and None is a null pointer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +82,15 @@ class Call:
                 yield value
 
 
+@dataclass(frozen=True)
+class Repeat:
+    """The step's calls from `start` up to `end` are made `times` over."""
+
+    start: int
+    end: int
+    times: int
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     node: Node
@@ -65,10 +98,12 @@ class Step:
     demand: Demand
     cycles: int
     """An estimate for a Cortex-M4 with no wait states."""
+    repeats: tuple[Repeat, ...] = ()
 
     @property
     def tables(self) -> list[Table]:
-        return [leaf for call in self.calls for leaf in call.leaves() if isinstance(leaf, Table)]
+        leaves = (leaf for call in self.calls for leaf in call.leaves())
+        return list(dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, Table)))
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -82,6 +117,7 @@ class Site:
 
     graph: Graph
     node: Node
+    goal: Goal = "speed"
 
     def shape(self, index: int = 0) -> tuple[int, ...]:
         return self.graph[self.node.inputs[index]].shape

@@ -9,12 +9,27 @@ _SEARCH_EFFORT = 40_000  # block placements; keeps planning quick enough to foll
 
 
 @dataclass(frozen=True)
+class Overlap:
+    """A block may reach into `block`, if it starts `lead` bytes before it: exactly, or at least."""
+
+    block: int
+    lead: int
+    exact: bool = False
+
+
+@dataclass(frozen=True)
 class Block:
     """`size` bytes, needed from step `start` up to but not including `end`."""
 
     size: int
     start: int
     end: int
+    overlap: Overlap | None = None
+
+
+def shared_bytes(source: int, result: int, lead: int) -> int:
+    """The most that blocks of these sizes can have in common."""
+    return max(0, min(source, result - lead))
 
 
 def live_bytes(blocks: Sequence[Block]) -> list[int]:
@@ -23,15 +38,23 @@ def live_bytes(blocks: Sequence[Block]) -> list[int]:
     for block in blocks:
         change[block.start] += block.size
         change[block.end] -= block.size
+        if overlap := block.overlap:
+            shared = shared_bytes(blocks[overlap.block].size, block.size, overlap.lead)
+            change[block.start] -= shared
+            change[block.start + 1] += shared
     return list(accumulate(change[:-1]))
 
 
 def allocate(blocks: Sequence[Block]) -> list[int]:
     """An offset for each block. Repeatable: orders are tried, seeded, until the bound is met."""
     rivals, bound = _rivals(blocks), max(live_bytes(blocks))
+    clashes = [
+        [(other, *span) for other in others for span in _clashes(blocks, index, other)]
+        for index, others in enumerate(rivals)
+    ]
 
     def attempt(order: list[int]) -> tuple[int, list[int], list[int]]:
-        offsets = _first_fit(blocks, rivals, order)
+        offsets = _first_fit(clashes, order)
         return (
             max(at + block.size for at, block in zip(offsets, blocks, strict=True)),
             order,
@@ -42,6 +65,9 @@ def allocate(blocks: Sequence[Block]) -> list[int]:
     best = min(
         attempt(sorted(indexes, key=lambda i: -blocks[i].size)),
         attempt(sorted(indexes, key=lambda i: blocks[i].start)),
+        # An output lies below the input that it overlaps, so it is best placed first.
+        attempt(sorted(indexes, key=lambda i: -blocks[i].start)),
+        attempt(sorted(indexes, key=lambda i: (blocks[i].end - blocks[i].start == 1, -i))),
     )
     chance = random.Random(0)
     for _ in range(min(1000, _SEARCH_EFFORT // len(blocks))):
@@ -71,15 +97,28 @@ def _rivals(blocks: Sequence[Block]) -> list[list[int]]:
     return rivals
 
 
-def _first_fit(blocks: Sequence[Block], rivals: list[list[int]], order: list[int]) -> list[int]:
-    offsets = [-1] * len(blocks)
+def _clashes(blocks: Sequence[Block], index: int, other: int) -> list[tuple[int, int]]:
+    """The distances from `other` at which a block may not start, as ranges without their ends."""
+    block, rival = blocks[index], blocks[other]
+    if rival.overlap and rival.overlap.block == index:
+        return [(-high, -low) for low, high in _clashes(blocks, other, index)]
+    overlap = block.overlap
+    if not overlap or overlap.block != other or overlap.lead >= block.size:
+        return [(-block.size, rival.size)]
+    return [(-overlap.lead, rival.size)] + [(-block.size, -overlap.lead)] * overlap.exact
+
+
+def _first_fit(clashes: list[list[tuple[int, int, int]]], order: list[int]) -> list[int]:
+    offsets = [-1] * len(clashes)
     for index in order:
         offset = 0
-        for at, size in sorted(
-            (offsets[i], blocks[i].size) for i in rivals[index] if offsets[i] >= 0
+        for low, high in sorted(
+            (offsets[other] + low, offsets[other] + high)
+            for other, low, high in clashes[index]
+            if offsets[other] >= 0
         ):
-            if at >= offset + blocks[index].size:
+            if low >= offset:
                 break
-            offset = max(offset, at + size)
+            offset = max(offset, high)
         offsets[index] = offset
     return offsets

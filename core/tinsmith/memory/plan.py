@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tinsmith.graph import Graph
-from tinsmith.memory.allocate import Block, allocate, live_bytes
+from tinsmith.memory.allocate import Block, Overlap, allocate, live_bytes
 
 ALIGNMENT = 4
 
@@ -18,6 +18,10 @@ class Demand:
     """The output may start where an input of the same size starts."""
     is_view: bool = False
     """No code runs: the output is the bytes of the input."""
+    lead: int | None = None
+    """The output may overlap the first input if it starts at least so many bytes before it."""
+    exact_lead: bool = False
+    """And no more. The lead is then a multiple of the alignment."""
 
 
 @dataclass(frozen=True)
@@ -46,18 +50,32 @@ class Plan:
         return max(self.live_bytes)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Lifetime:
     size: int
     start: int
     end: int
     tensors: list[str] = field(default_factory=list)
+    overlap: Overlap | None = None
+
+
+def aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def _blocks(lifetimes: Sequence[_Lifetime]) -> list[Block]:
+    return [Block(aligned(each.size), each.start, each.end, each.overlap) for each in lifetimes]
+
+
+def bytes_in_use(graph: Graph, demands: Sequence[Demand]) -> list[int]:
+    """At each step, with every overlap taken. No plan is smaller than the greatest."""
+    return live_bytes(_blocks(_lifetimes(graph, demands)))[: max(len(demands), 1)]
 
 
 def plan_memory(graph: Graph, demands: Sequence[Demand]) -> Plan:
     """Steps are the graph's nodes. Inputs may be overwritten by a run; outputs outlive it."""
     lifetimes = _lifetimes(graph, demands)
-    blocks = [Block(-(-t.size // ALIGNMENT) * ALIGNMENT, t.start, t.end) for t in lifetimes]
+    blocks = _blocks(lifetimes)
     buffers = tuple(
         Buffer(tuple(lifetime.tensors), offset, block.size, block.start, block.end)
         for lifetime, block, offset in zip(lifetimes, blocks, allocate(blocks), strict=True)
@@ -67,7 +85,7 @@ def plan_memory(graph: Graph, demands: Sequence[Demand]) -> Plan:
         offsets={name: buffer.offset for buffer in buffers for name in buffer.tensors},
         scratch_offsets={buffer.start: buffer.offset for buffer in buffers if not buffer.tensors},
         size=max(buffer.offset + buffer.size for buffer in buffers),
-        live_bytes=tuple(live_bytes(blocks)[: max(len(demands), 1)]),
+        live_bytes=tuple(bytes_in_use(graph, demands)),
     )
 
 
@@ -76,10 +94,12 @@ def _lifetimes(graph: Graph, demands: Sequence[Demand]) -> list[_Lifetime]:
     ends |= dict.fromkeys(graph.outputs, len(graph.nodes) + 1)
     lifetimes: list[_Lifetime] = []
     home: dict[str, _Lifetime] = {}
+    places: dict[_Lifetime, int] = {}
 
     def settle(name: str, step: int, shared: _Lifetime | None = None) -> None:
         if shared is None:
             shared = _Lifetime(graph[name].nbytes, step, step + 1)
+            places[shared] = len(lifetimes)
             lifetimes.append(shared)
         shared.tensors.append(name)
         shared.end = max(shared.end, ends.get(name, 0))
@@ -98,6 +118,12 @@ def _lifetimes(graph: Graph, demands: Sequence[Demand]) -> list[_Lifetime]:
             settle(node.output, step, home[node.inputs[0]])
         else:
             settle(node.output, step, next(spent, None) if demand.in_place else None)
+        source, result = home.get(node.inputs[0]), home[node.output]
+        if demand.lead is not None and source and source is not result and source.end == step + 1:
+            aliases = {name for name in node.inputs if home.get(name) is source}
+            if len(aliases) == 1:
+                lead = aligned(demand.lead)
+                result.overlap = Overlap(places[source], lead, demand.exact_lead)
         if demand.scratch_bytes:
             lifetimes.append(_Lifetime(demand.scratch_bytes, step, step + 1))
     return lifetimes

@@ -21,7 +21,7 @@ def verify_plan(graph: Graph, demands: Sequence[Demand], plan: Plan) -> list[str
             faults.append(f"{what} is misaligned or outside the arena")
         for name, other in held.items():
             overlaps = where.start < other.stop and other.start < where.stop
-            if overlaps and not (name in may_replace and where == other):
+            if overlaps and name not in may_replace:
                 faults.append(f"{what} overwrites {name}")
         held[what] = where
 
@@ -34,10 +34,22 @@ def verify_plan(graph: Graph, demands: Sequence[Demand], plan: Plan) -> list[str
             start = plan.scratch_offsets[step]
             write(f"the scratch of {node.name}", range(start, start + demand.scratch_bytes))
         if not demand.is_view:
-            spent = [name for name in held if demand.in_place and not reads_left[name]]
-            write(node.output, span(node.output), [name for name in spent if name in node.inputs])
+            where = span(node.output)
+            spent = [name for name in node.inputs if name in held and not reads_left[name]]
+            replaced = [name for name in spent if demand.in_place and held[name] == where]
+            if node.inputs[0] in spent and _trails(demand, where, held[node.inputs[0]]):
+                replaced.append(node.inputs[0])
+            write(node.output, where, replaced)
         elif span(node.output) == span(node.inputs[0]):
             held[node.output] = span(node.output)
         else:
             faults.append(f"{node.output} is not where the tensor that it renames is")
     return faults
+
+
+def _trails(demand: Demand, output: range, source: range) -> bool:
+    """Whether the writing stays as far behind the reading as the kernel says that it must."""
+    distance = source.start - output.start
+    if demand.lead is None:
+        return False
+    return distance == demand.lead if demand.exact_lead else distance >= demand.lead

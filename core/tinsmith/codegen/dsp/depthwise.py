@@ -1,0 +1,108 @@
+"""Depthwise convolution, with one filter a channel, on the DSP kernels."""
+
+import math
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from tinsmith.codegen.dsp.filters import HEADER, Filters, rescale_words
+from tinsmith.codegen.steps import CYCLES_PER_CODE_BYTE, Fields, Kernel, Loop, Site, Step, Table
+from tinsmith.codegen.windows import Sweep
+from tinsmith.memory import ALIGNMENT, Demand
+from tinsmith.ops import Window
+
+_ANY = Kernel("ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 1700, HEADER)
+_THREE = Kernel(
+    "ts_depthwise3_dsp", "ts_depthwise3_dsp_layer", ("ts_depthwise3_dsp.c",), 90, HEADER
+)
+_UNROLLS = (1, 2, 3, 4, 6, 8)
+_LONGEST_OFFSET = 4095
+
+
+def lower(site: Site, window: Window, filters: Filters) -> Step | None:
+    sweep = Sweep.of(site, window).in_long_rows()
+    weights = filters.weights.reshape(-1, *sweep.window.kernel)
+    fields: Fields = {"input_zero_point": filters.input_zero_point, "output": asdict(filters.stage)}
+    tall = sweep
+    if sweep.window.kernel[0] == 1:  # the middle row of three
+        top, left, bottom, right = sweep.window.padding
+        padding = (top + 1, left, bottom + 1, right)
+        kernel = (3, sweep.window.kernel[1])
+        tall = replace(sweep, window=replace(sweep.window, kernel=kernel, padding=padding))
+    if _suits_three(tall):
+        rows = (0, 0) if tall is sweep else (1, 1)
+        filters = replace(filters, weights=np.pad(weights, [(0, 0), rows, (0, 0)]))
+        return _three(site, tall, filters, fields)
+    return _any(site, sweep, filters, fields) if sweep.depth >= 4 else None
+
+
+def _suits_three(sweep: Sweep) -> bool:
+    window = sweep.window
+    return (
+        (window.kernel, window.dilation) == ((3, 3), (1, 1))
+        and window.stride[1] <= 2
+        and max(sweep.overhang) <= 1
+        and sweep.depth <= _LONGEST_OFFSET
+    )
+
+
+def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
+    (height, width), channels = sweep.output, sweep.depth
+    (top, left, bottom, right), stride = sweep.overhang, sweep.window.stride[1]
+    pixel = filters.rescale_cycles + 7 + 5 * stride
+    pixel_bytes = 4 * (pixel - stride)
+
+    def row(unroll: int) -> tuple[float, int]:
+        """Its cycles and its code."""
+        passes, rest = divmod(width - right, unroll)
+        written = unroll + rest + right if passes > 1 else width
+        looping = 8 * passes + 2 if passes > 1 else 0
+        return width * pixel + looping + 10 + 3 * (stride == 1), 60 + written * pixel_bytes
+
+    def best(rows: int) -> int:
+        runs = rows * channels * sweep.count
+        return min(
+            (each for each in _UNROLLS if each == 1 or (2 * each + 1) * channels < _LONGEST_OFFSET),
+            key=lambda each: runs * row(each)[0] + CYCLES_PER_CODE_BYTE * row(each)[1],
+        )
+
+    edges = top + bottom if height > 1 else 0
+    unroll, edge_unroll = best(height - edges), best(1)
+    (inner_cycles, inner_bytes), (edge_cycles, edge_bytes) = row(unroll), row(edge_unroll)
+    settings = {"channels": channels, "input_width": sweep.input[1], "width": width}
+    settings |= {"height": height, "stride_down": sweep.window.stride[0], "stride": stride}
+    settings |= {"top": top, "left": left, "bottom": bottom, "right": right}
+    settings |= {"padding": filters.input_zero_point, "unroll": unroll, "edge_unroll": edge_unroll}
+    size = 70 + inner_bytes * (height > edges) + edges * edge_bytes
+    loop = Loop.of(
+        "ts_depthwise3", "ts_depthwise_asm.h", settings | filters.output_settings, size, HEADER
+    )
+    cells = filters.weights.reshape(channels, 9)
+    packed = np.ascontiguousarray(cells[:, [0, 1, 3, 4, 2, 6, 5, 7]]).view("<u4")
+    last = (cells[:, 8].astype(np.int64) << 16) + filters.right_shift
+    rest = np.stack([last, filters.centred_bias, 2 * filters.multiplier], 1).astype("<u4")
+    fields |= {"window": sweep.fields, "table": Table("table", np.hstack([packed, rest]))}
+    per_channel = 22 + (height - edges) * inner_cycles + edges * (edge_cycles - 6)
+    # Channels take turns, so each may only ever write over itself.
+    whole = math.lcm(channels, ALIGNMENT)
+    demand = Demand(lead=math.ceil(sweep.lead(reads_first=True) / whole) * whole, exact_lead=True)
+    return site.step(
+        site.call(_THREE, fields | {"loop": loop}),
+        cycles=sweep.count * (80 + channels * per_channel),
+        demand=demand if sweep.count == 1 else None,
+    )
+
+
+def _any(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
+    count = sweep.depth
+    channels = np.arange(0, count, 4).clip(max=count - 4)[:, None] + np.arange(4)
+    by_cell = filters.weights.reshape(count, -1)[channels].transpose(0, 2, 1)
+    words = np.ascontiguousarray(by_cell).view("<u4")[..., 0]
+    rescales = rescale_words(2 * filters.multiplier[channels], filters.right_shift[channels])
+    blocks = np.hstack([filters.bias[channels].astype("<u4"), words, rescales])
+    fields |= {"window": sweep.fields, "blocks": Table("blocks", blocks)}
+    rows, columns = sweep.cells_inside
+    per_pixel = 110 + len(words) * (95 + rows * (14 + columns * 18))
+    return site.step(
+        site.call(_ANY, fields), cycles=per_pixel * sweep.pixels, demand=Demand(lead=sweep.lead())
+    )

@@ -1,0 +1,141 @@
+"""The matrix product inside a convolution or a dense layer: see `ts_conv_asm.h`."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from tinsmith.codegen.dsp.filters import HEADER, Filters, rescale_words
+from tinsmith.codegen.steps import CYCLES_PER_CODE_BYTE, Fields, Loop, Table
+from tinsmith.numerics import Array
+from tinsmith.ops.weighted import weight_mass
+
+MACROS = "ts_conv_asm.h"
+LONGEST_OFFSET = 4000
+"""What a load or a store can add to its pointer, less the length of a run of steps."""
+MOST_STEPS = 16
+"""Written out in one block. Its loop then just fits an instruction cache of 1 KB."""
+_FAST_SUM_LIMIT = 1 << 23
+
+
+def widened(weights: Array) -> Array:
+    """Weights with their last axis in the order that `ts_widen` leaves the inputs in."""
+    order = np.arange(weights.shape[-1])
+    whole = len(order) // 4 * 4
+    order[:whole] = order[:whole].reshape(-1, 2, 2).transpose(0, 2, 1).ravel()
+    return weights[..., order]
+
+
+def widen_loop(depth: int, source_step: int, target_step: int) -> tuple[Loop, float]:
+    """Also gives its cycles for each cell. Steps are in bytes."""
+    settings = {"depth": depth, "source_step": source_step, "target_step": target_step}
+    words, rest = divmod(depth, 4)
+    written_out = words if words < 5 else 4 + words % 4
+    loop = Loop.of("ts_widen", MACROS, settings, 24 + 14 * written_out + 6 * rest, HEADER)
+    return loop, 7 + 5 * words + 2 * rest + (7 * (words // 4) if words > 4 else 0)
+
+
+@dataclass(frozen=True)
+class Product:
+    filters: Filters
+    matrix: Array
+    """A row for each filter, in the order of the inputs in memory."""
+    next: int = 0
+    reuse: int = 1
+    raw: bool = False
+
+    @property
+    def pairs(self) -> int:
+        return -(-self.matrix.shape[1] // 2)
+
+    @property
+    def blocks(self) -> int:
+        return -(-len(self.matrix) // 4)
+
+    @property
+    def takes_two_pixels(self) -> bool:
+        return max(self.next * self.reuse, len(self.matrix)) <= LONGEST_OFFSET
+
+    @property
+    def _is_fast(self) -> bool:
+        reach = 128 * weight_mass(self.matrix) + np.abs(self.filters.centred_bias)
+        return bool((self.matrix[1::2] > -128).all() and (reach[1::2] < _FAST_SUM_LIMIT).all())
+
+    def lower(self, ones: int, twos: int) -> tuple[Fields, float]:
+        """`ts_packed_filters` and the cycles, for so many single pixels and pairs of them."""
+        filters, fast = self.filters, self._is_fast
+        shared = {
+            "channels": len(self.matrix),
+            "next": self.next,
+            "reuse": self.reuse,
+            "raw": int(self.raw),
+            "fast": int(fast),
+            "multiplier": int(filters.multiplier[0]) * filters.is_uniform,
+            "shift": int(filters.right_shift[0]) * filters.is_uniform,
+        }
+        fields: Fields = {"blocks": Table("blocks", self._words(fast)), "pairs": self.pairs}
+        cycles = 0.0
+        for role, pixels, rounds in (("one", 1, ones), ("two", 2, twos)):
+            if rounds:
+                fields[role], spent = self._loop(pixels, rounds, shared)
+                cycles += spent
+        return {**fields, **shared, "output": asdict(filters.stage)}, cycles
+
+    def _words(self, fast: bool) -> Array:
+        count, length = self.matrix.shape
+        weights = np.pad(self.matrix.astype(np.int32), [(0, -count % 4), (0, length % 2)])
+        # Axes: block, word, even or odd filter, tap, pair, half-word.
+        split = weights.reshape(self.blocks, 2, 2, self.reuse, -1, 2)
+        even, odd = split[:, :, 0], split[:, :, 1]
+        halves = 256 * odd + (even if fast else even & 0xFF)
+        words = halves.transpose(0, 3, 2, 1, 4).astype("<i2", order="C").view("<u4")
+        filters = self.filters
+        bias, multipliers, shifts = (
+            np.pad(each, (0, -count % 4)).reshape(-1, 4).astype(np.int64)
+            for each in (filters.centred_bias, 2 * filters.multiplier, filters.right_shift)
+        )
+        if fast:
+            bias[:, 1::2] = 256 * bias[:, 1::2] + bias[:, ::2]
+        if fast and not filters.output_settings["away"]:
+            multipliers[:, 1::2] //= 2
+            shifts[:, 1::2] += 7
+        rescales = [] if filters.is_uniform else [rescale_words(multipliers, shifts)]
+        return np.hstack([bias.astype("<u4"), words.reshape(self.blocks, -1), *rescales])
+
+    def _loop(self, pixels: int, rounds: int, shared: dict[str, int]) -> tuple[Loop, float]:
+        fast, runs = shared["fast"], rounds * self.blocks
+        if pixels == 2:
+            step, step_bytes = 17 - 3 * fast + 1 / self.reuse, 58 - 8 * fast
+        else:
+            step, step_bytes = 11.5 - 2 * fast + self.raw / 2, 42 - 8 * fast
+        # Weights that are used only once dwarf any code.
+        byte_cost = CYCLES_PER_CODE_BYTE / (8 if rounds == 1 and pixels == 1 else 1)
+        head, body, passes = min(
+            self._layouts(2 if self.raw else self.reuse),
+            key=lambda layout: (
+                runs * _looping_cycles(pixels, *layout) + byte_cost * step_bytes * sum(layout[:2])
+            ),
+        )
+        per_output = self.filters.rescale_cycles + 1 + fast / 2
+        per_output += fast / 2 * bool(shared["shift"] or self.filters.output_settings["away"])
+        finish = 4 * pixels * per_output + (17 if shared["shift"] else 25)
+        block = step * self.pairs + _looping_cycles(pixels, head, body, passes) + finish
+        settings = {"pixels": pixels, "head": head, "body": body, "passes": passes}
+        settings |= shared | self.filters.output_settings
+        size = 100 + step_bytes * (head + body) + round(15 * pixels * per_output) + 30 * bool(body)
+        return Loop.of("ts_matmul", MACROS, settings, size, HEADER), runs * block + 12 * rounds
+
+    def _layouts(self, unit: int) -> list[tuple[int, int, int]]:
+        """The ways to split a block's steps: a head, and a body that is passed through."""
+        pairs = self.pairs
+        looped = [
+            (head, body, (pairs - head) // body)
+            for body in range(unit, MOST_STEPS + 1, unit)
+            for head in range(0, MOST_STEPS - body + 1, unit)
+            if pairs - head > body and (pairs - head) % body == 0
+        ]
+        return looped + [(pairs, 0, 0)] * (pairs <= MOST_STEPS)
+
+
+def _looping_cycles(pixels: int, head: int, body: int, passes: int) -> float:
+    unpaired = (head % 2 + body % 2 * passes) / 2 if pixels == 1 else 0
+    return (1 if head else 4 * pixels - 3) * bool(passes) + (3 + 2 * pixels) * passes + unpaired

@@ -1,0 +1,100 @@
+"""Int8 models that reach the tuned kernels' variants, and that can be pruned and fused."""
+
+import numpy as np
+
+from support.tflite_models import Builder
+
+
+def _window(b, shape, kernel, dilation=(1, 1), strides=(1, 1, 1, 1, 2, 2, 3)):
+    strides = [b.pick(*strides)] * 2 if b.pick(0, 1, 1) else [b.pick(*strides) for _ in "hw"]
+    extents = (np.array(kernel) - 1) * dilation + 1
+    same = b.pick(True, True, True, False) or (extents > shape[1:3]).any()
+    size = -(-(np.array(shape[1:3]) - (not same) * (extents - 1)) // strides)
+    return {"padding": int(not same), "strideH": strides[0], "strideW": strides[1]}, size
+
+
+def _filters(b, x, shape, axis):
+    """Weights, bias and output scale. Some filters and some inputs' weights may be all zero."""
+    count, terms = shape[axis], np.prod(shape) / shape[axis]
+    weights = b.chance.integers(b.pick(-127, -127, -127, -128), 128, shape)
+    if b.pick(True, False, False):
+        np.moveaxis(weights, axis, 0)[b.chance.random(count) < 0.4] = 0
+        weights[..., b.chance.random(shape[-1]) < 0.2] = 0
+    scales = b.chance.uniform(0.3, 1, b.pick(count, count, 1)) / 500
+    bias = b.chance.normal(0, 2000 * terms**0.5, count).round()
+    return (
+        b.tensor(shape, scales, values=weights, axis=axis),
+        b.tensor([count], np.float32(scales) * b.scale(x), 0, "int32", bias),
+        b.scale(x) * terms**0.5 * b.chance.uniform(0.1, 0.2),
+    )
+
+
+def _result(b, shape, scale):
+    """A tensor, and an activation that leaves most of its range in use."""
+    activation = b.pick(0, 0, 1, 1, 1, 3)
+    zero_point = b.pick(-128, -128, b.between(-128, 0)) if activation else b.between(-40, 40)
+    return b.tensor(shape, scale, zero_point), {"fusedActivationFunction": activation}
+
+
+def conv(b, x, channels=None, kernel=None, depthwise=False, **window):
+    shape = b.shape(x)
+    kernel = kernel or b.pick((1, 1), (3, 3), (3, 3), (3, 3), (b.between(1, 5), b.between(1, 7)))
+    kernel = (1, kernel[1]) if shape[1] == 1 else (kernel[0], 1) if shape[2] == 1 else kernel
+    dilation = b.pick(*[(1, 1)] * 5, (b.between(1, 2), b.between(1, 3)))
+    options, size = _window(b, shape, kernel, dilation, **window)
+    options |= {"dilationHFactor": dilation[0], "dilationWFactor": dilation[1]}
+    if depthwise:
+        options["depthMultiplier"] = b.pick(1, 1, 1, 1, 2) if shape[3] < 12 else 1
+        channels = shape[3] * options["depthMultiplier"]
+        *constants, scale = _filters(b, x, (1, *kernel, channels), axis=3)
+        kind = "DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions"
+    else:
+        channels = channels or b.pick(8, 16, 24, b.between(1, 21))
+        *constants, scale = _filters(b, x, (channels, *kernel, shape[3]), axis=0)
+        kind = "CONV_2D", "Conv2DOptions"
+    output, activation = _result(b, (shape[0], *size, channels), scale)
+    return b.add(kind[0], [x, *constants], output, kind[1], **options, **activation)
+
+
+def depthwise(b, x):
+    return conv(b, x, kernel=b.pick((3, 3), (3, 3), None), depthwise=True)
+
+
+def pool(b, x):
+    shape, kernel = b.shape(x), b.pick((2, 2), (3, 3), (b.between(1, 3), b.between(1, 4)))
+    options, size = _window(b, shape, kernel, strides=(1, 2, 2))
+    output = b.like(x, (shape[0], *size, shape[3]))
+    options |= {"filterHeight": kernel[0], "filterWidth": kernel[1]}
+    return b.add(b.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), [x], output, "Pool2DOptions", **options)
+
+
+def residual(b, x):
+    y = x
+    for channels in (None, b.shape(x)[3])[b.between(0, 1) :]:
+        y = conv(b, y, channels, strides=(1,))
+    if b.shape(y) != b.shape(x):
+        return y
+    output, activation = _result(b, b.shape(x), 1.2 * max(b.scale(x), b.scale(y)))
+    return b.add("ADD", b.pick([x, y], [y, x]), output, "AddOptions", **activation)
+
+
+def dense(b, x):
+    shape = b.shape(x)
+    flat = (shape[0], int(np.prod(shape[1:])))
+    x = b.add("RESHAPE", [x, b.ints(flat)], b.like(x, flat))
+    *constants, scale = _filters(b, x, (count := b.between(20, 45), flat[1]), axis=0)
+    output, activation = _result(b, (shape[0], count), scale)
+    return b.add("FULLY_CONNECTED", [x, *constants], output, "FullyConnectedOptions", **activation)
+
+
+def random_model(seed, path):
+    """Only a late layer or two are outputs, which leaves the compiler free with the others."""
+    b = Builder(seed)
+    square = (b.between(4, 18), b.between(4, 18))
+    size = b.pick(square, square, square, square, (1, b.between(20, 90)), (b.between(20, 90), 1))
+    shape = (b.pick(*[1] * 7, 2), *size, b.pick(1, 3, 8, b.between(1, 22)))
+    x = b.input(b.activation(shape, b.chance.uniform(0.01, 0.05)))
+    for _ in range(b.between(2, 5)):
+        x = b.pick(conv, conv, depthwise, depthwise, pool, residual)(b, x)
+    last = dense(b, dense(b, x))
+    return b.save(path, *b.pick([x, last], [x, last], [last]))

@@ -1,0 +1,78 @@
+"""The tuned kernels, and what the compiler does between layers: pruning, order, chains, overlap."""
+
+import numpy as np
+import pytest
+
+from support import onnx_models, oracles, tuned_models
+from support.targets import assert_same, load, on_host, random_inputs
+from support.tflite_models import Builder
+from support.watched import run_watched
+from tinsmith import engine
+from tinsmith.codegen import compile_graph
+from tinsmith.codegen.pruning import prune_channels
+
+
+def _case(path):
+    graph = load(path)
+    inputs = [values[::-1] for values in random_inputs(graph, 4)]
+    return graph, inputs, oracles.tflite_micro(path, inputs, len(graph.outputs))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_tuned_code_is_exact_and_stays_in_its_buffers(seed, tmp_path):
+    graph, inputs, expected = _case(tuned_models.random_model(seed, tmp_path / "m.tflite"))
+    program = compile_graph(graph, "dsp", ("speed", "ram")[seed // 2 % 2])
+    assert_same(run_watched(program, inputs, ("clang", "gcc")[seed % 2]), expected)
+
+
+@pytest.mark.parametrize("seed", range(24, 30))
+def test_plain_c_is_exact_under_sanitizers(seed, tmp_path):
+    graph, inputs, expected = _case(tuned_models.random_model(seed, tmp_path / "m.tflite"))
+    kernels, goal = ("dsp", "dsp", "portable")[seed % 3], ("speed", "ram")[seed % 2]
+    assert_same(on_host(graph, inputs, kernels, tmp_path, goal), expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_float_chains_give_the_same_bits_as_whole_layers(seed, tmp_path):
+    graph = load(onnx_models.random_model(seed, tmp_path / "m.onnx"))
+    inputs = random_inputs(graph, 2, seed)
+    fast, small = (compile_graph(graph, "dsp", goal) for goal in ("speed", "ram"))
+    assert_same(run_watched(small, inputs, "gcc"), run_watched(fast, inputs, "clang"))
+
+
+def test_pruning_never_changes_a_result(tmp_path):
+    removed = 0
+    for seed in range(80):
+        graph, inputs, expected = _case(tuned_models.random_model(seed, tmp_path / "m.tflite"))
+        pruned = prune_channels(graph)
+        assert_same(engine.run(pruned, inputs), expected)
+        removed += sum(map(pruned.macs, pruned.nodes)) < sum(map(graph.macs, graph.nodes))
+    assert removed > 10
+
+
+@pytest.mark.parametrize("toolchain", ["clang", "gcc"])
+def test_rows_and_channels_beyond_an_immediates_reach(toolchain, tmp_path):
+    b = Builder(3)
+    x = b.input(b.tensor((1, 3, 3, 1400), 0.02, 5))
+    y = tuned_models.conv(b, x, kernel=(3, 3), depthwise=True, strides=(1,))
+    y = tuned_models.conv(b, y, 3, (2, 2), strides=(1,))
+    y = tuned_models.conv(b, y, 4101, (1, 1), strides=(1,))
+    graph, inputs, expected = _case(b.save(tmp_path / "m.tflite", y))
+    assert_same(run_watched(compile_graph(graph, "dsp"), inputs, toolchain), expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_linear_add_is_taken_only_where_it_is_exact(seed, tmp_path):
+    b = Builder(seed)
+    scales = b.pick(b.chance.uniform(0.01, 0.1, 3), b.chance.choice([0.02, 0.04, 0.08], 3))
+    x, y, z = (b.activation((256, 256), scale) for scale in scales)
+    b.add("ADD", [b.input(x), b.input(y)], z, "AddOptions", **b.fused())
+    path = b.save(tmp_path / "m.tflite", z)
+    (call,) = compile_graph(load(path), "dsp").steps[0].calls
+    if call.kernel.function == "ts_add_dsp":
+        inputs, form = np.mgrid[-128:128, -128:128][:, None], call.fields
+        sums = inputs[0] * form["a_factor"] + inputs[1] * form["b_factor"] + form["offset"]
+        ours = (sums.astype(np.int32) >> form["shift"]).clip(-128, 127).astype(np.int8)
+        assert_same([ours], oracles.tflite_micro(path, list(inputs.astype(np.int8))))
+    else:
+        assert call.kernel.function == "ts_add_s8"
