@@ -1,55 +1,21 @@
 """Makes one step of a chain of layers, from their ordinary kernels called band by band."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
-from tinsmith import engine
 from tinsmith.codegen.bands import Schedule, Turn, row_bytes
 from tinsmith.codegen.ctext import C_TYPES
 from tinsmith.codegen.steps import Call, Kernel, Operand, Part, Repeat, Scratch, Step, Table
 from tinsmith.graph import Graph, Node
+from tinsmith.graph.chain import chain_node
 from tinsmith.memory import Demand, aligned
-from tinsmith.numerics import Array, Shape
-from tinsmith.ops import AveragePool, Conv, Formats, Op, Pool
+from tinsmith.ops import AveragePool, Conv, Pool
 
 Lower = Callable[[Graph, Node], Step]
 _MOVE = Kernel("ts_move", "ts_move_layer", ("ts_move.c",), 90)
 _CYCLES_PER_MOVED_BYTE = 0.8
-
-
-@dataclass(frozen=True, eq=False)
-class Chain(Op):
-    """Layers that run as one step. Its inputs are all that they read from outside."""
-
-    layers: Graph
-
-    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
-        return self.layers[self.layers.outputs[0]].shape
-
-    def forward(self, inputs: Sequence[Array]) -> Array:
-        return engine.run(self.layers, inputs[: len(self.layers.inputs)])[0]
-
-    def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
-        return self.forward(inputs)
-
-    def macs(self, shapes: Sequence[Shape], output: Shape) -> int:
-        return sum(map(self.layers.macs, self.layers.nodes))
-
-    def kind(self, shapes: Sequence[Shape]) -> str:
-        return " + ".join(map(self.layers.kind, self.layers.nodes))
-
-
-def chain_node(graph: Graph, chain: Sequence[Node]) -> Node:
-    made = {node.output for node in chain}
-    read = dict.fromkeys(name for node in chain for name in node.inputs if name not in made)
-    activations = tuple(name for name in read if graph[name].data is None)
-    tensors = {name: graph[name] for name in (*read, *made)}
-    op = Chain(Graph(tuple(chain), tensors, activations, chain[-1].outputs))
-    names = [name for node in chain for name in (node.name, *node.absorbed)]
-    inputs = (*activations, *(name for name in read if name not in activations))
-    return Node(names[0], op, inputs, chain[-1].outputs, tuple(names[1:]))
 
 
 class _Builder:

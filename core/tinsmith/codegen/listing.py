@@ -26,6 +26,8 @@ class ListedCall:
 @dataclass
 class ListedLayer:
     title: str
+    result: str = ""
+    """Where its output lies, and how many bytes that has."""
     tables: dict[str, Table] = field(default_factory=dict)
     structures: dict[tuple[str, str], str] = field(default_factory=dict)
     """The symbol for each type and initializer."""
@@ -81,6 +83,7 @@ def _list_layer(
         layer.calls[repeat.start].opens, layer.calls[repeat.end - 1].closes = repeat.times, True
         for listed in layer.calls[repeat.start : repeat.end]:
             listed.repeated = True
+    layer.result = f"{argument(node.output)}, {graph[node.output].nbytes}"
     return layer
 
 
