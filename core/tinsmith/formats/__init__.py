@@ -1,5 +1,6 @@
 """Model files. Every reader ends at the same graph."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -24,12 +25,14 @@ READERS = {
 
 # How a file starts, the reader that takes such a file, and what any other should say.
 _SIGNATURES = [
-    (0, b"version https://git-lfs", "", "a Git LFS pointer, not the model. Run `git lfs pull`"),
-    (0, b"\x89HDF", "keras", "an HDF5 file. If it is a Keras model, give it the suffix .h5"),
-    (0, b"PK\x03\x04", "keras", "a zip archive. Unpack it or, if Keras saved it, call it .keras"),
-    (0, b"\x93NUMPY", "", "a NumPy array. Choose a model file"),
-    (0, b"<!DOCTYPE", "", "a web page. Download the raw file instead"),
-    (4, b"TFL3", "tflite", "a TFLite model. Give it the suffix .tflite"),
+    (rb"version https://git-lfs", "", "a Git LFS pointer, not the model. Run `git lfs pull`"),
+    (rb"\x89HDF", "keras", "an HDF5 file. If it is a Keras model, give it the suffix .h5"),
+    (rb"PK\x03\x04", "keras", "a zip archive. Unpack it or, if Keras saved it, call it .keras"),
+    (rb"\x1f\x8b\x08", "", "a gzip archive. Unpack it"),
+    (rb"\x93NUMPY", "", "a NumPy array. Choose a model file"),
+    (rb"(?i)\s{0,99}<(!doctype|html)", "", "a web page. Download the raw file instead"),
+    (rb"(?s)....TFL3", "tflite", "a TFLite model. Give it the suffix .tflite"),
+    (rb"\x08[\x03-\x1f][\x12\x3a]", "onnx", "an ONNX model. Give it the suffix .onnx"),
 ]
 
 
@@ -42,8 +45,8 @@ def read_model(source: Path | ModelFile) -> Graph:
     if reader is None:
         known = ", ".join(READERS)
         raise ModelError(f"{path} is not a kind of model that Tinsmith opens: it reads {known}.")
-    for offset, signature, taker, advice in _SIGNATURES:
-        if content.startswith(signature, offset) and taker != reader:
+    for signature, taker, advice in _SIGNATURES:
+        if re.match(signature, content) and taker != reader:
             raise ModelError(f"{path} is {advice}.")
     try:
         graph: Graph = import_module(f"{__name__}.{reader}").read(content, file)

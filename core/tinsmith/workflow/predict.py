@@ -127,14 +127,14 @@ def true_classes(pipeline: Pipeline) -> Array:
     dataset, count = pipeline.feed.dataset, class_count(pipeline)
     if dataset.classes is None:
         raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
-    if len(dataset.classes) != len(pipeline.feed):
+    if len(dataset) != len(pipeline.feed.ports[0].samples):
         raise DataError(f"{dataset.source} is one sample for this model, but has several labels.")
     if (highest := dataset.classes.max()) >= count:
         raise DataError(
             f"{dataset.source} has class {highest}, but {pipeline.name} scores only classes 0 to "
             f"{count - 1}. Number the classes from 0."
         )
-    return dataset.classes
+    return np.asarray(dataset.classes[pipeline.feed.indexes])
 
 
 def evaluate(
@@ -155,7 +155,7 @@ def predict_sample(pipeline: Pipeline, index: int, link: Link) -> Prediction:
     feed = pipeline.feed
     stored = _outputs(pipeline, feed.runs(np.array([index])), link)[0]
     scores = class_scores(pipeline, stored)[0]
-    classes = feed.dataset.classes
+    classes = feed.classes
     return Prediction(
         index, feed.sample(index), scores, None if classes is None else int(classes[index])
     )

@@ -141,7 +141,9 @@ class Layer:
             return output
         formats = [scope.format(each) for each in inputs]
         for each in formats:
-            takes_integers = isinstance(core_of(op), Movement | MaxPool | Resize | Convert) or format
+            takes_integers = (
+                isinstance(core_of(op), Movement | MaxPool | Resize | Convert) or format
+            )
             require(
                 each == FLOAT32
                 or (takes_integers and (format is None or not isinstance(each, Whole))),

@@ -1,0 +1,36 @@
+"""The manual says what the code does."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from tinsmith_app.cli import tinsmith
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_operator_page_is_current():
+    script = runpy.run_path(ROOT / "scripts" / "operator_page.py")
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "run scripts/operator_page.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_page_and_command_is_listed():
+    readme, commands = (
+        (ROOT / name).read_text("utf-8") for name in ("README.md", "docs/commands.md")
+    )
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    shown = [name for name, command in tinsmith.commands.items() if not command.hidden]
+    assert [name for name in shown if f"| `{name}" not in commands] == []
