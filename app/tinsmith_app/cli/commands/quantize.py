@@ -7,15 +7,58 @@ import click
 from tinsmith_app.cli.commands import options as shared
 from tinsmith_app.cli.commands.data import samples
 
+_calibration = shared.together(
+    shared.choice("--scheme", ["int8", "fx8", "fx16", "fx8w16d"], "The project's, or int8."),
+    click.option(
+        "--samples", type=click.IntRange(1), metavar="N", help="Calibrate on N; 1000 by default."
+    ),
+    shared.choice("--method", ["minmax", "percentile", "error"], "How ranges treat outliers."),
+    click.option(
+        "--percentile",
+        type=click.FloatRange(50, 100),
+        metavar="P",
+        help="The share of values to cover; 99.99 at first.",
+    ),
+    click.option(
+        "--correct-bias/--no-correct-bias", default=None, help="Undo the weights' mean error."
+    ),
+    click.option("--equalize/--no-equalize", default=None, help="Even out the channels' sizes."),
+)
+_edits = shared.together(
+    click.option(
+        "--precision",
+        "precisions",
+        multiple=True,
+        metavar="LAYER=P",
+        help="Set and lock one layer: a scheme, or float.",
+    ),
+    click.option(
+        "--set",
+        "formats",
+        multiple=True,
+        metavar="LAYER.ROLE=F",
+        help="Set and lock one tensor: Q3.4, or a range such as 0..6.",
+    ),
+    click.option(
+        "--fit",
+        type=click.FloatRange(0, 100),
+        metavar="POINTS",
+        help="Search for the cheapest precisions that lose at most this much accuracy.",
+    ),
+    click.option(
+        "--fine-tune",
+        "steps",
+        type=click.IntRange(1, 10**9),
+        metavar="STEPS",
+        help="Then train with the rounding in the loop; 200 is usual.",
+    ),
+)
+
 
 @click.command()
-@shared.together(
-    shared.model, samples, shared.choice("--scheme", ["int8"], "The number format.", default="int8")
-)
-@click.option(
-    "--samples", type=click.IntRange(1), metavar="N", help="Calibrate on N; 1000 by default."
-)
-@shared.together(shared.board, shared.output("The project to write, as .toml."), shared.as_json)
+@shared.together(shared.model, samples, _calibration, _edits, shared.board)
+@click.option("--csv", type=shared.PATH, help="Also write the whole table, measured on the data.")
+@shared.together(shared.output("The project to write, as .toml."), shared.as_json)
 def quantize(**options: Any) -> None:
     """Calibrate on sample data, and save a project."""
     from tinsmith_app.cli import quantizing
@@ -23,4 +66,16 @@ def quantize(**options: Any) -> None:
     quantizing.quantize(**options)
 
 
-COMMANDS = [quantize]
+@click.command()
+@shared.together(shared.model, samples)
+@click.option("--index", type=click.IntRange(0), default=0, help="Which sample; 0 by default.")
+@click.option("--name", default="sample", help="Of the array.")
+@shared.output("The C header to write.")
+def sample(**options: Any) -> None:
+    """Write a sample or an image as a C array, ready for the model."""
+    from tinsmith_app.cli import quantizing
+
+    quantizing.sample(**options)
+
+
+COMMANDS = [quantize, sample]

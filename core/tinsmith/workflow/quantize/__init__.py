@@ -9,6 +9,8 @@ from tinsmith.workflow.quantize.edits import (
     set_precision,
     with_scheme,
 )
+from tinsmith.workflow.quantize.fit import Fit, Option, fit_budget
+from tinsmith.workflow.quantize.tune import TUNING, fine_tune
 from tinsmith.workflow.quantize.views import (
     Change,
     Comparison,
@@ -22,10 +24,15 @@ from tinsmith.workflow.quantize.views import (
 
 __all__ = [
     "DEFAULT_SAMPLES",
+    "TUNING",
     "Change",
     "Comparison",
+    "Fit",
+    "Option",
     "apply_fix",
     "compare",
+    "fine_tune",
+    "fit_budget",
     "histogram",
     "measure",
     "quantize",

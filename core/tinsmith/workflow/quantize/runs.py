@@ -8,7 +8,7 @@ from tinsmith import engine
 from tinsmith.data import Feed
 from tinsmith.errors import DataError
 from tinsmith.graph import Graph
-from tinsmith.numerics import Array, Whole
+from tinsmith.numerics import Array
 from tinsmith.progress import Progress
 from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
@@ -28,21 +28,16 @@ def batches(graph: Graph, feed: Feed, stage: str, progress: Progress) -> Iterato
     progress(stage, len(feed), len(feed))
 
 
-def scores(graph: Graph, feed: Feed, stage: str, progress: Progress, exact: bool = True) -> Array:
-    """The first output as real numbers, a row for each sample. `feed` must be a float model's."""
-    output, parts = graph[graph.outputs[0]], []
+def scores(
+    pipeline: Pipeline, graph: Graph, feed: Feed, stage: str, progress: Progress, exact: bool = True
+) -> Array:
+    """A row of class scores for each sample, from some form of the project's float model."""
+    output, parts = graph[graph.outputs[0]].format, []
     for real in batches(graph, feed, stage, progress):
         stored = [graph[name].format.encode(x) for name, x in zip(graph.inputs, real, strict=True)]
-        result = engine.run(graph, stored, exact)[0]
-        parts.append(result if isinstance(output.format, Whole) else output.format.decode(result))
-    return np.concatenate(parts).reshape(-1, max(output.size // feed.per_run, 1))[: len(feed)]
-
-
-def best(rows: Array) -> Array:
-    """The class of each row of `scores`. A single score is a yes or a no."""
-    if rows.dtype.kind != "f":
-        return rows[:, 0]
-    return np.asarray(rows.argmax(1) if rows.shape[1] > 1 else rows[:, 0] > 0.5, np.int64)
+        result = output.decode(engine.run(graph, stored, exact)[0])
+        parts.append(predict.class_scores(pipeline, result))
+    return np.concatenate(parts)[: len(feed)]
 
 
 def is_labelled(pipeline: Pipeline) -> bool:

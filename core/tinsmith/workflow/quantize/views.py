@@ -70,11 +70,13 @@ def compare(
     """On all of the data. An `earlier` result saves running the float model again, if it can."""
     source, feed = pipeline.edited(quantization=None).project, pipeline.feed
     _ = pipeline.plan  # refuses a model that was not quantized here
-    after = runs.best(runs.scores(pipeline.graph, feed, "Running", progress))
+    after = runs.scores(pipeline, pipeline.graph, feed, "Running", progress).argmax(1)
     if earlier and earlier.float_project == source and earlier.total == len(feed):
         before = earlier.float_classes
     else:
-        before = runs.best(runs.scores(pipeline.runnable, feed, "Running in float", progress))
+        before = runs.scores(
+            pipeline, pipeline.runnable, feed, "Running in float", progress
+        ).argmax(1)
     expected = feed.classes if runs.is_labelled(pipeline) else None
     changes = [
         Change(i, None if expected is None else int(expected[i]), int(before[i]), int(after[i]))

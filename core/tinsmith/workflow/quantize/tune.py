@@ -1,0 +1,81 @@
+"""Quantization-aware fine-tuning: training with the chip's rounding and saturation in the loop."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from tinsmith.ops import Recurrent
+from tinsmith.progress import Progress, silent
+from tinsmith.quant.tuning import Simulation
+from tinsmith.train import Control, Parameter, Schedule, Training
+from tinsmith.train.loop import Watcher
+from tinsmith.train.plan import Hints
+from tinsmith.train.weights import keep_weights
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import Accuracy
+from tinsmith.workflow.quantize import runs
+from tinsmith.workflow.training import Trained, train_graph
+
+TUNING = Training(
+    steps=200, schedule=Schedule("cosine", 0.001), validate_every=50, validation_samples=1000
+)
+"""Its rate is a share of each tensor's own size, since folding leaves those far apart."""
+
+
+def fine_tune(
+    pipeline: Pipeline,
+    watch: Watcher | None = None,
+    control: Control | None = None,
+    progress: Progress = silent,
+    *,
+    settings: Training | None = None,
+) -> Trained:
+    """The project with weights that suit its formats. The float model stays as it is."""
+    plan, _ = pipeline.plan, pipeline.graph
+    simulation = Simulation(plan)
+    settings = replace(settings or TUNING, backend="numpy", from_scratch=False, frozen=())
+    weights, run = train_graph(
+        pipeline,
+        simulation.graph,
+        settings,
+        watch,
+        control,
+        progress,
+        hook=simulation,
+        hints=Hints(_rates(simulation)),
+    )
+    if run.steps == 0:
+        return Trained(pipeline, run, [])
+    tuned = keep_weights(simulation.kept(weights), [run])
+    # The trained biases began as the corrected ones.
+    result = pipeline.edited(quantization=replace(plan.settings, means={}, tuned=tuned))
+    return Trained(result, run, _outcome(pipeline, result, progress))
+
+
+def _rates(simulation: Simulation) -> dict[str, Parameter]:
+    """No gradient gets back through a recurrent layer, so training starts after the last one."""
+    graph, rates, reachable = simulation.graph, {}, True
+    for node in reversed(graph.nodes):
+        reachable = reachable and not isinstance(node.op, Recurrent)
+        for tensor in graph.constants(node):
+            size = float(np.sqrt(np.square(tensor.values, dtype=np.float64).mean()))
+            rates[tensor.name] = Parameter(size if reachable else 0)
+    return rates
+
+
+def _outcome(before: Pipeline, after: Pipeline, progress: Progress) -> list[str]:
+    held = before.split.validation
+    if held is None or held.classes is None or not runs.is_labelled(before):
+        return []
+    feed = runs.drawn(held, TUNING.validation_samples)
+    old, new = (
+        int(
+            (
+                runs.scores(before, each.graph, feed, "Checking", progress).argmax(1)
+                == feed.classes
+            ).sum()
+        )
+        for each in (before, after)
+    )
+    went = f"from {Accuracy(old, len(feed))} to {Accuracy(new, len(feed))}"
+    advice = " Use more samples or a lower rate, or do without it." if new < old else ""
+    return [f"On {len(feed):,} held-out samples, the quantized model went {went}.{advice}"]
