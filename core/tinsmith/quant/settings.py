@@ -79,7 +79,7 @@ class LayerChoices(Section, frozen=True):
     """By role."""
 
 
-class Calibration(Section, frozen=True):
+class Calibration(Section, frozen=True, omit_defaults=False):
     method: Method = "minmax"
     percentile: Annotated[float, Meta(ge=50, le=100)] = 99.99
     correct_bias: bool = False
