@@ -6,6 +6,7 @@ import numpy as np
 
 from tinsmith.engine.ordered import forward_ordered
 from tinsmith.graph import Graph, Node
+from tinsmith.graph.chain import Chain
 from tinsmith.numerics import Array
 from tinsmith.ops import Convert
 from tinsmith.ops.fixed import FixedFormats, forward_fixed
@@ -21,6 +22,13 @@ def batch_size(graph: Graph) -> int:
 def compute(graph: Graph, node: Node, operands: Sequence[Array], ordered: bool = False) -> Array:
     """One layer's stored output. `ordered` sums floats as the chip does, which is slower."""
     op, target = node.op, graph[node.output].format
+    if isinstance(op, Chain):
+        known = dict(zip(node.inputs, operands, strict=True))
+        for layer in op.layers.nodes:
+            known[layer.output] = compute(
+                op.layers, layer, [known[n] for n in layer.inputs], ordered
+            )
+        return known[node.output]
     if isinstance(op, Convert):
         return op.convert(operands[0], graph[node.inputs[0]].format, target)
     if formats := graph.int8_formats(node):
