@@ -41,7 +41,7 @@ def saved(version, name, seed, folder):
 
 
 def converted(version, name, seed, recipe, path, batch=None):
-    """Writes a model as TFLite's converter does. A recipe of integers names the interface's type."""
+    """Through TFLite's own converter. A recipe such as integer/uint8 names the interface's type."""
     b, model = _built(version, name, seed)
     if batch:
         source = b.keras.Input(model.inputs[0].shape[1:], batch_size=batch)
@@ -78,3 +78,11 @@ def lite_reference(path, inputs):
 def with_trainer(work, task, *arguments):
     """`work` on the TensorFlow trainer, without the seconds that starting its process takes."""
     return work(Trainer(task), *arguments)
+
+
+def loaded(version, path, inputs):
+    """What Keras computes from a file, and the class of each layer by its name."""
+    model = keras_models.Builder(version).keras.models.load_model(str(path), compile=False)
+    batches = [x.reshape(-1, *port.shape[1:]) for x, port in zip(inputs, model.inputs, strict=True)]
+    outputs = tf.nest.flatten(model(batches if batches[1:] else batches[0], training=False))
+    return [np.array(y) for y in outputs], {each.name: type(each).__name__ for each in model.layers}

@@ -2,5 +2,6 @@
 
 from tinsmith.formats.keras.converters import OPERATORS
 from tinsmith.formats.keras.reader import read
+from tinsmith.formats.keras.writer import write
 
-__all__ = ["OPERATORS", "read"]
+__all__ = ["OPERATORS", "read", "write"]

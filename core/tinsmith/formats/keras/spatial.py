@@ -7,6 +7,7 @@ import numpy as np
 
 from tinsmith.formats.keras.activations import finish, fusable
 from tinsmith.formats.keras.layer import Converter, Layer
+from tinsmith.formats.transposed import plain_window, spread
 from tinsmith.numerics import Array, Shape
 from tinsmith.ops import (
     AveragePool,
@@ -102,32 +103,22 @@ def _separable(layer: Layer) -> str:
     op = _arranged(layer, Conv(_window(layer, depthwise.shape[:-2]), depthwise.shape[-2]))
     filters = _filters(layer, "depthwise/weights", _one_input_each(depthwise))
     no_bias = layer.fixed("depthwise/bias", np.zeros(pointwise.shape[-2]))
-    spread = layer.add(op, [layer.source, filters, no_bias], "depthwise")
-    return _convolve(layer, Conv(Window((1, 1))), spread, pointwise, bias)
-
-
-def _with_gaps(layer: Layer, source: str, axis: int, stride: int) -> str:
-    """Zeros after each cell along `axis`, so that the cells lie `stride` apart."""
-    shape = layer.shape(source)
-    cells = layer.reshape(source, (int(np.prod(shape[: axis + 1])), 1, -1), "cells")
-    apart = layer.add(Pad(((0, 0), (0, stride - 1), (0, 0))), [cells], "gaps")
-    return layer.reshape(apart, (*shape[:axis], -1, *shape[axis + 1 :]), "spread")
+    filtered = layer.add(op, [layer.source, filters, no_bias], "depthwise")
+    return _convolve(layer, Conv(Window((1, 1))), filtered, pointwise, bias)
 
 
 def _transposed(layer: Layer) -> str:
-    """The same as a plain convolution, with the kernel turned round, over a spread-out input."""
     (kernel,), bias = _kernels_and_bias(layer, 1, layer.get("filters"))
     require(layer.get("output_padding") is None, "output_padding is not supported")
-    window, source = _window(layer, kernel.shape[:-2]), layer.source
-    for axis, stride in zip(reversed(_axes(layer)), reversed(window.stride), strict=False):
-        source = _with_gaps(layer, source, axis, stride) if stride > 1 else source
-    overlaps = [max(window.extent(axis) - window.stride[axis], 0) for axis in (0, 1)]
+    window, source, size = _window(layer, kernel.shape[:-2]), layer.source, _size(layer)
+    strides = dict(zip(reversed(_axes(layer)), reversed(window.stride), strict=False))
+    for step in spread(layer.shape(), strides):
+        source = layer.add(step, [source], "spread")
     same = layer.get("padding") == "same"
-    before = [window.extent(axis) - 1 - same * (overlaps[axis] // 2) for axis in (0, 1)]
-    after = [(not same) * overlaps[a] + window.extent(a) - 1 - before[a] for a in (0, 1)]
-    op = Conv(replace(window, stride=(1, 1), padding=(before[0], before[1], after[0], after[1])))
+    overhang = [0 if same else max(window.extent(a) - window.stride[a], 0) for a in (0, 1)]
+    result = tuple(size[axis] * window.stride[axis] + overhang[axis] for axis in (0, 1))
     turned = np.flip(kernel, tuple(range(kernel.ndim - 2))).swapaxes(-1, -2)
-    return _convolve(layer, op, source, turned, bias)
+    return _convolve(layer, Conv(plain_window(window, size, result, same)), source, turned, bias)
 
 
 def _pool(layer: Layer) -> str:

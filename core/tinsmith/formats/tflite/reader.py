@@ -32,6 +32,10 @@ _BAD_FIELD = (struct.error, ValueError, TypeError, IndexError, AttributeError, A
 _TYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
 _KINDS = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
 OPERATORS = (*CONVERTERS, "SHAPE")
+_ADVICE = {
+    "WHILE": "loops are not supported; if this is an LSTM or a GRU, open the Keras file instead",
+    "SELECT_V2": "it is not supported; if this is an ELU or a SELU, open the Keras file instead",
+}
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-38, 1e18
 
 
@@ -144,7 +148,7 @@ def _add_layer(layer: Layer) -> None:
     known = all(draft[each.name].known for each in inputs if each.data is None)
     try:
         if not constants.fold(layer):
-            require(layer.kind in CONVERTERS, UNSUPPORTED_OPERATOR)
+            require(layer.kind in CONVERTERS, _ADVICE.get(layer.kind, UNSUPPORTED_OPERATOR))
             require(known, "")  # the fault is an open size
             CONVERTERS[layer.kind](layer)
         return

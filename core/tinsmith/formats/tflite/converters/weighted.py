@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import tflite
 
 from tinsmith.formats.tflite.layer import Layer
 from tinsmith.formats.tflite.options import fused_activation, window_of
+from tinsmith.formats.transposed import plain_window, spread
 from tinsmith.formats.unsigned import signed
 from tinsmith.numerics import Affine
 from tinsmith.ops import (
@@ -20,6 +22,7 @@ from tinsmith.ops import (
     Tanh,
     Transpose,
     Weighted,
+    Window,
 )
 from tinsmith.ops.base import require
 
@@ -70,6 +73,22 @@ def _conv(layer: Layer) -> None:
     _emit(layer, Conv(window, groups, activation=fused_activation(options)), operands)
 
 
+def _transposed_conv(layer: Layer) -> None:
+    options = layer.options("TransposeConvOptions")
+    result = tuple(layer.constant(0, "output shape").tolist()[1:3])
+    # Its inputs in a plain convolution's order.
+    layer = replace(layer, inputs=[layer.stored(2), layer.stored(1), *layer.inputs[3:]])
+    source, weights, bias = _operands(layer, layer.operand())
+    filters, strides = layer.draft[weights], (options.StrideH(), options.StrideW())
+    layer.draft.put(replace(filters, data=filters.values[:, ::-1, ::-1].copy()))
+    window = Window((filters.shape[1], filters.shape[2]), strides)
+    same = options.Padding() == tflite.Padding.SAME
+    window = plain_window(window, layer.shape()[1:3], result, same)
+    for step in spread(layer.shape(), dict(enumerate(strides, 1))):
+        source = layer.step(step, [source], "spread")
+    _emit(layer, Conv(window, activation=fused_activation(options)), [source, weights, bias])
+
+
 def _dense(layer: Layer) -> None:
     options = layer.options("FullyConnectedOptions")
     require(options.WeightsFormat() == 0, "shuffled weights are not supported")
@@ -107,5 +126,6 @@ CONVERTERS: dict[str, Callable[[Layer], None]] = {
     "CONV_2D": _conv,
     "DEPTHWISE_CONV_2D": _conv,
     "FULLY_CONNECTED": _dense,
+    "TRANSPOSE_CONV": _transposed_conv,
     "UNIDIRECTIONAL_SEQUENCE_LSTM": _lstm,
 }

@@ -1,0 +1,198 @@
+"""Rules that leave only layers which TFLite Micro runs as Tinsmith does, bit for bit in int8."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tinsmith.formats import simplify
+from tinsmith.formats.simplify import Steps
+from tinsmith.graph import Node
+from tinsmith.graph.rewrite import Editor, Rule
+from tinsmith.numerics import FLOAT32, Affine, Shape, tables
+from tinsmith.ops import (
+    Activation,
+    Clamp,
+    Concat,
+    Convert,
+    Elu,
+    Fusable,
+    HardSigmoid,
+    HardSwish,
+    LeakyRelu,
+    Maximum,
+    Mean,
+    Minimum,
+    PRelu,
+    Reshape,
+    Resize,
+    Softmax,
+    Transpose,
+)
+
+RELU = Activation(0, math.inf)
+CLAMPS = {Activation(): "NONE", RELU: "RELU", Activation(0, 6): "RELU6"}
+_MOST_JOINED = 10
+_MOST_MEAN_AXES = 2
+
+
+def native_resize(op: Resize, shape: Shape) -> Resize | None:
+    """TFLite's way of resizing that reads the same cells."""
+    if op.method == "bilinear":
+        ways = [replace(op, steps=None)]
+    else:
+        ways = [
+            Resize(op.size, "nearest", "asymmetric"),
+            Resize(op.size, "nearest", "half_pixel", "half_up"),
+            Resize(op.size, "nearest", "align_corners", "half_up"),
+        ]
+    return next((way for way in ways if simplify.resizes_alike(op, way, shape)), None)
+
+
+def resize_otherwise(editor: Editor, node: Node) -> bool:
+    op, steps = node.op, Steps(editor, node)
+    if not isinstance(op, Resize) or native_resize(op, steps.shape()):
+        return False
+    if editor[node.output].format == FLOAT32:
+        return simplify.resize_by_matrices(steps, op)
+    if op.method == "bilinear":  # whose int8 form goes by the sizes alone
+        return steps.finish(replace(op, steps=None), *node.inputs)
+    result = node.inputs[0]
+    for axis, length in enumerate(steps.shape()[1:3]):
+        cells = op.taps(length, axis).first.tolist()
+        result = steps(
+            Concat(axis + 1), *(steps.cut(result, axis + 1, slice(n, n + 1)) for n in cells)
+        )
+    return steps.finish_with(result)
+
+
+def curve_in_float(editor: Editor, node: Node) -> bool:
+    """Where TFLite has no int8 kernel, Tinsmith's table holds the rounded float results."""
+    op, source, target = node.op, editor[node.inputs[0]].format, editor[node.output].format
+    if not isinstance(source, Affine) or not isinstance(target, Affine):
+        return False
+    match op:
+        case HardSwish():
+            native = source.scale / 128 < 0.999 * target.scale
+        case Softmax():
+            native = True
+        case Elu():
+            native = op.alpha == 1
+        case _:
+            native = not isinstance(op, HardSigmoid) and op.int8_output in (None, target)
+    if native:
+        return False
+    steps = Steps(editor, node)
+    return steps.finish(Convert(), steps(op, steps(Convert(), *node.inputs, format=FLOAT32)))
+
+
+def spell_elu(editor: Editor, node: Node) -> bool:
+    if not isinstance(op := node.op, Elu) or op.alpha == 1:
+        return False
+    steps = Steps(editor, node)
+    return steps.finish(PRelu(), steps(Elu(), *node.inputs), steps.constant(np.array([op.alpha])))
+
+
+def separate_activation(editor: Editor, node: Node) -> bool:
+    op = node.op
+    if not isinstance(op, Fusable) or isinstance(op, Clamp) or not op.activation:
+        return False
+    if op.activation in CLAMPS and not isinstance(op, Maximum | Minimum | PRelu):
+        return False
+    editor.wrap(
+        node,
+        replace(op, activation=Activation()),
+        node.inputs,
+        Clamp(activation=op.activation),
+        "clip",
+    )
+    return True
+
+
+def spell_clamp(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, Clamp):
+        return False
+    (result,), format, limits = node.inputs, editor[node.output].format, node.op.activation
+    # TFLite Micro's int8 RELU6 ignores the output's scale.
+    if limits == RELU or (limits == Activation(0, 6) and format == FLOAT32):
+        return False
+    steps, ends = Steps(editor, node), np.array([limits.low, limits.high], np.float32)
+    if editor[result].format != format:  # these two round as a clamp does
+        rescale = Clamp(activation=RELU) if limits.low >= 0 else LeakyRelu(1.0)
+        result = steps(rescale, result, format=format)
+    unlimited = format.encode(np.array([-math.inf, math.inf]))
+    for op, end, widest in zip((Maximum(), Minimum()), format.encode(ends), unlimited, strict=True):
+        if end != widest:
+            result = steps(
+                op, result, editor.implied(f"{node.name}/limit", np.array([end]), format)
+            )
+    if result == node.inputs[0]:
+        return steps.finish(Reshape(steps.shape()), result)
+    return steps.finish_with(result)
+
+
+def share_one_format(editor: Editor, node: Node) -> bool:
+    format = editor[node.output].format
+    if not isinstance(node.op, Concat | Maximum | Minimum) or not isinstance(format, Affine):
+        return False
+    if all(editor[name].format == format for name in node.inputs):
+        return False
+    steps = Steps(editor, node)
+
+    def converted(name: str) -> str:
+        tensor = editor[name]
+        assert isinstance(tensor.format, Affine)
+        if tensor.data is None:
+            return name if tensor.format == format else steps(Convert(), name, format=format)
+        values = tables.look_up(tables.requantize(tensor.format, format), tensor.data)
+        return editor.constant(name, values, format)
+
+    return steps.finish(node.op, *map(converted, node.inputs))
+
+
+def join_fewer(editor: Editor, node: Node) -> bool:
+    if not isinstance(node.op, Concat) or len(node.inputs) <= _MOST_JOINED:
+        return False
+    steps, starts = Steps(editor, node), range(0, len(node.inputs), _MOST_JOINED)
+    groups = [node.inputs[start : start + _MOST_JOINED] for start in starts]
+    return steps.finish(node.op, *(steps(node.op, *g) if g[1:] else g[0] for g in groups))
+
+
+def softmax_last(editor: Editor, node: Node) -> bool:
+    rank = len(editor[node.output].shape)
+    if not isinstance(op := node.op, Softmax) or op.axis == rank - 1:
+        return False
+    move = Transpose((*(axis for axis in range(rank) if axis != op.axis), op.axis))
+    moved = Steps(editor, node)(move, *node.inputs)
+    editor.wrap(node, replace(op, axis=rank - 1), [moved], move.inverse, "restore")
+    return True
+
+
+def mean_of_rows(editor: Editor, node: Node) -> bool:
+    op, steps = node.op, Steps(editor, node)
+    if not isinstance(op, Mean) or (len(op.axes) <= _MOST_MEAN_AXES and len(steps.shape()) <= 4):
+        return False
+    kept = [axis for axis in range(len(steps.shape())) if axis not in op.axes]
+    result, order = node.inputs[0], (*kept, *sorted(op.axes))
+    if list(order) != sorted(order):
+        result = steps(Transpose(order), result)
+    rows = steps(Reshape.resolved(steps.shape(), (-1, op.count(steps.shape()))), result)
+    editor.wrap(node, Mean((1,)), [rows], Reshape(steps.shape(node.output)), "restore")
+    return True
+
+
+RULES: tuple[Rule, ...] = (
+    simplify.unroll,
+    simplify.separate_padding,
+    simplify.pool_borders_apart,
+    resize_otherwise,
+    curve_in_float,
+    simplify.spell_hard_sigmoid,
+    spell_elu,
+    separate_activation,
+    spell_clamp,
+    share_one_format,
+    join_fewer,
+    softmax_last,
+    mean_of_rows,
+)
