@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow
 
+from support import needs
 from support.onnx_models import Builder
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.model.tensor_view import HEAT_MAP, HISTOGRAM, VALUES
@@ -168,3 +169,48 @@ def test_a_model_that_cannot_run_is_viewed_and_its_open_sizes_are_set(window, tm
     window.document.history.undo()
     window.settle()
     assert pane.blockers.list.count() == 3 and pane.diagram.boxes[1].shapes == "?"
+
+
+def test_activations_are_shown_up_to_the_layer_that_cannot_run(window, tmp_path):
+    b, view = Builder(), window.model_pane.inspector.view
+    x = b.input(1, 4)
+    odd = b.add("Det", b.add("Reshape", x, b.ints([1, 2, 2])), name="odd")
+    window.open(b.save(tmp_path / "m.onnx", odd, b.add("Relu", x, name="fine")))
+    np.save(tmp_path / "x.npy", np.array([[-1, 2, -3, 4], [0, 0, 0, 0]], np.float32))
+    click_box(window, "fine")
+    window.next_dialog_picks(tmp_path / "x.npy")
+    window.click(view.data_button)
+    window.settle()
+    assert view.shown.slice.array.tolist() == [[0, 2, 0, 4]]
+    click_box(window, "odd")
+    assert "'odd', which cannot run" in view.empty.advice.text()
+
+
+def test_a_caffe_net_is_given_its_weights_and_its_solver_gets_a_window(window):
+    pane = window.model_pane
+    window.open(needs.data("caffe/lenet.prototxt"))
+    window.document.select("conv1")
+    assert pane.inspector.view.empty.title.text() == "No weights"
+    window.next_dialog_picks(needs.data("caffe/lenet_iter_10000.caffemodel"))
+    window.click(pane.blockers.weights_button)
+    window.settle()
+    assert not pane.blockers.isVisible()
+    assert pane.inspector.view.shown.slice.array.shape == (20, 1, 5, 5)
+
+    click_tab(window, pane.tabs, "File")
+    window.type(pane.search, "ip2")
+    window.settle()
+    assert window.document.selection == "ip2"
+    window.open(needs.data("caffe/lenet_solver.prototxt"))
+    (viewer,) = window.findChildren(QMainWindow)
+    assert viewer.windowTitle().startswith("lenet_solver") and viewer.close()
+    assert window.document.pipeline.name == "lenet.prototxt"
+
+
+def test_the_model_is_saved_in_the_kind_that_the_dialog_chose(window, pane, tmp_path, monkeypatch):
+    picked = str(tmp_path / "copy"), "ONNX (*.onnx)"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: picked)
+    window.files.save_model_as()
+    window.settle()
+    window.open(tmp_path / "copy.onnx")
+    assert sum(layer.macs for layer in pane.diagram.layers) == 294_000

@@ -100,13 +100,14 @@ def test_one_selection_is_shared_by_the_panes(window):
     window.open()
     window.quantize()
     window.settle()
-    window.click_row(window.quantize_pane.table, 3)
+    table = window.quantize_pane.table
+    window.click_row(table, window.cells(table, 0).index("conv2"))
     assert window.document.selection == "conv2"
     window.go_to("Memory")
     timeline = window.memory_pane.timeline
     window.click(timeline, pos=timeline.column(6, 7).center().toPoint())
     window.qtbot.keyClick(timeline, Qt.Key.Key_Right)
-    assert window.quantize_pane.table.currentIndex().data() == "scores"
+    assert table.current.layer.name == "scores"
 
 
 def test_a_bad_file_or_value_leaves_the_work_as_it_was(window, tmp_path):

@@ -7,7 +7,6 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame, QWidget
 
-from tinsmith import TinsmithError
 from tinsmith.device.boards import board_names, load_board
 from tinsmith.text import byte_size, milliseconds
 from tinsmith_app.gui import theme
@@ -87,17 +86,17 @@ class BudgetStrip(QFrame):
         name = self.board.currentData()
         if not name:
             name, _ = QFileDialog.getOpenFileName(self, "Open a board file", "", "Boards (*.toml)")
-        try:
-            self._document.edit("Change Board", self._document.pipeline.with_target(name))
-        except TinsmithError as error:
-            self._document.jobs.failed.emit(str(error))
+        self._document.attempt("Change Board", lambda pipeline: pipeline.with_target(name))
         self._refresh()
 
     def _refresh(self) -> None:
         pipeline = self._document.pipeline
         self._name.setText(pipeline.name)
-        if pipeline.project.quantization:
-            self._format.setText("int8, quantized here")
+        if settings := pipeline.project.quantization:
+            mixed = any(
+                x.precision not in (None, settings.scheme) for x in settings.layers.values()
+            )
+            self._format.setText(f"{'mixed' if mixed else settings.scheme}, quantized here")
         else:
             self._format.setText("float32" if pipeline.model.optimized.is_float else "int8")
         board = pipeline.project.target.board
@@ -109,7 +108,7 @@ class BudgetStrip(QFrame):
     def _show_figures(self) -> None:
         if not self._document.is_open:
             return
-        costs, accuracy = self._figures.costs, self._figures.accuracy
+        costs, (accuracy, score) = self._figures.costs, self._figures.accuracy
         if costs.value:
             budget = costs.value.budget
             for meter, used, size, detail in (
@@ -124,7 +123,7 @@ class BudgetStrip(QFrame):
         else:
             for meter in (self.flash, self.ram, self.latency):
                 meter.show_figure(costs, "–", "")
-        if score := accuracy.value:
+        if score:
             self.accuracy.show_figure(
                 accuracy, str(score), f"{score.correct:,} of {score.total:,} samples."
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from tinsmith import TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.jobs import Jobs
@@ -45,6 +46,13 @@ class Document(QObject):
     def edit(self, description: str, pipeline: Pipeline) -> None:
         if pipeline.project != self.pipeline.project:
             self.history.push(_Edit(self, description, pipeline))
+
+    def attempt(self, description: str, change: Callable[[Pipeline], Pipeline]) -> None:
+        """A quick edit that may be refused, in which case the window says why."""
+        try:
+            self.edit(description, change(self.pipeline))
+        except TinsmithError as error:
+            self.jobs.failed.emit(str(error))
 
     def edit_slowly(
         self, description: str, stage: str, change: Callable[[Pipeline, Progress], Pipeline]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,7 +10,8 @@ from tinsmith.codegen import Program
 from tinsmith.data import Feed
 from tinsmith.device.boards import Board
 from tinsmith.progress import Progress
-from tinsmith.workflow import predict, report
+from tinsmith.quant.measure import Measurements
+from tinsmith.workflow import predict, quantize, report
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 
@@ -32,12 +33,14 @@ class Figure(QObject, Generic[Value]):
     ) -> None:
         super().__init__(document)
         self.value: Value | None = None
+        self.last: Value | None = None
+        """The newest value that there was, even if the project has since had none."""
         self.problem = ""
         self.stale = False
         self._document, self._stage = document, stage
         self._compute, self._depends_on = compute, depends_on
         self._inputs: object = None
-        self._wanted = wanted
+        self._watchers: set[object] = {self} if wanted else set()
         self._key = f"figure {id(self)}"
         document.opened.connect(self._forget)
         document.changed.connect(self._follow)
@@ -46,18 +49,20 @@ class Figure(QObject, Generic[Value]):
     def updating(self) -> bool:
         return self._key in self._document.jobs.running
 
-    def want(self, wanted: bool) -> None:
+    def want(self, watcher: object, wanted: bool) -> None:
         """A figure that nobody is looking at goes stale instead of being worked out."""
-        if wanted != self._wanted:
-            self._wanted = wanted
-            if wanted and self._document.is_open:
+        if not wanted:
+            self._watchers.discard(watcher)
+        elif watcher not in self._watchers:
+            self._watchers.add(watcher)
+            if self._document.is_open:
                 self._follow()
 
     def refresh(self) -> None:
         pipeline = self._document.pipeline
         self._inputs, self.stale = self._depends_on(pipeline), True
         self._document.jobs.cancel(self._key)
-        if self._wanted:
+        if self._watchers:
             self._document.jobs.start(
                 self._key,
                 self._stage,
@@ -68,7 +73,7 @@ class Figure(QObject, Generic[Value]):
         self.changed.emit()
 
     def _forget(self) -> None:
-        self.value, self.problem, self._inputs = None, "", None
+        self.value, self.last, self.problem, self._inputs = None, None, "", None
 
     def _follow(self) -> None:
         abandoned = self.stale and not self.updating
@@ -77,6 +82,7 @@ class Figure(QObject, Generic[Value]):
 
     def _settle(self, value: Value | None, problem: str = "") -> None:
         self.value, self.problem, self.stale = value, problem, False
+        self.last = self.last if value is None else value
         self.changed.emit()
 
 
@@ -108,13 +114,10 @@ def _file_accuracy(pipeline: Pipeline, progress: Progress) -> predict.Accuracy |
     )
 
 
-def _int8_accuracy(pipeline: Pipeline, progress: Progress) -> predict.Accuracy | None:
+def _measurements(pipeline: Pipeline, progress: Progress) -> Measurements | None:
     if pipeline.project.data is None or pipeline.project.quantization is None:
         return None
-    return predict.evaluate(
-        pipeline,
-        progress=lambda stage, done=0, total=0: progress("Measuring int8 accuracy", done, total),
-    )
+    return quantize.measure(pipeline, progress)
 
 
 class Figures:
@@ -128,15 +131,24 @@ class Figures:
         self.costs = Figure(document, "Planning", _costs, inputs("model", "quantization", "target"))
         self.samples = Figure(document, "Reading samples", _samples, inputs(*data))
         self.file_accuracy = Figure(document, "", _file_accuracy, inputs(*data))
-        self.int8_accuracy = Figure(document, "", _int8_accuracy, inputs(*data, "quantization"))
+        formats = inputs(*data, "quantization")
+        self.comparison: Figure[quantize.Comparison] = Figure(document, "", self._compare, formats)
+        self.measurements = Figure(document, "", _measurements, formats, wanted=False)
+
+    def _compare(self, pipeline: Pipeline, progress: Progress) -> quantize.Comparison | None:
+        if pipeline.project.data is None or pipeline.project.quantization is None:
+            return None
+        return quantize.compare(pipeline, progress, self.comparison.last)
 
     @property
-    def accuracy(self) -> Figure[predict.Accuracy]:
-        """Of what the chip will run."""
-        quantized = self._document.is_open and self._document.pipeline.project.quantization
-        return self.int8_accuracy if quantized else self.file_accuracy
+    def accuracy(self) -> tuple[Figure[Any], predict.Accuracy | None]:
+        """Of what the chip will run, with the figure that it comes from."""
+        if self._document.is_open and self._document.pipeline.project.quantization:
+            found = self.comparison.value
+            return self.comparison, found.after if found else None
+        return self.file_accuracy, self.file_accuracy.value
 
     def watch(self, callback: Callable[[], None]) -> None:
-        for figure in (self.costs, self.samples, self.file_accuracy, self.int8_accuracy):
+        for figure in (self.costs, self.samples, self.file_accuracy, self.comparison):
             figure.changed.connect(callback)
         self._document.changed.connect(callback)

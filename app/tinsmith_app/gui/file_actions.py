@@ -13,10 +13,29 @@ from tinsmith.progress import Progress
 from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
 from tinsmith.workflow import choosing, deploy, designing
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
 
 DATA_PATTERNS = ("*.npz", "*.npy", "*ubyte", "*ubyte.gz", "*.csv", "*.tsv", "*.txt", "*.bin")
 _MOST_RECENT = 8
+_PROTOBUF_MODELS = (".onnx", ".caffemodel", ".prototxt")
+_MESSAGE_SUFFIXES = (
+    ".binaryproto",
+    ".solverstate",
+    ".pb",
+    ".binpb",
+    ".pbtxt",
+    ".textproto",
+    ".txtpb",
+)
+
+
+def _is_other_message(path: Path) -> bool:
+    if path.suffix.lower() != ".prototxt":
+        return path.suffix.lower() in _MESSAGE_SUFFIXES
+    from tinsmith.formats.caffe import is_solver  # protobuf is slow to import
+
+    return is_solver(path)
 
 
 class FileActions(QObject):
@@ -71,19 +90,36 @@ class FileActions(QObject):
         return path
 
     def choose_and_open(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in (*READERS, SUFFIX))
+        patterns = " ".join(f"*{suffix}" for suffix in (*READERS, SUFFIX, *_MESSAGE_SUFFIXES))
         if path := self.ask_to_open("Open", f"Models and projects ({patterns})"):
             self.open(path)
 
+    def choose_protobuf(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in (*_MESSAGE_SUFFIXES, *_PROTOBUF_MODELS))
+        if path := self.ask_to_open("Open a protobuf file", f"Protobuf files ({patterns})"):
+            self._browse(path)
+
+    def _browse(self, path: Path) -> None:
+        from tinsmith_app.gui.proto import open_viewer
+
+        open_viewer(self._window, path)
+
     def open(self, path: Path, weights: Path | None = None) -> None:
-        def show(pipeline: Pipeline) -> None:
-            if self.may_discard():
+        """A protobuf file that is no model gets a window of its own."""
+
+        def read(progress: Progress) -> Pipeline | None:
+            return None if _is_other_message(path) else Pipeline.open(path, weights)
+
+        def show(pipeline: Pipeline | None) -> None:
+            if pipeline is None:
+                self._browse(path)
+            elif self.may_discard():
                 own = not is_bundled(path)
                 self._document.open(pipeline, path if own and is_project_file(path) else None)
                 if own:
                     self._remember(path)
 
-        self._document.jobs.start("open", "Opening", lambda job: Pipeline.open(path, weights), show)
+        self._document.jobs.start("open", "Opening", read, show)
 
     def new(self, template: str) -> None:
         def show(pipeline: Pipeline) -> None:
@@ -142,6 +178,10 @@ class FileActions(QObject):
             self._window, "Tinsmith", "Save the changes to this project?", choices
         )
         return self.save() if answer == choice.Save else answer == choice.Discard
+
+    def save_model_as(self) -> None:
+        if path := self.ask_to_save_as("Save model", SAVED_KINDS):
+            self.write(path, lambda pipeline, job: save_model(pipeline, path, job))
 
     def export_sources(self) -> None:
         if folder := QFileDialog.getExistingDirectory(

@@ -41,11 +41,13 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     recent = menu.addMenu("Open &Recent")
     recent.aboutToShow.connect(partial(_list_recent, recent, window))
     _add(menu, "Open the E&xample", partial(files.open, example_path()))
+    _add(menu, "Open &Protobuf File…", files.choose_protobuf)
     menu.addSeparator()
     need_model = [
         _add(menu, "&Save Project", files.save, _Key.Save),
         _add(menu, "Save Project &As…", files.save_as, "Ctrl+Shift+S"),
         menu.addSeparator(),
+        _add(menu, "Save &Model As…", files.save_model_as),
         _add(menu, "&Export C…", files.export_sources, "Ctrl+E"),
         _add(menu, "&Build Firmware…", files.export_firmware, "Ctrl+B"),
     ]
@@ -78,7 +80,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
     need_model += [
         _add(menu, "Choose Caffe &Weights…", files.choose_weights),
         _add(menu, "Choose Sample &Data…", files.choose_data, "Ctrl+D"),
-        _add(menu, "&Quantize to int8", window.quantize, "F6"),
+        _add(menu, "&Quantize", window.quantize, "F6"),
         _add(menu, "&Flash", window.flash, "F5"),
     ]
 

@@ -14,6 +14,8 @@ from PySide6.QtGui import QColor, QPen
 from tinsmith.numerics import Array
 from tinsmith_app.gui import theme
 
+__all__ = ["Histogram", "Plot", "colour", "pen", "pg"]
+
 
 def colour(name: str, opacity: float = 1) -> QColor:
     """`name` is a field of `theme.Colours`."""

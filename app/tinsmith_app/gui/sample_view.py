@@ -24,7 +24,7 @@ def rgb_image(pixels: Array) -> QImage:
     return QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
 
 
-def _as_image(sample: Array) -> QImage | None:
+def as_image(sample: Array) -> QImage | None:
     values = np.squeeze(sample)
     if values.ndim == 3 and values.shape[0] == 3 and values.shape[-1] != 3:
         values = np.moveaxis(values, 0, -1)
@@ -44,7 +44,7 @@ class SampleView(QWidget):
 
     def show_sample(self, sample: Array | None) -> None:
         self._image = self._trace = None
-        if sample is not None and (image := _as_image(sample)):
+        if sample is not None and (image := as_image(sample)):
             self._image = image
         elif sample is not None:
             self._trace = normalised(sample.reshape(-1)[:: 1 + sample.size // _TRACE_POINTS])

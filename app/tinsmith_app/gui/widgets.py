@@ -16,6 +16,9 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
@@ -24,6 +27,7 @@ from tinsmith_app.gui import theme
 
 GAP = 12
 STRETCH = None
+_PANE_WIDTH = 1150
 _Box = TypeVar("_Box", bound=QBoxLayout)
 _Content = TypeVar("_Content", bound=QWidget)
 
@@ -123,6 +127,38 @@ def holder(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def side_by_side(main: QWidget, side: QWidget, side_width: int) -> QSplitter:
+    """`side_width` is for a window of 1280 pixels; a wider one shares out the rest."""
+    splitter = QSplitter(Qt.Orientation.Horizontal)
+    splitter.setHandleWidth(GAP)
+    splitter.setChildrenCollapsible(False)
+    splitter.addWidget(main)
+    splitter.addWidget(side)
+    splitter.setSizes([_PANE_WIDTH - side_width, side_width])
+    return splitter
+
+
+class Tabs(QTabBar):
+    """The bar and its `pages` are laid out apart, so that tools can sit beside the bar."""
+
+    def __init__(self, pages: Mapping[str, QWidget]) -> None:
+        super().__init__()
+        self.pages = QStackedWidget()
+        self.setExpanding(False)
+        self.setUsesScrollButtons(False)
+        for title, page in pages.items():
+            self.addTab(title)
+            self.pages.addWidget(page)
+        self.currentChanged.connect(self.pages.setCurrentIndex)
+
+    @property
+    def page(self) -> QWidget:
+        return self.pages.currentWidget()
+
+    def show_page(self, page: QWidget) -> None:
+        self.setCurrentIndex(self.pages.indexOf(page))
 
 
 class Card(QFrame):

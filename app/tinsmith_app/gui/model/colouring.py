@@ -31,7 +31,7 @@ _CLEAN_DB, _NOISY_DB = 45, 10
 
 
 class Colouring:
-    """A colour and a short figure for each box. `noise` is each tensor's signal-to-noise in dB."""
+    """A colour and a short figure for each box. `noise` is each layer's signal-to-noise in dB."""
 
     def __init__(self, diagram: Diagram, mode: str, noise: Mapping[str, float]) -> None:
         self.diagram, self.mode = diagram, mode
@@ -90,12 +90,13 @@ class Legend(QWidget):
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self._colouring: Colouring | None = None
+        self._measuring = False
 
     def sizeHint(self) -> QSize:
         return QSize(100, self.fontMetrics().height())
 
-    def show_colouring(self, colouring: Colouring) -> None:
-        self._colouring = colouring
+    def show_colouring(self, colouring: Colouring, measuring: bool) -> None:
+        self._colouring, self._measuring = colouring, measuring
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -119,6 +120,7 @@ class Legend(QWidget):
                     left = write(family, left + 12)
             elif colouring.is_empty:
                 advice = "Quantize the model, with sample data, to measure its error."
+                advice = "Measuring…" if self._measuring else advice
                 write(advice if colouring.mode == ERROR else "No layer has any.", 0)
             else:
                 left = write(colouring.ends[0], 0)

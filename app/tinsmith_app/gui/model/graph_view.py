@@ -1,15 +1,15 @@
 """The graph with its controls, and an overview of the whole model in place of a scroll bar."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from tinsmith.workflow.view.activations import noise_by_layer
 from tinsmith.workflow.view.diagram import BOX_HEIGHT, BOX_WIDTH, Diagram
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.model.canvas import ZOOM_STEP, Canvas
 from tinsmith_app.gui.model.colouring import ERROR, MODES, Colouring, Legend
@@ -67,11 +67,10 @@ class Overview(QWidget):
 
 
 class GraphView(QWidget):
-    def __init__(self, document: Document, files: FileActions) -> None:
+    def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
         super().__init__()
-        self._files = files
+        self._document, self._measurements, self._files = document, figures.measurements, files
         self._diagram: Diagram | None = None
-        self._noise: Mapping[str, float] = {}
         self.canvas, self._legend = Canvas(document), Legend()
         self.overview = Overview(self.canvas)
         self.mode = choice("Colour by", MODES, self._recolour)
@@ -89,17 +88,25 @@ class GraphView(QWidget):
         )
         self.setLayout(column(tools, row(self.canvas, self.overview, spacing=0), self._legend))
         self.setFocusProxy(self.canvas)
+        self._measurements.changed.connect(self._follow_measurements)
 
-    def show_diagram(self, diagram: Diagram | None, noise: Mapping[str, float]) -> None:
-        self._diagram, self._noise = diagram, noise
+    def show_diagram(self, diagram: Diagram | None) -> None:
+        self._diagram = diagram
         self._recolour()
 
+    def _follow_measurements(self) -> None:
+        if self.mode.currentText() == ERROR:
+            self._recolour()
+
     def _recolour(self) -> None:
-        colouring = None
+        mode, figure, colouring = self.mode.currentText(), self._measurements, None
+        figure.want(self, mode == ERROR)
         if self._diagram:
-            colouring = Colouring(self._diagram, self.mode.currentText(), self._noise)
+            measured = None if figure.stale or mode != ERROR else figure.value
+            noise = noise_by_layer(self._document.pipeline, measured) if measured else {}
+            colouring = Colouring(self._diagram, mode, noise)
             self.overview.show_colouring(colouring)
-            self._legend.show_colouring(colouring)
+            self._legend.show_colouring(colouring, figure.updating)
         self.canvas.show_colouring(colouring)
         self.export_button.setEnabled(bool(colouring))
 

@@ -1,10 +1,10 @@
 """The model as a graph, a table, a log of rewrites and a raw file, beside the selected layer."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tinsmith import TinsmithError
 from tinsmith.progress import Progress
@@ -17,7 +17,22 @@ from tinsmith_app.gui.model.blocker_card import BlockerCard
 from tinsmith_app.gui.model.graph_view import GraphView
 from tinsmith_app.gui.model.inspector import Inspector
 from tinsmith_app.gui.model.tables import LayerList, RewriteLog
-from tinsmith_app.gui.widgets import GAP, STRETCH, Card, choice, column, holder, label, row
+from tinsmith_app.gui.widgets import (
+    GAP,
+    STRETCH,
+    Card,
+    Lazy,
+    Tabs,
+    choice,
+    column,
+    holder,
+    label,
+    row,
+    side_by_side,
+)
+
+if TYPE_CHECKING:
+    from tinsmith_app.gui.proto import ProtoView
 
 STAGES = ("As imported", "As optimized")
 
@@ -34,6 +49,14 @@ def _optimized(pipeline: Pipeline, progress: Progress) -> Diagram:
     return Diagram(graph, {blocker.layer for blocker in pipeline.model.blockers})
 
 
+def _file_view(document: Document, files: FileActions) -> "ProtoView":
+    from tinsmith_app.gui.proto import ProtoView
+
+    view = ProtoView(document, files)
+    view.query.hide()  # the pane's own search serves every view
+    return view
+
+
 def _model_and_formats(pipeline: Pipeline) -> object:
     return pipeline.model, pipeline.project.quantization
 
@@ -48,8 +71,9 @@ class ModelPane(QWidget):
         )
         self.diagram: Diagram | None = None
         self._found: list[int] = []
-        self.graph, self.layers = GraphView(document, files), LayerList(document)
+        self.graph, self.layers = GraphView(document, figures, files), LayerList(document)
         self.rewrites = RewriteLog(document)
+        self.file = Lazy(lambda: _file_view(document, files))
         self.blockers = BlockerCard(document, files)
         self.inspector = Inspector(document, figures, files)
         self._lay_out()
@@ -67,13 +91,14 @@ class ModelPane(QWidget):
         document.opened.connect(self.search.clear)
 
     def _lay_out(self) -> None:
-        self.tabs, self._views = QTabBar(), QStackedWidget()
-        self.tabs.setExpanding(False)
-        self.tabs.setUsesScrollButtons(False)
-        views = {"Graph": self.graph, "Layers": self.layers, "Rewrites": self.rewrites}
-        for title, view in views.items():
-            self.tabs.addTab(title)
-            self._views.addWidget(view)
+        self.tabs = Tabs(
+            {
+                "Graph": self.graph,
+                "Layers": self.layers,
+                "Rewrites": self.rewrites,
+                "File": self.file,
+            }
+        )
         self.tabs.currentChanged.connect(self._choose_view)
         self.stage = choice("Stage", STAGES, self._refresh)
         self.search, self.matches = QLineEdit(), label(role="muted")
@@ -81,20 +106,12 @@ class ModelPane(QWidget):
         self.search.setPlaceholderText("Search")
         self.search.setToolTip("Names, kinds and shapes. Enter goes to the next match.")
         self.search.setClearButtonEnabled(True)
-        self.search.setFixedWidth(170)
+        self.search.setFixedWidth(150)
         header = row(self.tabs, STRETCH, self.matches, self.search, self.stage)
-        views_card = Card("", header, self._views)
+        views_card = Card("", header, self.tabs.pages)
         left = column(self.blockers, views_card, spacing=GAP)
         left.setStretchFactor(views_card, 1)
-        splitter = QSplitter(Qt.Orientation.Horizontal)
-        splitter.setHandleWidth(GAP)
-        splitter.setChildrenCollapsible(False)
-        splitter.addWidget(holder(left))
-        splitter.addWidget(self.inspector)
-        splitter.setStretchFactor(0, 2)
-        splitter.setStretchFactor(1, 1)
-        splitter.setSizes([760, 400])
-        self.setLayout(row(splitter, margin=GAP))
+        self.setLayout(row(side_by_side(holder(left), self.inspector, 390), margin=GAP))
 
     def start_search(self) -> None:
         self.search.setFocus()
@@ -104,23 +121,23 @@ class ModelPane(QWidget):
         self.inspector.shape.setFocus()
         self.inspector.shape.selectAll()
 
-    def _choose_view(self, index: int) -> None:
-        self._views.setCurrentIndex(index)
+    def _choose_view(self) -> None:
+        self.stage.setEnabled(self.tabs.page in (self.graph, self.layers))
         self._search()
 
     def _refresh(self) -> None:
-        self._diagrams[1].want(self.stage.currentIndex() == 1)
+        self._diagrams[1].want(self, self.stage.currentIndex() == 1)
         diagram = self._diagrams[self.stage.currentIndex()].value
         if diagram is not self.diagram:
             self.diagram = diagram
-            self.graph.show_diagram(diagram, {})
+            self.graph.show_diagram(diagram)
             self.inspector.show_diagram(diagram)
             self._search()
 
     def _search(self) -> None:
         """Fills the view that is in front with what matches."""
         diagram, wanted = self.diagram, self.search.text().strip()
-        view = self._views.currentWidget()
+        view = self.tabs.page
         self._found = diagram.search(wanted) if diagram and wanted else []
         self.graph.canvas.show_found(set(self._found) if wanted else None)
         counts = wanted and view in (self.graph, self.layers)
@@ -133,6 +150,9 @@ class ModelPane(QWidget):
             self.layers.show_layers(layers, len(diagram.layers), set(diagram.blocked))
 
     def _step(self, step: int) -> None:
+        if self.tabs.page is self.file:
+            self.file.content.search(self.search.text())
+            return
         if not (self.diagram and self._found):
             return
         names = list(dict.fromkeys(self.diagram.boxes[number].selects for number in self._found))

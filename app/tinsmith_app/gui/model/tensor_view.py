@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QSpinBox,
     QStackedWidget,
-    QTabBar,
     QWidget,
 )
 
@@ -40,6 +39,7 @@ from tinsmith_app.gui.widgets import (
     ElidedLabel,
     EmptyState,
     Lazy,
+    Tabs,
     button,
     column,
     holder,
@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from tinsmith_app.gui.plots import Histogram
 
 TILES, HEAT_MAP, VALUES, HISTOGRAM = range(4)
+_TITLES = ("Tiles", "Heat map", "Values", "Histogram")
 _JOB = "inspect a tensor"
 _AXES_IN_A_ROW = 4
 
@@ -113,16 +114,8 @@ class TensorView(QStackedWidget):
     def _views(self) -> tuple[QWidget, ...]:
         self.tiles, self.heat_map = PictureView("Tiles", True), PictureView("Heat map", False)
         self.grid, self.histogram = ValueGrid(), Lazy(_histogram)
-        self.tabs, self._pages = QTabBar(), QStackedWidget()
-        self.tabs.setExpanding(False)
-        for title, page in (
-            ("Tiles", self.tiles),
-            ("Heat map", self.heat_map),
-            ("Values", self.grid),
-            ("Histogram", self.histogram),
-        ):
-            self.tabs.addTab(title)
-            self._pages.addWidget(page)
+        pages = self.tiles, self.heat_map, self.grid, self.histogram
+        self.tabs = Tabs(dict(zip(_TITLES, pages, strict=True)))
         self.tabs.currentChanged.connect(self._choose_tab)
         self.summary = label(role="muted", wrap=True)
         self.stored = QCheckBox("As stored")
@@ -137,7 +130,7 @@ class TensorView(QStackedWidget):
         )
         self.save_button = button("Save…", self._save)
         actions = holder(row(self.stored, STRETCH, self.copy_button, self.save_button))
-        return self.tabs, self._pages, self.summary, actions
+        return self.tabs, self.tabs.pages, self.summary, actions
 
     def show_tensor(self, graph: Graph, node: Node | None, tensor: Tensor) -> None:
         same_shape = self._subject and self._subject[2].shape == tensor.shape
@@ -179,17 +172,16 @@ class TensorView(QStackedWidget):
             self._say("No values", "This tensor is empty.")
         elif tensor.data is not None:
             self._start()
-        elif pipeline.model.blockers:
-            self._say("No activations", "They appear once nothing blocks the model from running.")
+        elif not tensor.known:
+            self._say("No activations", "They appear once its shape is known.")
         elif pipeline.project.data is None:
             self._say("No samples yet", "Choose some, to see what each layer makes of them.", True)
         elif samples.stale or samples.value is None:
             self._say("No activations", samples.problem or "Reading samples…", not samples.stale)
         else:
             self.sample.setMaximum(len(samples.value) - 1)
-            classes, number = samples.value.dataset.classes, self.sample.value()
-            known = classes is not None and number < len(classes)
-            name = pipeline.label(int(classes[number])) if classes is not None and known else ""
+            classes = samples.value.classes
+            name = "" if classes is None else pipeline.label(int(classes[self.sample.value()]))
             self._sample_class.setText(name and f"labelled {name}")
             self._start()
 
@@ -210,7 +202,9 @@ class TensorView(QStackedWidget):
             tiles = part.tiles(axes, in_colour) if axes else None
             return Inspection(tensor.name, part, statistics(part.values), part.heat_map(), tiles)
 
-        self._document.jobs.start(_JOB, "", inspect, self._show, partial(self._say, "No values"))
+        self._document.jobs.start(
+            _JOB, "", inspect, self._show, partial(self._say, "No activations")
+        )
 
     def _show(self, shown: Inspection) -> None:
         self.shown, found = shown, shown.statistics
@@ -234,7 +228,6 @@ class TensorView(QStackedWidget):
 
     def _choose_tab(self, tab: int) -> None:
         self._preferred_tab = tab
-        self._pages.setCurrentIndex(tab)
         if tab == HISTOGRAM and self.shown:
             found = self.shown.statistics
             self.histogram.content.show_counts(found.edges, found.counts)

@@ -1,48 +1,117 @@
-"""Float beside int8: what quantizing gave, and what it cost."""
+"""Float beside quantized: what was gained, what it cost, and the samples that changed class."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QWidget
+from collections.abc import Sequence
+
+from PySide6.QtCore import QAbstractListModel, QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtWidgets import QGridLayout, QListView, QWidget
 
 from tinsmith.text import byte_size, milliseconds
+from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
+from tinsmith.workflow.quantize import Change
 from tinsmith.workflow.report import Budget
-from tinsmith_app.gui.figures import Figure, Figures
-from tinsmith_app.gui.widgets import label
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.sample_view import as_image
+from tinsmith_app.gui.table import ROOT, Index
+from tinsmith_app.gui.widgets import column, label, set_role
 
 _ROWS = ("Accuracy", "Flash", "RAM", "Latency")
+_THUMBNAIL = QSize(28, 28)
+_Role = Qt.ItemDataRole
 
 
-class Comparison(QWidget):
-    def __init__(self, figures: Figures) -> None:
+class _Changes(QAbstractListModel):
+    changes: Sequence[Change] = ()
+    pipeline: Pipeline
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.changes)
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
+        change, name = self.changes[index.row()], self.pipeline.label
+        if role == _Role.DisplayRole:
+            verdicts = {change.before: " · now wrong", change.after: " · now right"}
+            verdict = "" if change.expected is None else verdicts.get(change.expected, " · wrong")
+            return f"{change.index}: {name(change.before)} → {name(change.after)}{verdict}"
+        if role == _Role.ForegroundRole and change.expected in (change.before, change.after):
+            colours = theme.colours()
+            return QColor(colours.good if change.expected == change.after else colours.bad)
+        if role == _Role.DecorationRole and (
+            image := as_image(self.pipeline.feed.sample(change.index))
+        ):
+            image = image.scaled(2 * _THUMBNAIL, Qt.AspectRatioMode.KeepAspectRatio)
+            return QIcon(QPixmap.fromImage(image))
+        return None
+
+
+class ComparisonView(QWidget):
+    def __init__(self, document: Document, figures: Figures) -> None:
         super().__init__()
-        self._figures = figures
+        self._document, self._figures = document, figures
         self.before = [label() for _ in _ROWS]
         self.after = [label(role="strong") for _ in _ROWS]
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 4, 0, 0)
-        grid.setVerticalSpacing(8)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(4)
         for line, title in enumerate(_ROWS, 1):
             grid.addWidget(label(title, "muted"), line, 0)
-        for place, (title, cells) in enumerate((("float32", self.before), ("int8", self.after)), 1):
+        for place, (title, cells) in enumerate((("Float", self.before), ("Now", self.after)), 1):
             for line, cell in enumerate([label(title, "muted"), *cells]):
                 grid.addWidget(cell, line, place, Qt.AlignmentFlag.AlignRight)
+        self.summary, self.changed = label(role="muted", wrap=True), QListView()
+        self._changes = _Changes(self)
+        self.changed.setModel(self._changes)
+        self.changed.setAccessibleName("Samples that changed class")
+        self.changed.setIconSize(_THUMBNAIL)
+        self.changed.setUniformItemSizes(True)
+        self.changed.setMinimumHeight(40)
+        self.changed.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setLayout(column(grid, self.summary, self.changed))
         figures.watch(self._refresh)
 
+    @property
+    def current_sample(self) -> int:
+        index = self.changed.currentIndex()
+        return self._changes.changes[index.row()].index if index.isValid() else 0
+
     def _refresh(self) -> None:
-        figures, costs = self._figures, self._figures.costs.value
-        self.setVisible(bool(costs and costs.unquantized))
-        if costs and costs.unquantized:
-            texts = _texts(figures.file_accuracy, costs.unquantized) + _texts(
-                figures.int8_accuracy, costs.budget
-            )
-            for cell, text in zip(self.before + self.after, texts, strict=True):
-                cell.setText(text)
+        comparison, costs = self._figures.comparison, self._figures.costs
+        found, spent = comparison.value, costs.value
+        in_float = self._figures.file_accuracy.value
+        texts = _texts(in_float, costs.last.unquantized if costs.last else None)
+        texts += _texts(found.after if found else None, spent.budget if spent else None)
+        for cell, text in zip(self.before + self.after, texts, strict=True):
+            cell.setText(text)
+        for place, cell in enumerate(self.after):
+            set_role(cell, "muted" if (costs if place else comparison).stale else "strong")
+        changes = found.changes if found and not comparison.stale else ()
+        if changes is not self._changes.changes:
+            self._changes.beginResetModel()
+            self._changes.changes, self._changes.pipeline = changes, self._document.pipeline
+            self._changes.endResetModel()
+        if comparison.stale:
+            self.summary.setText("Running the samples…" if comparison.updating else "Out of date.")
+        elif found:
+            self.summary.setText(_summary(changes, found.total))
+        else:
+            advice, more, _ = comparison.problem.partition(":\n")
+            advice += ". Fix the errors under the table." if more else ""
+            self.summary.setText(advice[:200] or "Choose sample data to compare on.")
 
 
-def _texts(accuracy: Figure[Accuracy], budget: Budget) -> list[str]:
-    return [
-        "…" if accuracy.stale else str(accuracy.value or "–"),
-        byte_size(budget.flash_bytes),
-        byte_size(budget.ram_bytes),
-        milliseconds(budget.milliseconds),
-    ]
+def _summary(changes: Sequence[Change], total: int) -> str:
+    text = f"{len(changes):,} of {total:,}"
+    if not changes or changes[0].expected is None:
+        return f"{text} samples changed class."
+    lost = sum(change.before == change.expected for change in changes)
+    gained = sum(change.after == change.expected for change in changes)
+    return f"{text} changed: {lost:,} lost, {gained:,} gained."
+
+
+def _texts(accuracy: Accuracy | None, budget: Budget | None) -> list[str]:
+    if budget is None:
+        return [str(accuracy or "–"), "–", "–", "–"]
+    costs = byte_size(budget.flash_bytes), byte_size(budget.ram_bytes)
+    return [str(accuracy or "–"), *costs, milliseconds(budget.milliseconds)]

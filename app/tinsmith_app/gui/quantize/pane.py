@@ -1,102 +1,153 @@
-"""Choosing sample data, quantizing, and the number format that each layer got."""
+"""Calibrating, editing each tensor's format, and seeing what every bit costs."""
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from collections.abc import Callable
+from contextlib import suppress
 
-from tinsmith.workflow import report
-from tinsmith.workflow.quantize import quantize
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QInputDialog, QSizePolicy, QWidget
+
+from tinsmith import TinsmithError
+from tinsmith.files import write_atomically
+from tinsmith.progress import Progress
+from tinsmith.quant.table import Table
+from tinsmith.workflow import quantize
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.save import save_model
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.figures import Figure, Figures
 from tinsmith_app.gui.file_actions import FileActions
-from tinsmith_app.gui.quantize.comparison import Comparison
-from tinsmith_app.gui.quantize.data_card import DataCard
-from tinsmith_app.gui.table import Column, LayerTable
+from tinsmith_app.gui.quantize.calibration_page import CalibrationPage
+from tinsmith_app.gui.quantize.comparison import ComparisonView
+from tinsmith_app.gui.quantize.error_view import ErrorView
+from tinsmith_app.gui.quantize.fit_page import FitPage
+from tinsmith_app.gui.quantize.formats_page import FormatsPage
+from tinsmith_app.gui.quantize.tensor_card import TensorCard
 from tinsmith_app.gui.widgets import (
     GAP,
     STRETCH,
     Card,
-    EmptyState,
-    button,
+    Tabs,
     column,
     holder,
-    label,
+    menu_button,
     row,
-    set_role,
+    side_by_side,
 )
 
-
-def _weight_scales(layer: report.FormatRow) -> str:
-    ends = (
-        sorted({min(layer.weight_scales), max(layer.weight_scales)}) if layer.weight_scales else []
-    )
-    return " to ".join(f"{end:.2g}" for end in ends)
-
-
-_COLUMNS = (
-    Column("Layer", lambda layer: layer.name),
-    Column("Kind", lambda layer: layer.kind),
-    Column("Output range", lambda layer: "{:.3g} to {:.3g}".format(*layer.output_range), True),
-    Column("Scale", lambda layer: f"{layer.output_scale:.3g}", True),
-    Column("Zero point", lambda layer: str(layer.output_zero_point), True),
-    Column("Weight scales", _weight_scales, True),
-)
+_IMAGES = "Images (*.png *.jpg *.jpeg *.bmp)"
 
 
 class QuantizePane(QWidget):
     def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
         super().__init__()
-        self._document, self._figures = document, figures
-        self.data = DataCard(document, figures, files)
-        self.status, self.comparison = label(role="muted", wrap=True), Comparison(figures)
-        self.quantize_button = button("Quantize to int8", self._quantize, "primary")
-        self.revert_button = button("Back to float", self._revert)
-        buttons = row(self.quantize_button, self.revert_button, STRETCH)
-        format_card = Card("Number format", self.status, buttons, self.comparison, STRETCH)
-        side = holder(column(self.data, format_card, spacing=GAP))
-        side.setFixedWidth(344)
-
-        self.table = LayerTable(document, "Number formats", _COLUMNS)
-        self._views = QStackedWidget()
-        advice = "Quantize the model to see the scale and zero point that each layer gets."
-        self._views.addWidget(EmptyState("Every layer is float32", advice))
-        self._views.addWidget(self.table)
-        self.setLayout(row(side, Card("Formats by layer", self._views), spacing=GAP, margin=GAP))
-        figures.watch(self._show_status)
-        figures.costs.changed.connect(self._show_formats)
-
-    def _quantize(self) -> None:
-        self._document.edit_slowly(
-            "Quantize", "Calibrating", lambda pipeline, job: quantize(pipeline, progress=job)
+        self._document, self._figures, self._files = document, figures, files
+        self._was_quantized = False
+        self._table = Figure(document, "", self._tabulate, self._inputs, wanted=False)
+        self.calibration = CalibrationPage(document, figures, files)
+        self.data, self.quantize_button = self.calibration.data, self.calibration.quantize_button
+        self.formats = FormatsPage(
+            document, figures, self._table, lambda: self.tabs.show_page(self.calibration)
         )
+        self.table = self.formats.table
+        self.fit = FitPage(document, figures, self.calibration)
+        self.tensor = TensorCard(document, figures, self.table)
+        self.comparison = ComparisonView(document, figures)
+        self.errors = ErrorView(document, self._table)
+        self._lay_out()
+        figures.measurements.changed.connect(self._table.refresh)
+        document.opened.connect(self._start)
+        document.changed.connect(self._refresh)
 
-    def _revert(self) -> None:
-        self._document.edit("Back to Float", self._document.pipeline.edited(quantization=None))
+    def _lay_out(self) -> None:
+        self.tabs = Tabs(
+            {"Calibration": self.calibration, "Formats": self.formats, "Fit my budget": self.fit}
+        )
+        self.export_button = menu_button(
+            "Export",
+            {
+                "Table as CSV…": self._export_table,
+                "Model as QDQ ONNX…": self._export_model,
+                "Sample as a C Array…": self._export_sample,
+                "Image File as a C Array…": self._export_image,
+            },
+        )
+        self.results = Tabs({"Accuracy": self.comparison, "Error by layer": self.errors})
+        results = Card("", self.results, self.results.pages)
+        results.body.setContentsMargins(14, 6, 14, 10)
+        side = column(self.tensor, results, spacing=GAP)
+        for card, share in ((self.tensor, 4), (results, 6)):
+            side.setStretchFactor(card, share)
+            card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self._side = holder(side)
+        main = Card("", row(self.tabs, STRETCH, self.export_button), self.tabs.pages)
+        self.setLayout(row(side_by_side(main, self._side, 330), margin=GAP))
 
-    def _show_formats(self) -> None:
-        costs = self._figures.costs.value
-        rows = report.format_rows(costs.program.graph) if costs else []
-        self.table.show_rows(rows)
-        self._views.setCurrentIndex(1 if rows else 0)
+    @staticmethod
+    def _inputs(pipeline: Pipeline) -> object:
+        return pipeline.model, pipeline.project.quantization
 
-    def _show_status(self) -> None:
-        pipeline, problem = self._document.pipeline, self._figures.costs.problem
-        done, is_float = pipeline.project.quantization, pipeline.model.optimized.is_float
-        ready = bool(pipeline.project.data) and not self._figures.samples.problem
-        if pipeline.model.blockers:
-            text = "This model cannot run. The Model pane lists why."
-        elif not is_float:
-            text = "This file is int8 already, and keeps its own scales. Go on to Device."
-        elif done:
-            text = (
-                problem
-                or f"int8, calibrated on {done.samples:,} samples, with a scale for each filter."
-            )
-        elif ready:
-            text = "float32. In int8 it takes about a quarter of the memory, and runs faster."
-        else:
-            text = "float32. Choose sample data first, so that each layer's range can be measured."
-        self.status.setText(text)
-        set_role(self.status, "bad" if done and problem else "muted")
-        self.quantize_button.setEnabled(ready and is_float and not pipeline.model.blockers)
-        self.quantize_button.setText("Calibrate again" if done else "Quantize to int8")
-        set_role(self.quantize_button, "" if done else "primary")
-        self.revert_button.setVisible(bool(done))
+    def _tabulate(self, pipeline: Pipeline, progress: Progress) -> Table | None:
+        if pipeline.project.quantization is None:
+            return None
+        return quantize.table(pipeline, self._figures.measurements.value)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        for figure in (self._figures.measurements, self._table):
+            figure.want(self, True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        for figure in (self._figures.measurements, self._table):
+            figure.want(self, False)
+
+    def _start(self) -> None:
+        self._was_quantized = False
+        is_float = self._document.pipeline.model.optimized.is_float
+        self.tabs.show_page(self.calibration if is_float else self.formats)
+
+    def _refresh(self) -> None:
+        project = self._document.pipeline.project
+        settings = project.quantization
+        if settings and not self._was_quantized and self.tabs.page is self.calibration:
+            self.tabs.show_page(self.formats)
+        self._was_quantized = settings is not None
+        self._side.setVisible(settings is not None)
+        table, model, sample, _ = self.export_button.menu().actions()
+        table.setEnabled(settings is not None)
+        model.setEnabled(bool(settings) or not self._document.pipeline.model.optimized.is_float)
+        sample.setEnabled(project.data is not None)
+
+    def _export_table(self) -> None:
+        def write(pipeline: Pipeline, progress: Progress) -> None:
+            assert path
+            measured = None
+            with suppress(TinsmithError):  # unsound formats, or no data: those columns stay empty
+                measured = quantize.measure(pipeline, progress)
+            quantize.write_csv(pipeline, path, measured)
+
+        if path := self._files.ask_to_save("Export the table", "CSV files", ".csv"):
+            self._files.write(path, write)
+
+    def _export_model(self) -> None:
+        if path := self._files.ask_to_save("Export as QDQ ONNX", "ONNX models", ".onnx"):
+            self._files.write(path, lambda pipeline, job: save_model(pipeline, path, job))
+
+    def _export_sample(self) -> None:
+        last = max(len(self._figures.samples.value or ()) - 1, 0)
+        number, accepted = QInputDialog.getInt(
+            self,
+            "Export a sample",
+            f"Sample, 0 to {last}:",
+            self.comparison.current_sample,
+            0,
+            last,
+        )
+        if accepted:
+            self._write_header(lambda pipeline: quantize.sample_as_c(pipeline, number))
+
+    def _export_image(self) -> None:
+        if image := self._files.ask_to_open("Choose an image", _IMAGES):
+            self._write_header(lambda pipeline: quantize.sample_as_c(pipeline.with_data(image), 0))
+
+    def _write_header(self, spell: Callable[[Pipeline], str]) -> None:
+        if path := self._files.ask_to_save("Export as a C array", "C headers", ".h"):
+            self._files.write(path, lambda p, job: write_atomically(path, spell(p).encode()))

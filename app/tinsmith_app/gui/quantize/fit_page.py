@@ -1,0 +1,203 @@
+"""Fit my budget: a search for each layer's precision, and the trade-offs that it found."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QDoubleSpinBox,
+    QHeaderView,
+    QStackedWidget,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from tinsmith.text import byte_size, counted, milliseconds
+from tinsmith.workflow import quantize
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import Accuracy
+
+Fit = Option = object  # TEMP
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.quantize.calibration_page import CalibrationPage, why_not_quantizable
+from tinsmith_app.gui.widgets import (
+    STRETCH,
+    EmptyState,
+    Lazy,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    set_role,
+    tooltip,
+)
+
+if TYPE_CHECKING:
+    from tinsmith_app.gui.quantize.charts import TradeOffChart
+
+_JOB = "fit my budget"
+_TITLES = ("Formats", "Flash", "RAM", "Latency", "Accuracy", "")
+_ADVICE = (
+    "Tinsmith tries each layer in several precisions, and lists what accuracy costs on the board "
+    "in the strip above. It uses the choices on the Calibration page, and keeps what is locked."
+)
+
+
+def _premises(pipeline: Pipeline) -> object:
+    """What a search's results hold for."""
+    settings = pipeline.project.quantization
+    return pipeline.edited(quantization=None).project, settings.only_locked() if settings else {}
+
+
+def _percent(accuracy: Accuracy) -> float:
+    return 100 * accuracy.correct / accuracy.total
+
+
+def _is_good(option: Option) -> bool:
+    return option.acceptable and not option.budget.problems
+
+
+class FitPage(QWidget):
+    def __init__(self, document: Document, figures: Figures, choices: CalibrationPage) -> None:
+        super().__init__()
+        self._document, self._figures, self._choices = document, figures, choices
+        self.fit: Fit | None = None
+        self._premises: object = None
+        self.allowed = QDoubleSpinBox()
+        self.allowed.setAccessibleName("Points of accuracy to give up")
+        self.allowed.setRange(0, 100)
+        self.allowed.setSingleStep(0.25)
+        self.allowed.setValue(0.5)
+        self.search_button = button("Search", self._search, "primary")
+        self.apply_button = button("Use selected", self._apply, "primary")
+        question = label("Give up at most"), self.allowed, label("points of accuracy")
+        self.empty, self.verdict = EmptyState("Fit my budget", _ADVICE), label(wrap=True)
+        self.chart, self.options = Lazy(self._chart), self._table()
+        results = column(self.verdict, self.chart, self.options)
+        for each in (self.chart, self.options):
+            results.setStretchFactor(each, 1)
+        self._views = QStackedWidget()
+        self._views.addWidget(self.empty)
+        self._views.addWidget(holder(results))
+        tools = row(*question, self.search_button, STRETCH, self.apply_button)
+        self.setLayout(column(tools, self._views))
+        figures.watch(self._refresh)
+
+    def _table(self) -> QTableWidget:
+        table = QTableWidget(0, len(_TITLES))
+        table.setAccessibleName("Trade-offs")
+        for place, title in enumerate(_TITLES):
+            table.setHorizontalHeaderItem(place, self._cell(title, place))
+        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        table.setShowGrid(False)
+        table.setWordWrap(False)
+        table.setTabKeyNavigation(False)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        header = table.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        table.currentCellChanged.connect(self._draw)
+        table.cellActivated.connect(self._apply)
+        return table
+
+    @staticmethod
+    def _cell(text: str, place: int) -> QTableWidgetItem:
+        item, align = QTableWidgetItem(text), Qt.AlignmentFlag
+        is_number = 0 < place < len(_TITLES) - 1
+        item.setTextAlignment(
+            align.AlignVCenter | (align.AlignRight if is_number else align.AlignLeft)
+        )
+        return item
+
+    def _chart(self) -> "TradeOffChart":
+        from tinsmith_app.gui.quantize.charts import TradeOffChart
+
+        return TradeOffChart(self.options.selectRow)
+
+    def _refresh(self) -> None:
+        pipeline = self._document.pipeline
+        if self._premises != _premises(pipeline):
+            self._document.jobs.cancel(_JOB)
+            self.fit = None
+        reason = why_not_quantizable(pipeline, self._figures)
+        self.empty.advice.setText(reason or _ADVICE)
+        self.search_button.setEnabled(not reason)
+        set_role(self.search_button, "" if self.fit else "primary")
+        self.apply_button.setVisible(self.fit is not None)
+        self._views.setCurrentIndex(1 if self.fit else 0)
+        self._mark()
+
+    def _search(self) -> None:
+        pipeline, allowed = self._document.pipeline, self.allowed.value()
+        scheme, calibration = self._choices.chosen_scheme, self._choices.calibration
+        self._premises = _premises(pipeline)
+        self._document.jobs.start(
+            _JOB,
+            "Searching",
+            lambda job: quantize.fit_budget(
+                pipeline, allowed, job, scheme=scheme, calibration=calibration
+            ),
+            self._show,
+        )
+
+    def _show(self, fit: Fit) -> None:
+        self.options.setRowCount(0)
+        self.fit = fit
+        self.options.setRowCount(len(fit.options))
+        for number, option in enumerate(fit.options):
+            budget = option.budget
+            costs = byte_size(budget.flash_bytes), byte_size(budget.ram_bytes)
+            texts = (
+                option.label,
+                *costs,
+                milliseconds(budget.milliseconds),
+                str(option.held_out),
+                "",
+            )
+            notes = [*budget.problems, f"On the samples that were searched on: {option.searched}."]
+            for place, text in enumerate(texts):
+                item = self._cell(text, place)
+                item.setToolTip(tooltip("\n".join([option.label, *notes])))
+                self.options.setItem(number, place, item)
+        held = counted(fit.float_held_out.total, "sample")
+        measure = (
+            "Accuracy is" if fit.labelled else "With no labels, accuracy is agreement with float,"
+        )
+        outcome = "Nothing both fits the board and keeps that much accuracy."
+        if fit.chosen is not None:
+            outcome = f"Best for this budget: {fit.options[fit.chosen].label}."
+        self.verdict.setText(
+            f"{outcome} {measure} measured on {held} that the search did not see; "
+            f"float gets {fit.float_held_out}."
+        )
+        self._refresh()
+        self.options.selectRow(fit.chosen or 0)
+
+    def _mark(self) -> None:
+        settings, colours = self._document.pipeline.project.quantization, theme.colours()
+        for number, option in enumerate(self.fit.options if self.fit else ()):
+            fault = "too large" if option.budget.problems else "loses too much"
+            mark = "" if _is_good(option) else fault
+            mark = "best" if self.fit and number == self.fit.chosen else mark
+            if item := self.options.item(number, len(_TITLES) - 1):
+                item.setText("in use" if option.settings == settings else mark)
+                item.setForeground(QColor(colours.good if _is_good(option) else colours.bad))
+
+    def _draw(self, selected: int) -> None:
+        if (fit := self.fit) and selected >= 0:
+            points = [(x.budget.milliseconds, _percent(x.held_out)) for x in fit.options]
+            good = list(map(_is_good, fit.options))
+            self.chart.content.show_options(points, good, _percent(fit.float_held_out), selected)
+
+    def _apply(self) -> None:
+        if self.fit and (selected := self.options.currentRow()) >= 0:
+            settings = self.fit.options[selected].settings
+            self._document.attempt("Fit My Budget", lambda p: p.edited(quantization=settings))

@@ -1,0 +1,188 @@
+"""The editable table of formats. What is done to one selected row is done to them all."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from tinsmith.quant import Cell
+from tinsmith.quant.settings import PRECISIONS
+from tinsmith.quant.table import Table
+from tinsmith.workflow import quantize
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.quantize import cells
+from tinsmith_app.gui.quantize.cells import Line
+from tinsmith_app.gui.quantize.table_model import Editors, FormatModel
+from tinsmith_app.gui.table import Index
+
+SHOWN_ROLES = {
+    "All tensors": "",
+    "Inputs": "input",
+    "Weights": "weights",
+    "Biases": "bias",
+    "Outputs": "output",
+    "Layers only": "none",
+}
+_NARROWEST_NAME, _PADDING = 96, 2
+_Select = QItemSelectionModel.SelectionFlag
+
+
+class FormatTable(QTableView):
+    moved = Signal()
+    """The current row, or what it says, has changed."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document, self.rows = document, FormatModel(self)
+        self._following = False
+        self.setModel(self.rows)
+        self.setItemDelegate(Editors(self.rows))
+        self.setObjectName("formats")
+        self.setAccessibleName("Number formats")
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+        header = self.horizontalHeader()
+        header.setSectionsClickable(False)
+        header.setHighlightSections(False)
+        header.setResizeContentsPrecision(200)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self._action("Lock or Unlock", self.toggle_lock, "Ctrl+L")
+        self._action("Reset to Calibrated", self.reset_rows, "Delete")
+        for precision in PRECISIONS:
+            self._action(f"Run in {precision}", partial(self.set_precision, precision))
+        self.rows.lock = theme.icon("lock")
+        self.rows.typed.connect(self._type)
+        document.selected.connect(self._follow)
+
+    def _action(self, title: str, act: Callable[[], object], key: str = "") -> None:
+        action = QAction(title, self)
+        action.setShortcut(key)
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        action.triggered.connect(lambda: act())
+        self.addAction(action)
+
+    @property
+    def current(self) -> Line | None:
+        index = self.currentIndex()
+        return self.rows.lines[index.row()] if index.isValid() else None
+
+    @property
+    def chosen(self) -> list[Line]:
+        ranges = self.selectionModel().selection()
+        blocks = (ranges.at(number) for number in range(ranges.count()))
+        numbers = {row for block in blocks for row in range(block.top(), block.bottom() + 1)}
+        return [self.rows.lines[number] for number in sorted(numbers)]
+
+    def show_table(self, table: Table | None, role: str, measuring: bool) -> None:
+        lines = []
+        for layer in table.layers if table else ():
+            tensors = [Line(layer, row) for row in layer.rows if row.cell.role.startswith(role)]
+            lines += [Line(layer), *tensors] if tensors or role == "none" else []
+        self.rows.measuring = measuring
+        if self.rows.show_lines(lines, table.problems if table else ()):
+            self.clearSpans()
+            for number, line in enumerate(lines):
+                if not line.tensor:
+                    self.setSpan(number, cells.OBSERVED, 1, cells.BYTES - cells.TYPE)
+            self._follow(self._document.selection)
+        for section in range(cells.TYPE, cells.BYTES + 1):
+            self.setColumnWidth(section, self._width(section))
+        self._stretch()
+        self.moved.emit()
+
+    def _width(self, section: int) -> int:
+        title = self.horizontalHeader().sectionSizeHint(section)
+        return max(self.sizeHintForColumn(section), title) + _PADDING
+
+    def _stretch(self) -> None:
+        others = self.horizontalHeader().length() - self.columnWidth(cells.NAME)
+        self.setColumnWidth(cells.NAME, max(self.viewport().width() - others, _NARROWEST_NAME))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self.rows.lock = theme.icon("lock")
+        super().changeEvent(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._stretch()
+        return super().viewportEvent(event)
+
+    def go_to(self, target: Cell | str) -> None:
+        numbers = (n for n, line in enumerate(self.rows.lines) if line.target == target)
+        if (number := next(numbers, None)) is not None:
+            index = self.rows.index(number, cells.FIRST if isinstance(target, Cell) else cells.TYPE)
+            self.selectionModel().setCurrentIndex(index, _Select.ClearAndSelect | _Select.Rows)
+
+    def _follow(self, layer: str) -> None:
+        nodes = self._document.pipeline.model.optimized.nodes if self.rows.lines else ()
+        layer = next((node.name for node in nodes if layer in node.absorbed), layer)
+        if not (self.current and self.current.layer.name == layer):
+            self._following = True
+            self.go_to(layer)
+            self._following = False
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        if self.current and not self._following:
+            self._document.select(self.current.layer.name)
+        self.moved.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and self.current and self.state() != QTableView.State.EditingState:
+            if index := self._nearest_editable(self.current):
+                self.selectionModel().setCurrentIndex(index, _Select.NoUpdate)
+                self.edit(index)
+        else:
+            super().keyPressEvent(event)
+
+    def _nearest_editable(self, line: Line) -> QModelIndex | None:
+        here = self.currentIndex()
+        columns = filter(line.is_editable, (here.column(), cells.TYPE, cells.FIRST))
+        return next(map(here.siblingAtColumn, columns), None)
+
+    def _type(self, number: int, column: int, typed: str) -> None:
+        line, chosen = self.rows.lines[number], self.chosen
+        lines = chosen if line in chosen else [line]
+        if not line.tensor:
+            self.set_precision(typed, lines)
+            return
+        alike = [x for x in lines if column == cells.LIMITS or x.is_fixed == line.is_fixed]
+        targets = [each.tensor.cell for each in alike if each.tensor]
+        self._document.attempt(
+            "Change Format",
+            lambda p: quantize.set_format(p, targets, **cells.typed_format(line, column, typed)),
+        )
+
+    def set_precision(self, precision: Any, lines: list[Line] | None = None) -> None:
+        layers = list(dict.fromkeys(line.layer.name for line in lines or self.chosen))
+        self._document.attempt(
+            "Change Precision", lambda p: quantize.set_precision(p, layers, precision)
+        )
+
+    @property
+    def would_lock(self) -> bool:
+        lockable = [x for x in self.chosen if not (x.tensor and x.tensor.read_only)]
+        return not lockable or not all(line.subject.locked for line in lockable)
+
+    def toggle_lock(self) -> None:
+        targets, lock = [line.target for line in self.chosen], self.would_lock
+        self._document.attempt(
+            "Lock" if lock else "Unlock", lambda p: quantize.set_locked(p, targets, lock)
+        )
+
+    def reset_rows(self) -> None:
+        targets = [line.target for line in self.chosen]
+        self._document.attempt("Reset Formats", lambda p: quantize.reset(p, targets))

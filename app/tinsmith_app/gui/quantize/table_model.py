@@ -1,0 +1,171 @@
+"""The table of formats as Qt sees it, and the editors of its cells."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from PySide6.QtCore import QAbstractItemModel, QAbstractTableModel, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLineEdit,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from tinsmith.quant import Cell
+from tinsmith.quant.problems import Problem
+from tinsmith.quant.settings import PRECISIONS
+from tinsmith_app.gui import theme
+from tinsmith_app.gui.quantize import cells
+from tinsmith_app.gui.quantize.cells import Line
+from tinsmith_app.gui.table import ROOT, Index
+from tinsmith_app.gui.widgets import tooltip
+
+_Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
+SEVERITY_COLOURS = {"error": "bad", "warning": "warm", "note": "teal"}
+
+
+def target_of(problem: Problem) -> Cell | str:
+    return Cell(problem.layer, problem.role) if problem.role else problem.layer
+
+
+class FormatModel(QAbstractTableModel):
+    typed = Signal(int, int, str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.lines: Sequence[Line] = ()
+        self.measuring = False
+        """The activations' clipping and noise are those of earlier formats."""
+        self._titles = cells.titles(())
+        self._problems: dict[Cell | str, list[Problem]] = {}
+        self.lock = QIcon()
+
+    def show_lines(self, lines: Sequence[Line], problems: Sequence[Problem]) -> bool:
+        """True if the rows are others. If not, the selection and an open editor are undisturbed."""
+        is_new = [line.target for line in lines] != [line.target for line in self.lines]
+        if is_new:
+            self.beginResetModel()
+        self.lines, self._titles, self._problems = lines, cells.titles(lines), defaultdict(list)
+        for problem in problems:
+            self._problems[target_of(problem)].append(problem)
+        if is_new:
+            self.endResetModel()
+        else:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(lines) - 1, cells.BYTES))
+            self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, cells.BYTES)
+        return is_new
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.lines)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self._titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
+        if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole:
+            return self._titles[section]
+        return self._alignment(section > cells.TYPE) if role == _Role.TextAlignmentRole else None
+
+    @staticmethod
+    def _alignment(is_number: bool) -> Qt.AlignmentFlag:
+        return _Align.AlignVCenter | (_Align.AlignRight if is_number else _Align.AlignLeft)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        editable = index.isValid() and self.lines[index.row()].is_editable(index.column())
+        return flags | Qt.ItemFlag.ItemIsEditable if editable else flags
+
+    def problems_at(self, line: Line, column: int) -> list[Problem]:
+        shows_them = column in (cells.FORMAT_COLUMNS if line.tensor else (cells.OBSERVED,))
+        return self._problems.get(line.target, []) if shows_them else []
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
+        line, column = self.lines[index.row()], index.column()
+        if role == _Role.DisplayRole:
+            indent = "   " if line.tensor and column == cells.NAME else ""
+            return indent + cells.text(line, column)
+        if role == _Role.EditRole:
+            return cells.editing_text(line, column)
+        if role == _Role.TextAlignmentRole:
+            return self._alignment(bool(line.tensor) and column > cells.TYPE)
+        if role == _Role.ToolTipRole:
+            reasons = [problem.reason for problem in self.problems_at(line, column)]
+            return tooltip("\n".join(filter(None, reasons or cells.explanation(line, column))))
+        if role == _Role.DecorationRole:
+            return self.lock if column == cells.TYPE and line.subject.locked else None
+        if role == _Role.ForegroundRole:
+            return QColor(getattr(theme.colours(), self._colour(line, column)))
+        if role == _Role.FontRole and self._is_strong(line, column):
+            font = QFont()
+            font.setWeight(QFont.Weight.DemiBold)
+            return font
+        return None
+
+    def _is_strong(self, line: Line, column: int) -> bool:
+        is_edit = line.subject.edited and line.is_editable(column) and column != cells.LIMITS
+        return is_edit or (not line.tensor and column == cells.NAME)
+
+    def _colour(self, line: Line, column: int) -> str:
+        if problems := self.problems_at(line, column):
+            return SEVERITY_COLOURS[problems[0].severity]
+        if line.is_editable(column):
+            return "accent" if line.subject.edited else "text"
+        if column in (cells.CLIPPED, cells.SNR) and self.measuring:
+            return "faint"
+        return "text" if column == cells.NAME else "muted"
+
+    def setData(self, index: Index, value: object, role: int = _Role.EditRole) -> bool:
+        self.typed.emit(index.row(), index.column(), str(value))
+        return True
+
+
+class Editors(QStyledItemDelegate):
+    """A list of precisions for a layer, and a line of text for the rest."""
+
+    def __init__(self, model: FormatModel) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        if not self._model.lines[index.row()].tensor:
+            painter.fillRect(option.rect, QColor(theme.colours().window))
+        super().paint(painter, option, index)
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        if index.column() != cells.TYPE:
+            field = QLineEdit(index.data(_Role.EditRole), parent)
+            field.setAlignment(self._model.data(index, _Role.TextAlignmentRole))  # type: ignore[arg-type]
+            return field
+        choices = QComboBox(parent)
+        choices.addItems(PRECISIONS)
+        choices.setCurrentText(index.data())
+        choices.activated.connect(lambda: self._choose(choices))
+        QTimer.singleShot(0, choices, choices.showPopup)
+        return choices
+
+    def _choose(self, choices: QComboBox) -> None:
+        choices.setProperty("chosen", True)
+        self.commitData.emit(choices)
+        choices.setProperty("chosen", False)
+        self.closeEditor.emit(choices)
+
+    def updateEditorGeometry(
+        self, editor: QWidget, option: QStyleOptionViewItem, index: Index
+    ) -> None:
+        needed = editor.fontMetrics().horizontalAdvance(index.data(_Role.EditRole)) + 16
+        needed = editor.sizeHint().width() if isinstance(editor, QComboBox) else needed
+        editor.setGeometry(option.rect.adjusted(0, 0, max(0, needed - option.rect.width()), 0))
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        """It was filled when it was made: a measurement that arrives must not wipe the typing."""
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
+        if isinstance(editor, QLineEdit) and editor.isModified():
+            editor.setModified(False)
+            model.setData(index, editor.text())
+        elif isinstance(editor, QComboBox) and (
+            editor.property("chosen") or editor.currentText() != index.data()
+        ):
+            model.setData(index, editor.currentText())
