@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import pytest
@@ -26,4 +27,5 @@ def window(qtbot, tmp_path, monkeypatch):
     assert main.close()
     main.deleteLater()
     qtbot.wait(1)
+    gc.collect()  # here, and not by chance on a later test's worker thread
     assert set(threading.enumerate()) <= threads

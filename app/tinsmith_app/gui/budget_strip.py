@@ -105,6 +105,11 @@ class BudgetStrip(QFrame):
         self.board.setCurrentIndex(self.board.findData(board))
         self._show_figures()
 
+    def _is_held_out(self) -> bool:
+        pipeline = self._document.pipeline
+        data = pipeline.project.data
+        return bool(pipeline.model.runs and data and (data.validation or data.validation_share))
+
     def _show_figures(self) -> None:
         if not self._document.is_open:
             return
@@ -124,9 +129,11 @@ class BudgetStrip(QFrame):
             for meter in (self.flash, self.ram, self.latency):
                 meter.show_figure(costs, "–", "")
         if score:
-            self.accuracy.show_figure(
-                accuracy, str(score), f"{score.correct:,} of {score.total:,} samples."
-            )
+            unseen = " that training did not see" if self._is_held_out() else ""
+            detail = f"{score.correct:,} of {score.total:,} samples{unseen}."
+            self.accuracy.show_figure(accuracy, str(score), detail)
+        elif self._document.pipeline.model.untrained:
+            self.accuracy.show_figure(accuracy, "not trained", "Train it in the Train pane.")
         elif self._document.pipeline.project.data:
             self.accuracy.show_figure(accuracy, "–", "")
         else:

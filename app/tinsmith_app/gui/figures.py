@@ -12,6 +12,7 @@ from tinsmith.device.boards import Board
 from tinsmith.progress import Progress
 from tinsmith.quant.measure import Measurements
 from tinsmith.workflow import predict, quantize, report
+from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 
@@ -95,6 +96,13 @@ class Costs:
     """For comparison, if the model was quantized here."""
 
 
+@dataclass(frozen=True)
+class Compared:
+    result: quantize.Comparison
+    feed: Feed
+    """What its samples are numbered in."""
+
+
 def _costs(pipeline: Pipeline, progress: Progress) -> Costs:
     quantized = pipeline.project.quantization
     before = report.budget(pipeline.edited(quantization=None)) if quantized else None
@@ -106,10 +114,10 @@ def _samples(pipeline: Pipeline, progress: Progress) -> Feed | None:
 
 
 def _file_accuracy(pipeline: Pipeline, progress: Progress) -> predict.Accuracy | None:
-    if pipeline.project.data is None:
+    if pipeline.project.data is None or pipeline.model.untrained:
         return None
     return predict.evaluate(
-        pipeline.edited(quantization=None),
+        held_out(pipeline.edited(quantization=None)),
         progress=lambda stage, done=0, total=0: progress("Measuring accuracy", done, total),
     )
 
@@ -132,20 +140,23 @@ class Figures:
         self.samples = Figure(document, "Reading samples", _samples, inputs(*data))
         self.file_accuracy = Figure(document, "", _file_accuracy, inputs(*data))
         formats = inputs(*data, "quantization")
-        self.comparison: Figure[quantize.Comparison] = Figure(document, "", self._compare, formats)
+        self.comparison: Figure[Compared] = Figure(document, "", self._compare, formats)
         self.measurements = Figure(document, "", _measurements, formats, wanted=False)
 
-    def _compare(self, pipeline: Pipeline, progress: Progress) -> quantize.Comparison | None:
+    def _compare(self, pipeline: Pipeline, progress: Progress) -> Compared | None:
         if pipeline.project.data is None or pipeline.project.quantization is None:
             return None
-        return quantize.compare(pipeline, progress, self.comparison.last)
+        judged, last = held_out(pipeline), self.comparison.last
+        return Compared(
+            quantize.compare(judged, progress, last.result if last else None), judged.feed
+        )
 
     @property
     def accuracy(self) -> tuple[Figure[Any], predict.Accuracy | None]:
         """Of what the chip will run, with the figure that it comes from."""
         if self._document.is_open and self._document.pipeline.project.quantization:
             found = self.comparison.value
-            return self.comparison, found.after if found else None
+            return self.comparison, found.result.after if found else None
         return self.file_accuracy, self.file_accuracy.value
 
     def watch(self, callback: Callable[[], None]) -> None:

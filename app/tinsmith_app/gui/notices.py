@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from tinsmith_app.gui.jobs import Job, Jobs
-from tinsmith_app.gui.widgets import button, label, row, tooltip
+from tinsmith_app.gui.widgets import STRETCH, button, label, row, tooltip
 
 _BANNER_LINES, _BANNER_LETTERS = 6, 900
 
@@ -40,7 +40,7 @@ class JobIndicator(QWidget):
         self._bar.setTextVisible(False)
         self._bar.setFixedWidth(160)
         self.cancel = button("Cancel", self._cancel)
-        self.setLayout(row(self.stage, self._bar, self.cancel, spacing=10))
+        self.setLayout(row(STRETCH, self.stage, self._bar, self.cancel, spacing=10))
         policy = self.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self.setSizePolicy(policy)

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 from tinsmith.numerics import Array
 from tinsmith_app.gui import theme
 
-_TRACE_POINTS = 400
+_TRACE_POINTS, _MOST_CHANNELS = 400, 9
+_TRACE_COLOURS = ("accent", "warm", "teal", "violet", "good", "bad", "muted", "text", "faint")
 
 
 def normalised(values: Array) -> Array:
@@ -24,11 +25,25 @@ def rgb_image(pixels: Array) -> QImage:
     return QImage(content, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
 
 
+def _is_signal(values: Array) -> bool:
+    """A window of a few sensor channels."""
+    return values.ndim == 2 and min(values.shape) <= min(_MOST_CHANNELS, max(values.shape) // 4)
+
+
+def _as_traces(sample: Array) -> Array:
+    values = np.squeeze(sample)
+    if not _is_signal(values):
+        values = values.reshape(1, -1)
+    elif values.shape[0] > values.shape[1]:
+        values = values.T
+    return normalised(values[:, :: 1 + values.shape[1] // _TRACE_POINTS])
+
+
 def as_image(sample: Array) -> QImage | None:
     values = np.squeeze(sample)
     if values.ndim == 3 and values.shape[0] == 3 and values.shape[-1] != 3:
         values = np.moveaxis(values, 0, -1)
-    if values.ndim == 2:
+    if values.ndim == 2 and not _is_signal(values):
         values = np.stack([values] * 3, -1)
     if values.ndim != 3 or values.shape[-1] != 3:
         return None
@@ -47,7 +62,7 @@ class SampleView(QWidget):
         if sample is not None and (image := as_image(sample)):
             self._image = image
         elif sample is not None:
-            self._trace = normalised(sample.reshape(-1)[:: 1 + sample.size // _TRACE_POINTS])
+            self._trace = _as_traces(sample)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -64,8 +79,9 @@ class SampleView(QWidget):
                 target.moveCenter(area.center())
                 painter.drawImage(target, self._image)
             elif self._trace is not None:
-                across = np.linspace(3, area.width() - 3, len(self._trace))
-                down = 3 + (1 - self._trace) * (area.height() - 6)
+                across = np.linspace(3, area.width() - 3, self._trace.shape[1])
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                painter.setPen(QPen(QColor(theme.colours().accent), 1.2))
-                painter.drawPolyline([QPointF(x, y) for x, y in zip(across, down, strict=True)])
+                for trace, colour in zip(self._trace, _TRACE_COLOURS, strict=False):
+                    down = 3 + (1 - trace) * (area.height() - 6)
+                    painter.setPen(QPen(QColor(getattr(theme.colours(), colour)), 1.2))
+                    painter.drawPolyline([QPointF(x, y) for x, y in zip(across, down, strict=True)])

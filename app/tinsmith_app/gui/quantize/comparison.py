@@ -6,6 +6,7 @@ from PySide6.QtCore import QAbstractListModel, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QGridLayout, QListView, QWidget
 
+from tinsmith.data import Feed
 from tinsmith.text import byte_size, milliseconds
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
@@ -25,6 +26,7 @@ _Role = Qt.ItemDataRole
 
 class _Changes(QAbstractListModel):
     changes: Sequence[Change] = ()
+    feed: Feed
     pipeline: Pipeline
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -39,9 +41,7 @@ class _Changes(QAbstractListModel):
         if role == _Role.ForegroundRole and change.expected in (change.before, change.after):
             colours = theme.colours()
             return QColor(colours.good if change.expected == change.after else colours.bad)
-        if role == _Role.DecorationRole and (
-            image := as_image(self.pipeline.feed.sample(change.index))
-        ):
+        if role == _Role.DecorationRole and (image := as_image(self.feed.sample(change.index))):
             image = image.scaled(2 * _THUMBNAIL, Qt.AspectRatioMode.KeepAspectRatio)
             return QIcon(QPixmap.fromImage(image))
         return None
@@ -71,14 +71,9 @@ class ComparisonView(QWidget):
         self.setLayout(column(grid, self.summary, self.changed))
         figures.watch(self._refresh)
 
-    @property
-    def current_sample(self) -> int:
-        index = self.changed.currentIndex()
-        return self._changes.changes[index.row()].index if index.isValid() else 0
-
     def _refresh(self) -> None:
         comparison, costs = self._figures.comparison, self._figures.costs
-        found, spent = comparison.value, costs.value
+        found, spent = comparison.value.result if comparison.value else None, costs.value
         in_float = self._figures.file_accuracy.value
         texts = _texts(in_float, costs.last.unquantized if costs.last else None)
         texts += _texts(found.after if found else None, spent.budget if spent else None)
@@ -90,6 +85,8 @@ class ComparisonView(QWidget):
         if changes is not self._changes.changes:
             self._changes.beginResetModel()
             self._changes.changes, self._changes.pipeline = changes, self._document.pipeline
+            if comparison.value:
+                self._changes.feed = comparison.value.feed
             self._changes.endResetModel()
         if comparison.stale:
             self.summary.setText("Running the samples…" if comparison.updating else "Out of date.")

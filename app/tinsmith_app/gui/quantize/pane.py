@@ -137,7 +137,7 @@ class QuantizePane(QWidget):
             self,
             "Export a sample",
             f"Sample, 0 to {last}:",
-            self.comparison.current_sample,
+            0,
             0,
             last,
         )
