@@ -41,7 +41,7 @@ class Figure(QObject, Generic[Value]):
         self._document, self._stage = document, stage
         self._compute, self._depends_on = compute, depends_on
         self._inputs: object = None
-        self._watchers: set[object] = {self} if wanted else set()
+        self._watchers: set[object] = {None} if wanted else set()
         self._key = f"figure {id(self)}"
         document.opened.connect(self._forget)
         document.changed.connect(self._follow)
@@ -50,7 +50,7 @@ class Figure(QObject, Generic[Value]):
     def updating(self) -> bool:
         return self._key in self._document.jobs.running
 
-    def want(self, watcher: object, wanted: bool) -> None:
+    def want(self, wanted: bool, watcher: object = None) -> None:
         """A figure that nobody is looking at goes stale instead of being worked out."""
         if not wanted:
             self._watchers.discard(watcher)

@@ -100,7 +100,7 @@ class GraphView(QWidget):
 
     def _recolour(self) -> None:
         mode, figure, colouring = self.mode.currentText(), self._measurements, None
-        figure.want(self, mode == ERROR)
+        figure.want(mode == ERROR, self)
         if self._diagram:
             measured = None if figure.stale or mode != ERROR else figure.value
             noise = noise_by_layer(self._document.pipeline, measured) if measured else {}

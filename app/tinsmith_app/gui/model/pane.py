@@ -126,7 +126,7 @@ class ModelPane(QWidget):
         self._search()
 
     def _refresh(self) -> None:
-        self._diagrams[1].want(self, self.stage.currentIndex() == 1)
+        self._diagrams[1].want(self.stage.currentIndex() == 1)
         diagram = self._diagrams[self.stage.currentIndex()].value
         if diagram is not self.diagram:
             self.diagram = diagram

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QLineEdit
 
-from tinsmith import TinsmithError
 from tinsmith.data.typed import parse_numbers, spell_numbers
 from tinsmith.text import counted, dimensions
+from tinsmith.workflow.choosing import with_sample_settings
+from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
@@ -14,6 +15,10 @@ from tinsmith_app.gui.sample_view import SampleView
 from tinsmith_app.gui.widgets import STRETCH, Card, button, holder, label, row, set_role
 
 _THUMBNAILS = 6
+_FORMULA = (
+    "The model gets (sample − mean) × scale. Folders of images, columns and resizing are on the "
+    "Train pane's Data tab."
+)
 
 
 class DataCard(Card):
@@ -22,7 +27,7 @@ class DataCard(Card):
         self._thumbnails = [SampleView(46) for _ in range(_THUMBNAILS)]
         self._preview = holder(row(*self._thumbnails, STRETCH, spacing=6))
         self.mean, self.scale = QLineEdit(), QLineEdit()
-        self._formula = label("The model gets (sample − mean) × scale.", "muted")
+        self._formula = label(_FORMULA, "muted", wrap=True)
         fields = row()
         for title, field in (("Mean", self.mean), ("Scale", self.scale)):
             field.setAccessibleName(title)
@@ -40,16 +45,11 @@ class DataCard(Card):
         figures.samples.changed.connect(self._show_samples)
 
     def _edit_preprocessing(self) -> None:
-        pipeline = self._document.pipeline
-        try:
-            edited = pipeline.with_data(
-                None, parse_numbers(self.mean.text()), parse_numbers(self.scale.text())
-            )
-        except TinsmithError as error:
-            self._document.jobs.failed.emit(str(error))
-            return
-        if edited.project != pipeline.project:  # ranges that were observed before no longer hold
-            self._document.edit("Change Preprocessing", edited.edited(quantization=None))
+        def change(pipeline: Pipeline) -> Pipeline:
+            mean, scale = (parse_numbers(field.text()) for field in (self.mean, self.scale))
+            return with_sample_settings(pipeline, mean=mean, scale=scale)
+
+        self._document.attempt("Change Preprocessing", change)
 
     def _show_preprocessing(self) -> None:
         steps = self._document.pipeline.project.preprocessing
@@ -60,7 +60,7 @@ class DataCard(Card):
         data, samples = self._document.pipeline.project.data, self._figures.samples
         feed = samples.value if data else None
         if data is None:
-            text = "Quantizing and accuracy need real inputs: an .npz with samples x and classes y."
+            text = "Quantizing needs real inputs, such as an .npz, a CSV table or IDX images."
         elif feed:
             saved = feed.dataset.inputs[0]
             kind = "sample" if feed.dataset.classes is None else "labelled sample"

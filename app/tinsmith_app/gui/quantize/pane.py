@@ -93,11 +93,11 @@ class QuantizePane(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         for figure in (self._figures.measurements, self._table):
-            figure.want(self, True)
+            figure.want(True, self)
 
     def hideEvent(self, event: QHideEvent) -> None:
         for figure in (self._figures.measurements, self._table):
-            figure.want(self, False)
+            figure.want(False, self)
 
     def _start(self) -> None:
         self._was_quantized = False
