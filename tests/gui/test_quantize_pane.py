@@ -9,7 +9,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit
 
 from support import needs, oracles
-from tinsmith.project import open_project
+from tinsmith.project import example_path, open_project
 from tinsmith.quant import Cell
 from tinsmith.workflow import quantize
 from tinsmith_app.gui.quantize import cells
@@ -226,3 +226,29 @@ def test_a_file_that_came_quantized_shows_its_own_formats(window):
     pane = window.quantize_pane
     assert pane.formats.file_table.isVisible() and not pane.quantize_button.isEnabled()
     assert window.cells(pane.formats.file_table, 4)[-1] == "-128"
+
+
+def test_a_search_lists_trade_offs_and_one_is_applied(window, tmp_path):
+    with np.load(example_path().parent / "test.npz") as digits:
+        np.savez(tmp_path / "few.npz", x=digits["x"][:200], y=digits["y"][:200])
+    window.open()
+    window.files.use_data(tmp_path / "few.npz")
+    window.settle()
+    window.go_to("Quantize")
+    page, history = window.quantize_pane.fit, window.document.history
+    window.quantize_pane.tabs.show_page(page)
+    page.allowed.setValue(2)
+    window.click(page.search_button)
+    window.settle()
+    fit = page.fit
+    assert window.cells(page.options, 4) == [str(option.held_out) for option in fit.options]
+    assert page.options.currentRow() == fit.chosen and "did not see" in page.verdict.text()
+
+    window.click(page.apply_button)
+    window.settle()
+    assert window.cells(page.options, 5)[fit.chosen] == "in use"
+    assert window.figures.costs.value.budget == fit.options[fit.chosen].budget
+    history.undo()
+    assert window.document.pipeline.project.quantization is None and page.options.isVisible()
+    window.document.edit("Board", window.document.pipeline.with_target("bluepill-f103c8"))
+    assert not page.options.isVisible()

@@ -17,7 +17,6 @@ from tinsmith_app.gui.widgets import (
     Card,
     button,
     choice,
-    column,
     label,
     row,
 )

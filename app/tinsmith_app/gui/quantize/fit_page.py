@@ -17,8 +17,7 @@ from tinsmith.text import byte_size, counted, milliseconds
 from tinsmith.workflow import quantize
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
-
-Fit = Option = object  # TEMP
+from tinsmith.workflow.quantize import Fit, Option
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
