@@ -49,7 +49,8 @@ _ADVICE = (
 def _premises(pipeline: Pipeline) -> object:
     """What a search's results hold for."""
     settings = pipeline.project.quantization
-    return pipeline.edited(quantization=None).project, settings.only_locked() if settings else {}
+    kept = (settings.only_locked(), settings.tuned) if settings else ({}, None)
+    return pipeline.edited(quantization=None).project, kept
 
 
 def _percent(accuracy: Accuracy) -> float:
@@ -136,7 +137,10 @@ class FitPage(QWidget):
 
     def _search(self) -> None:
         pipeline, allowed = self._document.pipeline, self.allowed.value()
-        scheme, calibration = self._choices.chosen_scheme, self._choices.calibration
+        scheme, chosen = self._choices.chosen_scheme, self._choices.calibration
+        settings = pipeline.project.quantization
+        # Giving none lets a fine-tuned model keep its weights.
+        calibration = None if settings and settings.calibration == chosen else chosen
         self._premises = _premises(pipeline)
         self._document.jobs.start(
             _JOB,
