@@ -154,7 +154,7 @@ class Tabs(QTabBar):
         self.currentChanged.connect(self.pages.setCurrentIndex)
 
     @property
-    def page(self) -> QWidget:
+    def page(self) -> QWidget | None:
         return self.pages.currentWidget()
 
     def show_page(self, page: QWidget) -> None:

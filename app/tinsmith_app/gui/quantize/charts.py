@@ -131,7 +131,7 @@ class ErrorChart(_Pickable):
         bottom, top = finite.min(initial=0), 1.1 * finite.max(initial=10)
         alone, total = ratios.clip(bottom, top)  # a layer that loses nothing reaches the top
         places = np.arange(len(layers))
-        self.points, self._selected = [QPointF(x, top / 2) for x in places], selected
+        self.points, self._selected = [QPointF(x, top / 2) for x in range(len(layers))], selected
         self.bars.setOpts(x=places, height=np.nan_to_num(alone), brushes=None)
         self._paint_bars()
         self._total.setData(places, total, connect="finite")

@@ -42,7 +42,7 @@ class _Changes(QAbstractListModel):
             colours = theme.colours()
             return QColor(colours.good if change.expected == change.after else colours.bad)
         if role == _Role.DecorationRole and (image := as_image(self.feed.sample(change.index))):
-            image = image.scaled(2 * _THUMBNAIL, Qt.AspectRatioMode.KeepAspectRatio)
+            image = image.scaled(_THUMBNAIL * 2, Qt.AspectRatioMode.KeepAspectRatio)
             return QIcon(QPixmap.fromImage(image))
         return None
 

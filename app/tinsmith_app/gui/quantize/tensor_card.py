@@ -41,7 +41,7 @@ class TensorCard(Card):
 
     def _refresh(self) -> None:
         line, pipeline = self._table.current, self._document.pipeline
-        row = line and (line.tensor or line.layer.rows[-1])
+        row = (line.tensor or line.layer.rows[-1]) if line else None
         if row is None or not pipeline.project.quantization:
             self.title.setText("Values and limits")
             self._say("Select a row of the table to see its histogram, and drag its limits.")
