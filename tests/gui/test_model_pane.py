@@ -198,7 +198,7 @@ def test_a_caffe_net_is_given_its_weights_and_its_solver_gets_a_window(window):
     assert pane.inspector.view.shown.slice.array.shape == (20, 1, 5, 5)
 
     click_tab(window, pane.tabs, "File")
-    window.type(pane.search, "ip2")
+    window.type(pane.file.built.query, "ip2")
     window.settle()
     assert window.document.selection == "ip2"
     window.open(needs.data("caffe/lenet_solver.prototxt"))

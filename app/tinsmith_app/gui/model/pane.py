@@ -52,9 +52,7 @@ def _optimized(pipeline: Pipeline, progress: Progress) -> Diagram:
 def _file_view(document: Document, files: FileActions) -> "ProtoView":
     from tinsmith_app.gui.proto import ProtoView
 
-    view = ProtoView(document, files)
-    view.query.hide()  # the pane's own search serves every view
-    return view
+    return ProtoView(document, files)
 
 
 def _model_and_formats(pipeline: Pipeline) -> object:
@@ -114,15 +112,17 @@ class ModelPane(QWidget):
         self.setLayout(row(side_by_side(holder(left), self.inspector, 390), margin=GAP))
 
     def start_search(self) -> None:
-        self.search.setFocus()
-        self.search.selectAll()
+        field = self.file.content.query if self.tabs.page is self.file else self.search
+        field.setFocus()
+        field.selectAll()
 
     def _ask_for_shape(self) -> None:
         self.inspector.shape.setFocus()
         self.inspector.shape.selectAll()
 
     def _choose_view(self) -> None:
-        self.stage.setEnabled(self.tabs.page in (self.graph, self.layers))
+        self.stage.setVisible(self.tabs.page in (self.graph, self.layers))
+        self.search.setVisible(self.tabs.page is not self.file)  # which has its own
         self._search()
 
     def _refresh(self) -> None:
@@ -151,7 +151,7 @@ class ModelPane(QWidget):
 
     def _step(self, step: int) -> None:
         if self.tabs.page is self.file:
-            self.file.content.search(self.search.text())
+            self.file.content.search(self.file.content.query.text())
             return
         if not (self.diagram and self._found):
             return

@@ -52,6 +52,7 @@ class CalibrationPage(QWidget):
         self.data.body.addStretch(1)
         layout = row(self.data, formats, spacing=GAP)
         for card in (self.data, formats):
+            card.setObjectName("section")  # the page is on a card already
             layout.setStretchFactor(card, 1)
         self.setLayout(layout)
         document.opened.connect(self._show_defaults)
@@ -135,7 +136,7 @@ class CalibrationPage(QWidget):
             self._shown = done.scheme, done.calibration
             self._show_choices(done.scheme, done.calibration)
         self._explain()
-        status = "Now float32. In 8 bits it takes about a quarter of the memory, and runs faster."
+        status = "Now float32. In int8 it takes about a quarter of the memory, and runs faster."
         if done:
             tuning = ", and drops the fine-tuning" if done.tuned else ""
             status = (

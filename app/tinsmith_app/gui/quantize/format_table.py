@@ -96,6 +96,9 @@ class FormatTable(QTableView):
                 if not line.tensor:
                     self.setSpan(number, cells.OBSERVED, 1, cells.BYTES - cells.TYPE)
             self._follow(self._document.selection)
+            if lines and not self.current:  # so that there is a histogram to see
+                weights = (x for x in lines if x.tensor and x.tensor.cell.role == "weights")
+                self._go_quietly(next(weights, lines[0]).target)
         for section in range(cells.TYPE, cells.BYTES + 1):
             self.setColumnWidth(section, self._width(section))
         self._stretch()
@@ -129,9 +132,12 @@ class FormatTable(QTableView):
         nodes = self._document.pipeline.model.optimized.nodes if self.rows.lines else ()
         layer = next((node.name for node in nodes if layer in node.absorbed), layer)
         if not (self.current and self.current.layer.name == layer):
-            self._following = True
-            self.go_to(layer)
-            self._following = False
+            self._go_quietly(layer)
+
+    def _go_quietly(self, target: Cell | str) -> None:
+        self._following = True
+        self.go_to(target)
+        self._following = False
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)

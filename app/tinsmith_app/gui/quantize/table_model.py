@@ -52,7 +52,7 @@ class FormatModel(QAbstractTableModel):
             self._problems[target_of(problem)].append(problem)
         if is_new:
             self.endResetModel()
-        else:
+        elif lines:
             self.dataChanged.emit(self.index(0, 0), self.index(len(lines) - 1, cells.BYTES))
             self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, cells.BYTES)
         return is_new

@@ -114,6 +114,8 @@ class TensorSlice:
         total = math.prod(lead) // depth
         count = min(total, _MOST_TILES, max(1, _PICTURE_SIDE**2 // (height * width)))
         across = min(count, math.ceil(math.sqrt(_ASPECT * count * (height + 1) / (width + 1))))
+        if not in_colour and across > lead[-1]:  # a filter's channels stay on one line
+            across -= across % lead[-1]
         down = -(-count // across)
         framed = np.full((down * across, depth, height + 1, width + 1), np.nan, np.float32)
         chosen = moved[np.unravel_index(np.arange(count * depth), lead)]
