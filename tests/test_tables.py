@@ -88,6 +88,10 @@ def test_columns_and_the_decimal_mark_can_be_chosen(read):
         read(CLEAN, label=("mas",))
 
 
+def test_a_class_is_not_taken_for_a_row_of_totals(read):
+    assert len(read("a,grade\n1,good\n2,average\n3,average\n")) == 3
+
+
 def _log(classes, subjects=None):
     rows = zip(classes, subjects or [1] * len(classes), strict=True)
     lines = [f"{n * 20},{who},{n},{-n},0.5,{name}\n" for n, (name, who) in enumerate(rows)]
@@ -140,3 +144,31 @@ def test_another_table_gives_a_project_the_same_columns_and_classes(tmp_path):
         assert feed.sample(0).tolist() == [1, 2] and feed.classes.tolist() == [1]
     command("run", model, "--input", tmp_path / "c.csv", "--scale", "2", "-o", tmp_path / "y.npy")
     assert np.load(tmp_path / "y.npy").tolist() == [[6, 8], [10, 12]]
+
+
+def test_standardizing_looks_at_the_training_rows_only(tmp_path):
+    rows = np.random.default_rng(0).normal([5000, 0, 7, 0], [900, 0.01, 0, 1], (50, 4))
+    np.savetxt(tmp_path / "t.csv", rows, delimiter=",", header="a,b,c,y", comments="")
+    options = ["--data", tmp_path / "t.csv", "--standardize", "--epochs", 1]
+    command("train", "linear-regression", *options, "-o", tmp_path / "p.toml")
+    feed = Pipeline.open(tmp_path / "p.toml").split.training
+    (values,) = feed.batch(np.arange(len(feed)))
+    assert len(feed) == 45 and values.mean(0) == pytest.approx([0, 0, 0], abs=1e-4)
+    assert values.std(0) == pytest.approx([1, 1, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mangled_table_is_read_or_refused_with_a_message(seed, read):
+    chance, outcomes = np.random.default_rng(seed), set()
+    pieces = [*',;\t\n\r "-.e%()#\0²٣', "", "NA", "Total", "1e99", "\n\n", "label", "id"]
+    for _ in range(150):
+        text = list(CLEAN if seed % 2 else _log(["a"] * 4 + ["b"] * 3))
+        for place in chance.integers(len(text), size=chance.integers(1, 6)):
+            text[place] = pieces[chance.integers(len(pieces))]
+        try:
+            read("".join(text)[: chance.integers(1, 2 * len(text))], window=None if seed < 2 else 2)
+            outcomes.add("read")
+        except TinsmithError as error:
+            assert "t.csv" in str(error)
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}

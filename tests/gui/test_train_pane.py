@@ -163,6 +163,8 @@ def test_earlier_runs_are_overlaid_and_a_cell_opens_its_samples(window, blobs, t
     window.wait(lambda: plotted(window, curves.loss.validation).tolist() == losses)
     curves.runs.item(0).setCheckState(Qt.CheckState.Unchecked)
     assert curves.loss.earlier[0].getData()[0] is None
+    window.qtbot.keyClick(curves.logarithmic, Qt.Key.Key_Space)
+    window.wait(lambda: curves.loss.chart.viewRange()[1][0] < np.log10(min(losses)))
 
     view = show(window, pane.views, pane.confusion)
     counts = view.matrix.cells.counts
@@ -224,6 +226,8 @@ def test_a_table_that_cannot_be_read_yet_is_put_right_in_the_form(window, tmp_pa
     design = window.document.pipeline.project.model.design
     assert (design.input, design.layers[-1].units) == ((1,), 2)
     assert "targets run from 1.1 to" in pane.preview.summary.text()
+    assert window.cells(pane.preview.rows, 1)[:2] == ["0", "1"]
+    assert window.document.pipeline.project.preprocessing.mean == pytest.approx([2], abs=0.2)
     configure(window, pane, {"Epochs": "2"})
     assert train(window, pane).ending == "finished"
     window.wait(pane.curves.content.accuracy.isHidden)

@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from tinsmith.data.typed import parse_columns, parse_mean, parse_numbers, parse_size
+from tinsmith.workflow.choosing import standardized
+from tinsmith.workflow.designing import fitted_to_data
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note
 
@@ -25,10 +27,13 @@ def with_samples(
     mean: str | None = None,
     split_seed: int | None = None,
     download: str | None = None,
+    standardize: bool = False,
     **options: Any,
 ) -> Pipeline:
     given = {name: v for name, v in (options | {"seed": split_seed}).items() if v is not None}
-    changes = {name: _PARSERS[name](v) if name in _PARSERS else v for name, v in given.items()}
+    changes: dict[str, Any] = {
+        name: _PARSERS[name](v) if name in _PARSERS else v for name, v in given.items()
+    }
     changes |= {} if mean is None else parse_mean(mean)
     if "validation_share" in changes:
         changes.setdefault("validation", None)
@@ -46,4 +51,8 @@ def with_samples(
             note(f"{data.name}: {remark}")
         if pipeline.project.model.path:  # a design is yet to take its shape from the data
             _ = pipeline.feed  # data that was asked for must suit the model
+    if standardize:
+        if mean is not None or "scale" in changes:
+            raise click.UsageError("Give either --standardize, or --mean and --scale.")
+        return standardized(pipeline if pipeline.model.trained else fitted_to_data(pipeline))
     return pipeline

@@ -200,12 +200,16 @@ class Sheet:
     def _data_rows(self) -> Iterator[Row]:
         """Remarks are skipped below the table, but within it they may be damaged data."""
         remarks: list[Row] = []
+        summaries: set[str] = set()
         for row in chain(self.head, self._rest):
             cells = row.cells
             if cells == self.headings or (cells[0].startswith("# ") and len(cells) < self.width):
                 continue
             lone = self.width > 1 and cells.count("") == len(cells) - 1 and not is_number(cells[-1])
-            if lone or any(map(_SUMMARY.fullmatch, (cells[0], cells[-1]))):
+            # A word that comes twice, such as "average", is a class.
+            words = {cell for cell in (cells[0], cells[-1]) if _SUMMARY.fullmatch(cell)} - summaries
+            if lone or words:
+                summaries |= words
                 remarks.append(row)
                 continue
             for each in (*remarks, row):

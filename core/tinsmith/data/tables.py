@@ -1,6 +1,7 @@
 """From a table to samples: a row each, or windows over a log."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -147,6 +148,7 @@ def _find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:
     headings = list(map(folded, sheet.headings))
     places = {str(column + 1): column for column in range(sheet.width)}
     places |= {heading: column for column, heading in enumerate(headings)}
+    repeated = {heading for heading, count in Counter(headings).items() if count > 1}
     for name in names:
         if folded(name) not in places:
             known = ", ".join(map(quoted, sheet.headings[:12])) or f"1 to {sheet.width}"
@@ -154,7 +156,7 @@ def _find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:
                 f"{sheet.path} has no column {quoted(name)}.{suggestion(name, headings)} "
                 f"Its columns are {known}."
             )
-        if headings.count(folded(name)) > 1:
+        if folded(name) in repeated:
             raise DataError(f"{sheet.path} has two columns headed {quoted(name)}. Rename one.")
     return [places[folded(name)] for name in names]
 
@@ -163,7 +165,8 @@ def _label_columns(sheet: Sheet, options: DataSource) -> tuple[list[int], bool]:
     """And whether they are a guess."""
     if options.label is not None:
         return _find_columns(sheet, options.label), False
-    taken, names = _find_columns(sheet, options.columns or ()), list(map(folded, sheet.headings))
+    taken = set(_find_columns(sheet, options.columns or ()))
+    names = list(map(folded, sheet.headings))
     free = [
         column
         for column in range(sheet.width)

@@ -1,8 +1,11 @@
 """Choosing samples a step at a time, as the window does: a design follows each change."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tinsmith.data.files import holds_tables
 from tinsmith.errors import DataError
@@ -13,6 +16,8 @@ from tinsmith.workflow.designing import fitted_to_data
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
 
+_MOST_CHANNELS = 128
+_MOST_MEASURED = 1 << 23
 _TABLE_SETTINGS = {"label", "columns", "window", "stride", "decimal"}
 _SHAPE_SETTINGS = {"resize", "channels", "transpose"}
 
@@ -20,8 +25,14 @@ _SHAPE_SETTINGS = {"resize", "channels", "transpose"}
 def with_samples(
     pipeline: Pipeline, path: Path, progress: Progress = silent, **changes: Any
 ) -> Pipeline:
-    """A table that cannot be read yet is still taken, since its settings may put that right."""
+    """A table that cannot be read yet is still taken, since its settings may put that right.
+
+    An untrained design gets a table's columns standardized, as they come in any units.
+    """
     changes = {"validation": None} | changes
+    old = pipeline.project.data
+    if old and _is_new_design(pipeline) and holds_tables(Path(old.path)):
+        pipeline = pipeline.with_data(None, (0,), (1,))  # they were for the old columns
     try:
         result = pipeline.with_data(path, progress=progress, **changes)
     except DataError:
@@ -33,8 +44,36 @@ def with_samples(
 
         return with_net_settings(result)
     with suppress(DataError):  # samples without labels still serve to calibrate
-        return fitted_to_data(result)
+        result = fitted_to_data(result)
+    if _is_new_design(result) and holds_tables(path) and not result.model.blockers:
+        with suppress(DataError):  # the preview says what is wrong with the split
+            return standardized(result)
     return result
+
+
+def _is_new_design(pipeline: Pipeline) -> bool:
+    return pipeline.project.model.design is not None and not pipeline.model.trained
+
+
+def standardized(pipeline: Pipeline, progress: Progress = silent) -> Pipeline:
+    """With the mean and the scale that give each channel or column of the training samples a mean
+    of 0 and a deviation of 1. One that never varies keeps a scale of 1."""
+    feed = pipeline.with_data(None, (0,), (1,)).split.training
+    if len(feed.ports) > 1:
+        raise DataError("A model's inputs share one mean and scale, so standardize them yourself.")
+    shape = feed.sample(0).shape
+    channels = shape[-1] if len(shape) < 3 or shape[-1] <= shape[0] else shape[0]
+    is_grey_image = len(shape) == 2 and feed.sample(0).dtype == np.uint8
+    channels = 1 if is_grey_image or channels > _MOST_CHANNELS else channels
+    count = min(len(feed), max(1, _MOST_MEASURED // math.prod(shape)))
+    values = feed.batch(np.arange(count) * len(feed) // count)[0]
+    if channels > 1 and channels != shape[-1]:
+        values = np.moveaxis(values, 1, -1)
+    columns = values.reshape(-1, channels)
+    mean, deviation = columns.mean(0, np.float64), columns.std(0, np.float64)
+    scale = 1 / np.where(deviation > 1e-6 * np.abs(mean) + 1e-20, deviation, 1)
+    rounded = [float(f"{each:.7g}") for each in mean], [float(f"{each:.4g}") for each in scale]
+    return with_sample_settings(pipeline, mean=rounded[0], scale=rounded[1])
 
 
 def with_example_digits(pipeline: Pipeline, progress: Progress = silent) -> Pipeline:

@@ -22,6 +22,7 @@ from tinsmith.project import Project, absolute
 
 _PATHS = ("validation", "mean_image")
 _WIDEST_LOG = 64
+_MOST_NOTED = 128
 
 
 def reading_of(project: Project) -> object:
@@ -69,7 +70,7 @@ def chosen(
         wanted = graph[graph.inputs[0]].shape[-1:]
         if wanted == (dataset.sample_shape[-1] + 1,):  # that column was an input after all
             return chosen(project, graph, path, progress, **changes | {"label": ()})
-    if dataset.columns:
+    if 0 < len(dataset.columns) <= _MOST_NOTED:
         project = edited(project, columns=dataset.columns)
     return replace(project, labels=project.labels or dataset.names), dataset
 

@@ -41,5 +41,8 @@ splitting = together(
         help="Or hold out this much of --data. 0.1 at first.",
     ),
     click.option("--split-seed", type=click.IntRange(0), metavar="N", help="Draws that share."),
+    click.option(
+        "--standardize", is_flag=True, help="Take the mean and the scale from the training samples."
+    ),
     choice("--download", ["mnist"], "Fetch it (11 MB, once) as --data and --validation."),
 )

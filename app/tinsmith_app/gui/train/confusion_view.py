@@ -119,7 +119,7 @@ class ConfusionView(ResultView[Confusion]):
     def __init__(self, document: Document) -> None:
         super().__init__(document, "Comparing classes", confusion)
         self._confusion: Confusion | None = None
-        self.matrix, self.grid = _Matrix(), SampleGrid("Samples in the chosen cell")
+        self.matrix, self.grid = _Matrix(), SampleGrid("Samples in the chosen cell", lines=2)
         self.caption, self.summary = ElidedLabel("strong"), label(role="muted", wrap=True)
         self.matrix.selectionModel().selectionChanged.connect(self._show_samples)
         sides = row(self.matrix, column(self.caption, self.grid), spacing=14)
@@ -165,8 +165,8 @@ class ConfusionView(ResultView[Confusion]):
 
         def caption(index: int) -> str:
             if chosen:
-                return f"No. {found.feed.indexes[index]}"
-            return f"{names[found.expected[index]]} → {names[found.predicted[index]]}"
+                return f"Sample\n{found.feed.indexes[index]:,}"
+            return f"{names[found.expected[index]]}\nas {names[found.predicted[index]]}"
 
         self.caption.setText(title)
         self.grid.show_samples(found.feed, indexes, caption)

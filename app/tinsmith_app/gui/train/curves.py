@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon, QPixmap, QShowEvent
-from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QListWidget, QListWidgetItem, QWidget
 
 from tinsmith.train.events import Report, Run, Validation
 from tinsmith_app.gui.document import Document
@@ -41,7 +41,10 @@ class Chart(Plot):
         super().__init__(title, across="Epoch")
         self._field, self._limits = field, (0.0, 0.0, 0.0)
         self.chart.disableAutoRange()
-        self.chart.getAxis("left").setWidth(48)
+        self._logarithmic = False
+        axis = self.chart.getAxis("left")
+        axis.setWidth(56)
+        axis.tickStrings = self._spell_ticks
         self.earlier = [self.curve(name, 1) for name in _EARLIER]
         self.training = self.curve("accent", 1)
         self.validation = self.curve("warm", 2, dots=True)
@@ -55,6 +58,17 @@ class Chart(Plot):
         self.validation.setData(across, up, symbol="o" if len(up) <= _MOST_DOTS else None)
         self._fit(epochs)
 
+    def set_logarithmic(self, logarithmic: bool) -> None:
+        self._logarithmic = logarithmic
+        self.chart.setLogMode(y=logarithmic)
+        self.chart.disableAutoRange()
+
+    def _spell_ticks(self, values: Sequence[float], scale: float, spacing: object) -> list[str]:
+        if not self._logarithmic:
+            return [f"{round(value, 12):.3g}" for value in values]
+        texts = [f"{10**value:.1g}" for value in values]
+        return [text if text.lstrip("0.")[:1] in "125" else "" for text in texts]
+
     def _fit(self, epochs: float) -> None:
         """The axes move only when they must, which is calmer, and halves the cost of drawing."""
         curves = (self.training, self.validation, *self.earlier)
@@ -66,7 +80,9 @@ class Chart(Plot):
         top = float(up.max(initial=0)) or 1.0
         step = 10 ** math.floor(math.log10(top)) / 2
         top, bottom = math.ceil(top / step) * step, 0.0
-        if self._field == "accuracy":
+        if self._logarithmic:
+            bottom, top = math.floor(up.min(initial=300)), math.floor(up.max(initial=-300)) + 1
+        elif self._field == "accuracy":
             top, bottom = 100.0, min(float(up.min()) // 10 * 10, 90.0)
         if self._limits != (limits := (max(round(epochs, 6), float(across.max())), bottom, top)):
             self._limits = limits
@@ -96,12 +112,17 @@ class Curves(QWidget):
         self._no_runs = label("Train again, and this run stays here to compare.", "muted", True)
         self._no_runs.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._keys = label("— Training"), label("● Validation", "warm")
+        self.logarithmic = QCheckBox("Log")
+        self.logarithmic.setAccessibleName("Logarithmic loss")
+        self.logarithmic.toggled.connect(self.loss.set_logarithmic)
+        self.logarithmic.toggled.connect(self._show_latest)
         self._accuracy_title = label("Accuracy, %", "strong")
 
         self._grid = grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(16)
-        grid.addLayout(row(label("Loss", "strong"), STRETCH, *self._keys, spacing=12), 0, 0)
+        heading = row(label("Loss", "strong"), self.logarithmic, STRETCH, *self._keys, spacing=12)
+        grid.addLayout(heading, 0, 0)
         grid.addWidget(self._accuracy_title, 0, 1)
         grid.addWidget(self.loss, 1, 0)
         grid.addWidget(self.accuracy, 1, 1)

@@ -18,7 +18,17 @@ from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import DATA_PATTERNS, FileActions
 from tinsmith_app.gui.train.edits import Edits
 from tinsmith_app.gui.train.form import Form, When, scrolling
-from tinsmith_app.gui.widgets import ElidedLabel, column, holder, label, menu_button, row, tooltip
+from tinsmith_app.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    column,
+    holder,
+    label,
+    menu_button,
+    row,
+    tooltip,
+)
 
 _CHANNELS = {None: "As saved", "rgb": "RGB", "bgr": "BGR", "grey": "Grey"}
 _DECIMALS = {None: "As the file shows", "point": "Point: 1.5", "comma": "Comma: 1,5"}
@@ -58,7 +68,9 @@ class DataTab(QWidget):
             "Download MNIST (11 MB)": sources.download,
         }
         self.summary = label(role="muted", wrap=True)
-        self._add_path("Samples", lambda: self._data and self._data.path, "None yet", choices)
+        self._add_path(
+            "Samples", lambda: self._data.path if self._data else None, "None yet", choices
+        )
         form.add("", self.summary, self._describe)
         self._add_table_fields()
         self._add_split_fields()
@@ -142,9 +154,14 @@ class DataTab(QWidget):
         form, when = self.form, self._is_table
         form.heading("Table", when)
         get_label, get_columns = self._bound("label")[0], self._bound("columns")[0]
+
+        def found() -> tuple[str, ...]:
+            feed = self._figures.samples.value
+            return feed.dataset.target_names if feed else ()
+
         form.text(
             "Predict",
-            lambda: "none" if get_label() == () else typed.spell_columns(get_label() or ()),
+            lambda: "none" if get_label() == () else typed.spell_columns(get_label() or found()),
             lambda text: self._put("label", typed.parse_columns(text) if text.strip() else None),
             hint="The column of labels",
             when=when,
@@ -230,7 +247,18 @@ class DataTab(QWidget):
         )
         for title in ("Mean", "Scale"):
             self._add_numbers(title)
-        form.add("", label("The model gets (sample − mean) × scale.", "muted"))
+        self.standardize_button = button(
+            "Standardize",
+            lambda: self._edits.make("Standardize", choosing.standardized, "Measuring the samples"),
+        )
+        tip = "Set both, so that each channel or column has a mean of 0 and a deviation of 1."
+        self.standardize_button.setToolTip(tip)
+        formula = label("(sample − mean) × scale", "muted")
+        form.add(
+            "",
+            holder(row(formula, STRETCH, self.standardize_button)),
+            show=lambda: self.standardize_button.setEnabled(self._data is not None),
+        )
 
     def _add_numbers(self, title: str) -> None:
         get, put = self._bound(title.lower())

@@ -3,30 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QRectF, Qt
-from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
-    QAbstractItemView,
     QHeaderView,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableView,
 )
 
 from tinsmith.data import Split
 from tinsmith.progress import Progress
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.table import ROOT, Index
 from tinsmith_app.gui.train.data_tab import Sources
+from tinsmith_app.gui.train.preview_tables import Bars, Counts, Readings, plain_table, spelt
 from tinsmith_app.gui.train.result_view import ResultView
 from tinsmith_app.gui.train.sample_grid import MOST_SHOWN, SampleGrid
-from tinsmith_app.gui.widgets import button, column, draw_bar, label, row
+from tinsmith_app.gui.widgets import button, column, label, row
 
-_TITLES = ("Class", "", "Training", "Validation")
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_WIDEST_ROW = 64
 
 
 @dataclass(frozen=True)
@@ -43,48 +34,12 @@ def _survey(pipeline: Pipeline, progress: Progress) -> _Survey:
     rows = [("All", 0.0, len(training), len(validation or ()))]
     if training.classes is not None and not dataset.continuous:
         counts = dataset.class_counts(training.indexes)
-        held = validation.classes if validation and validation.classes is not None else []
-        others = np.bincount(np.asarray(held, int), minlength=len(counts))
+        held = validation.classes if validation else None
+        others = np.bincount(np.zeros(0, int) if held is None else held, minlength=len(counts))
         shares = counts / counts.max()
         rows += [(pipeline.label(i), shares[i], n, others[i]) for i, n in enumerate(counts)]
     values = training.batch(np.linspace(0, len(training) - 1, 64, dtype=int))[0]
     return _Survey(split, rows, (values.min(), values.max()))
-
-
-class _Counts(QAbstractTableModel):
-    def __init__(self, parent: QTableView) -> None:
-        super().__init__(parent)
-        self.rows: list[tuple[str, float, int, int]] = []
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self.rows)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(_TITLES)
-
-    def data(self, index: Index, role: int = 0) -> object:
-        value = self.rows[index.row()][index.column()]
-        if role == Qt.ItemDataRole.DisplayRole and index.column() != 1:
-            return f"{value:,}" if index.column() else value
-        if role == Qt.ItemDataRole.TextAlignmentRole:
-            return _RIGHT if index.column() else _LEFT
-        return float(value) if role == Qt.ItemDataRole.UserRole else None
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
-        if role == Qt.ItemDataRole.TextAlignmentRole:
-            return _RIGHT if section else _LEFT
-        across = orientation == Qt.Orientation.Horizontal
-        return _TITLES[section] if across and role == Qt.ItemDataRole.DisplayRole else None
-
-
-class _Bars(QStyledItemDelegate):
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        super().paint(painter, option, index)
-        cell = QRectF(option.rect)
-        painter.save()
-        area = QRectF(cell.x(), cell.center().y() - 3, cell.width(), 6)
-        draw_bar(painter, area, index.data(Qt.ItemDataRole.UserRole), theme.colours().accent)
-        painter.restore()
 
 
 class Preview(ResultView[_Survey]):
@@ -97,26 +52,20 @@ class Preview(ResultView[_Survey]):
         super().__init__(document, "Splitting the samples", _survey, *actions)
         self._shown: tuple[Pipeline, Split] | None = None
         self.summary, self.grid = label(role="muted", wrap=True), SampleGrid("Training samples")
-        self.table = table = QTableView()
-        self._counts = _Counts(table)
+        self.rows = plain_table("Training samples")
+        self._readings = Readings(self.rows)
+        self.rows.setModel(self._readings)
+        self.table = table = plain_table("Samples in each class")
+        self._counts = Counts(table)
         table.setModel(self._counts)
-        table.setAccessibleName("Samples in each class")
-        table.setItemDelegateForColumn(1, _Bars(table))
-        table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        table.setShowGrid(False)
-        table.setWordWrap(False)
-        table.setTabKeyNavigation(False)
+        table.setItemDelegateForColumn(1, Bars(table))
         table.setFixedWidth(330)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 12)
-        table.horizontalHeader().setHighlightSections(False)
         table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         table.setColumnWidth(1, 56)
         for section in (2, 3):
             table.setColumnWidth(section, table.horizontalHeader().sectionSizeHint(section))
         table.selectionModel().selectionChanged.connect(self._show_samples)
-        self.content.setLayout(column(row(table, self.grid, spacing=14), self.summary))
+        self.content.setLayout(column(row(table, self.grid, self.rows, spacing=14), self.summary))
 
     def obstacle(self, pipeline: Pipeline) -> tuple[str, str] | None:
         advice = (
@@ -132,15 +81,15 @@ class Preview(ResultView[_Survey]):
         self._counts.endResetModel()
         self.table.selectRow(0)
         if dataset.continuous and dataset.targets is not None:
-            labels = f"The targets run from {dataset.targets.min():.4g} to "
-            labels += f"{dataset.targets.max():.4g}."
+            labels = f"The targets run from {spelt(dataset.targets.min())} to "
+            labels += f"{spelt(dataset.targets.max())}."
         elif dataset.classes is None:
             labels = f"The data {dataset.unlabelled_because}."
         else:
             labels = (
                 f"{dataset.class_count:,} classes." if dataset.class_count > 1 else "One class."
             )
-        span = "The model gets values from {:.3g} to {:.3g}.".format(*value.span)
+        span = "The model gets values from {} to {}.".format(*map(spelt, value.span))
         self.summary.setText(f"{labels} {span}")
 
     def _show_samples(self) -> None:
@@ -153,11 +102,25 @@ class Preview(ResultView[_Survey]):
             if classes is not None:
                 return pipeline.label(int(classes[index]))
             targets = () if feed.targets is None else feed.targets[index, :4]
-            return ", ".join(f"{each:.4g}" for each in targets)
+            return "; ".join(map(spelt, targets))
 
         if chosen := rows[0].row():
             indexes = np.flatnonzero(classes == chosen - 1)
         else:  # in a mixed order, since files are often sorted by class
             count = min(len(feed), MOST_SHOWN)
             indexes = np.random.default_rng(0).choice(len(feed), count, replace=False)
-        self.grid.show_samples(feed, indexes, caption)
+        shape, columns = feed.sample(0).shape, feed.dataset.columns
+        is_row = len(shape) == 1 and shape[0] <= _WIDEST_ROW
+        self.rows.setVisible(is_row)
+        self.grid.setVisible(not is_row)
+        if not is_row:
+            self.grid.show_samples(feed, indexes, caption)
+            return
+        readings = self._readings
+        readings.beginResetModel()
+        numbers = [str(number + 1) for number in range(shape[0])]
+        readings.titles = ["; ".join(feed.dataset.target_names) or "Label"]
+        readings.titles += columns if len(columns) == shape[0] else numbers
+        readings.indexes = np.sort(indexes)
+        readings.cells = lambda index: [caption(index), *map(spelt, feed.sample(index))]
+        readings.endResetModel()

@@ -28,6 +28,8 @@ _LISTED_SNAPSHOTS = 12
 
 
 def duration(seconds: float) -> str:
+    if seconds < 1:
+        return "under 1 s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
@@ -151,9 +153,13 @@ class RunBar(QWidget):
 
     def find_snapshots(self) -> None:
         if self._trainer.control is None:
-            folder = self._trainer.snapshots
+            # Saving the project moves the folder, but not what the last run left in the old one.
+            folders = dict.fromkeys(filter(None, (self._trainer.saved_in, self._trainer.snapshots)))
             self._document.jobs.start(
-                "snapshots", "", lambda job: training.snapshots_in(folder), self._list_snapshots
+                "snapshots",
+                "",
+                lambda job: [each for folder in folders for each in training.snapshots_in(folder)],
+                self._list_snapshots,
             )
 
     def _list_snapshots(self, snapshots: list[SnapshotInfo]) -> None:

@@ -20,6 +20,7 @@ MOST_SHOWN = 1000
 class _Samples(QAbstractListModel):
     def __init__(self, parent: QListView) -> None:
         super().__init__(parent)
+        self._view = parent
         self.feed: Feed | None = None
         self.indexes: Array = np.zeros(0, int)
         self.caption: Callable[[int], str] = str
@@ -36,6 +37,8 @@ class _Samples(QAbstractListModel):
         sample = int(self.indexes[index.row()])
         if role == Qt.ItemDataRole.DisplayRole:
             return self.caption(sample)
+        if role == Qt.ItemDataRole.SizeHintRole:
+            return self._view.gridSize() - QSize(0, 4)
         if role == Qt.ItemDataRole.ToolTipRole:
             return tooltip(f"Sample {self.feed.indexes[sample]:,}\n{self.caption(sample)}")
         if role == Qt.ItemDataRole.DecorationRole:
@@ -47,7 +50,7 @@ class _Samples(QAbstractListModel):
 
 
 class SampleGrid(QListView):
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, lines: int = 1) -> None:
         super().__init__()
         self.samples = _Samples(self)
         self.setModel(self.samples)
@@ -58,7 +61,8 @@ class SampleGrid(QListView):
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setUniformItemSizes(True)
         self.setIconSize(QSize(_SIDE, _SIDE))
-        self.setGridSize(QSize(_SIDE + 14, _SIDE + self.fontMetrics().height() + 14))
+        self.setWordWrap(lines > 1)
+        self.setGridSize(QSize(_SIDE + 14, _SIDE + lines * self.fontMetrics().height() + 14))
 
     def show_samples(self, feed: Feed, indexes: Array, caption: Callable[[int], str]) -> None:
         self.samples.beginResetModel()

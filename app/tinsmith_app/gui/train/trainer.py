@@ -34,10 +34,12 @@ class Trainer(QObject):
         self.reports: list[Report] = []
         self.validations: list[Validation] = []
         self.outcome: training.Trained | None = None
+        self.saved_in: Path | None = None
         self._heard = (0, 0)
         self._timer = QTimer(self, interval=_REDRAW_MILLISECONDS)
         self._timer.timeout.connect(self._announce)
         document.jobs.changed.connect(self._notice_end)
+        document.opened.connect(self._forget)
 
     @property
     def job(self) -> Job | None:
@@ -48,7 +50,7 @@ class Trainer(QObject):
         return training.snapshot_folder(self._document.pipeline, self._document.path)
 
     def train(self, resume: Path | None = None) -> None:
-        folder = self.snapshots
+        folder = self.saved_in = self.snapshots
         self.start(
             "Train", lambda *arguments: training.train(*arguments, snapshots=folder, resume=resume)
         )
@@ -90,6 +92,9 @@ class Trainer(QObject):
             self.changed.emit()
         else:
             self._document.jobs.cancel(_KEY)
+
+    def _forget(self) -> None:
+        self.outcome = self.saved_in = None
 
     def _announce(self) -> None:
         if self._heard != (heard := (len(self.reports), len(self.validations))):
