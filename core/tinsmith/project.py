@@ -50,6 +50,7 @@ class Target(Section, frozen=True, omit_defaults=False):
     toolchain: Toolchain = "clang"
     kernels: Literal["auto", "portable", "dsp"] = "auto"
     optimize: Literal["speed", "ram"] = "speed"
+    flasher: Literal["auto", "pyocd", "openocd", "drive", "uart"] = "auto"
 
 
 class Project(Section, frozen=True):
@@ -57,6 +58,8 @@ class Project(Section, frozen=True):
 
     model: ModelSource
     labels: tuple[str, ...] = ()
+    sensor: PathText | None = None
+    """A C file that gives the firmware inputs of its own."""
     data: DataSource | None = None
     preprocessing: Preprocessing = Preprocessing()
     training: Training = Training()

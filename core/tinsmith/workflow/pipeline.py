@@ -68,12 +68,14 @@ class Pipeline:
         toolchain: str | None = None,
         kernels: str | None = None,
         optimize: str | None = None,
+        flasher: str | None = None,
     ) -> "Pipeline":
         """None keeps a setting as it is."""
         if board:
             load_board(board)
             board = absolute(board) if is_board_file(board) else board.lower()
         given = {"board": board, "toolchain": toolchain, "kernels": kernels, "optimize": optimize}
+        given["flasher"] = flasher
         target: Target = replace(self.project.target, **{k: v for k, v in given.items() if v})
         return self.edited(target=target)
 
