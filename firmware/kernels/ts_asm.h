@@ -50,22 +50,62 @@
     .endif
 .endm
 
-/* Settles what ts_rescale makes. With `away`, a negative tie rounds away from zero. */
-.macro ts_output zero_point, low, high, away
+/* Settles what ts_rescale makes: values of so many `bytes`. With `away`, a negative tie rounds
+ * away from zero. A `fixed`-point layer gives its shift here, and has no multiplier. */
+.macro ts_output zero_point, low, high, away, fixed, bytes
     .set .Lzero_point, \zero_point
     .set .Llow, \low
     .set .Lhigh, \high
     .set .Laway, \away
+    .set .Lfixed, \fixed
+    .set .Lbytes, \bytes
 .endm
 
-/* From a sum to an int8 output, in place. `shift` is a register or an immediate. `doubled` is
- * twice the Q31 multiplier, which read as signed is 2^32 too little: adding the sum makes that up. */
+.macro ts_store value, pointer, offset
+    .if .Lbytes == 1
+    strb    \value, [\pointer, #\offset]
+    .else
+    strh    \value, [\pointer, #\offset]
+    .endif
+.endm
+
+/* From a sum to an output, in place. `shift` is a register or an immediate. `doubled` is twice
+ * the Q31 multiplier, which read as signed is 2^32 too little: adding the sum makes that up. */
 .macro ts_rescale sum, doubled, shift
+    .if .Lfixed
+    ts_round_to_even \sum, \doubled
+    .else
     smmlar  \sum, \sum, \doubled, \sum
     .if .Laway
     add     \sum, \sum, \sum, asr #31
     .endif
     ts_shift_and_clamp \sum, \shift
+    .endif
+.endm
+
+/* The bias holds one less than a half, so an odd result takes a tie up and an even one does not. */
+.macro ts_round_to_even sum, spare
+    .set .Lmost, (1 << (8 * .Lbytes - 1)) - 1
+    ubfx    \spare, \sum, #.Lfixed, #1
+    add     \sum, \spare
+    .if .Llow == 0
+    usat    \sum, #(8 * .Lbytes - 1), \sum, asr #.Lfixed
+    .else
+    ssat    \sum, #(8 * .Lbytes), \sum, asr #.Lfixed
+    .endif
+    .if .Llow && (.Llow + .Lmost >= 0)
+    ts_limit_by \sum, \spare, .Llow, lt
+    .endif
+    .if .Lhigh < .Lmost
+    ts_limit_by \sum, \spare, .Lhigh, gt
+    .endif
+.endm
+
+.macro ts_limit_by value, spare, limit, beyond
+    ts_constant \spare, \limit
+    cmp     \value, \spare
+    it      \beyond
+    mov\beyond \value, \spare
 .endm
 
 .macro ts_shift_and_clamp sum, shift

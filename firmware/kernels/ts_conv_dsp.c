@@ -1,4 +1,4 @@
-/* Int8 convolution as a matrix product over a strip of widened inputs. */
+/* Integer convolution as a matrix product over a strip of widened inputs. */
 #include "ts_matmul.h"
 #include "ts_window.h"
 
@@ -36,14 +36,16 @@ TS_INLINE void gather(const ts_conv_dsp_layer *layer, const int8_t *image, int32
         if (y < 0 || y >= window->input.height) {
             pad(target, inside, depth, slot, layer->input_zero_point);
         } else {
-            const int8_t *source = image + (y * window->input.width + left + before * gap) * depth;
-            ts_widen_cells(layer->widen, source, target, inside, depth, gap * depth, slot);
+            const int8_t *source = image + (y * window->input.width + left + before * gap) * depth * layer->filters.bytes;
+            ts_widen_cells(layer->widen, layer->filters.bytes, source, target, inside, depth, gap * depth, slot);
         }
     }
 }
 
-void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip)
+void ts_conv_dsp(const ts_conv_dsp_layer *layer, const void *images, void *results, int16_t *strip)
 {
+    const int8_t *input = images;
+    int8_t *output = results;
     const ts_window *window = &layer->window;
     const int32_t stride = window->stride.width, gap = layer->taps == window->kernel.width ? stride : 1;
 
@@ -58,9 +60,9 @@ void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *ou
                            strip + tap * window->kernel.height * window->input_channels);
                 }
                 ts_multiply(&layer->filters, strip, output, pixels);
-                output += pixels * window->output_channels;
+                output += pixels * window->output_channels * layer->filters.bytes;
             }
         }
-        input += window->input.height * window->input.width * window->input_channels;
+        input += window->input.height * window->input.width * window->input_channels * layer->filters.bytes;
     }
 }

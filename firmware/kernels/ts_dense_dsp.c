@@ -1,10 +1,10 @@
-/* Int8 dense layer on one row. */
+/* An integer dense layer on one row. */
 #include "ts_matmul.h"
 
-void ts_dense_dsp(const ts_dense_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip)
+void ts_dense_dsp(const ts_dense_dsp_layer *layer, const void *input, void *output, int16_t *strip)
 {
-    if (!layer->filters.raw) {
-        ts_widen_cells(layer->widen, input, strip, 1, layer->inputs, 0, 0);
+    if (strip) {
+        ts_widen_cells(layer->widen, layer->filters.bytes, input, strip, 1, layer->inputs, 0, 0);
     }
-    ts_multiply(&layer->filters, layer->filters.raw ? (const void *)input : strip, output, 1);
+    ts_multiply(&layer->filters, strip ? strip : input, output, 1);
 }

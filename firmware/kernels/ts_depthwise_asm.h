@@ -1,172 +1,109 @@
-/* The loop of 3 x 3 depthwise convolution: one channel at a time, with its weights in registers.
- * Each column of three inputs is loaded once, and added to the three outputs that it touches.
+/* The loop of depthwise convolution with any kernel: one pixel, four channels at a time.
+ * A kernel row is written out, and is entered part-way when some of its columns are padding.
  *
- *   r0        the input, in the window's top row        r7 - r9  each kernel column's top two weights
- *   r1        the output                                r10      the bottom weights of columns 0 and 1
- *   r2        a column's top two inputs                 r11      the shift, and the last weight
- *   r3        its bottom input                          r12      the bias
- *   r4        the sum that a column completes           lr       the multiplier
- *   r5, r6    the sums that have one and two columns
- *
- * Padding is the zero point, which the bias takes off again.
+ *   r0  a row of inputs       r3       where to enter a row     r10, r11  two of each, unpacked
+ *   r1  a row of weights      r4 - r7  the sums                 r12       minus the zero point, twice
+ *   r2  rows left             r8, r9   four inputs and weights  lr        the block
  */
 #include "ts_asm.h"
 
-#define TS_TABLE       0
-#define TS_CHANNELS    4
-#define TS_ROW_END     8
-#define TS_ROWS_END    12
-#define TS_DW_FRAME    20
+#define TS_ANY_INPUT    0
+#define TS_ANY_OUTPUT   4
+#define TS_ANY_SKIP     8
+#define TS_ANY_STEP     12
+#define TS_ANY_END      16
+#define TS_ANY_FRAME    20
+#define TS_ANY_ROWS     (TS_ANY_FRAME + 36)
+#define TS_ANY_COLUMNS  (TS_ANY_FRAME + 40)
+#define TS_CELL_BYTES   40
 
-.macro ts_input target, row, padded
-    .set .Loffset, .Lin + \row * .Lrow_bytes
-    .if \padded && .Lpadding < 0
-    mvn     \target, #(-1 - .Lpadding)
-    .elseif \padded
-    mov     \target, #.Lpadding
-    .elseif .Loffset < 4096
-    ldrsb   \target, [r0, #.Loffset]
-    .else
-    ts_add  \target, r0, .Loffset
-    ldrsb   \target, [\target]
-    .endif
+.macro ts_finish_lane lane, sum
+    ldrb    r8, [lr, #(.Lcell_bytes + 16 + \lane)]
+    ldr     r9, [lr, #(.Lcell_bytes + 20 + 4 * \lane)]
+    ts_rescale \sum, r9, r8
+    strb    \sum, [r1, #\lane]
 .endm
 
-/* The next column, as the `last`, `middle` or `first` of a window, or several of these. */
-.macro ts_column padded, last, middle, first
-    .if \padded
-    ts_constant r2, ((.Lpadding&0xffff)*0x10001)
-    ts_column_sums r2, \last, \middle, \first
-    .else
-    ts_input r2, 0, .Labove
-    ts_input r4, 1, 0
-    ts_input r3, 2, .Lbelow
-    pkhbt   r2, r2, r4, lsl #16
-    ts_column_sums r3, \last, \middle, \first
-    .set .Lin, .Lin + .Lchannels
-    .endif
-.endm
-
-.macro ts_column_sums bottom, last, middle, first
-    .if \last
-    smlad   r4, r2, r9, r6
-    smlabt  r4, \bottom, r11, r4
-    ts_rescale r4, lr, r11
-    strb    r4, [r1, #.Lout]
-    .set .Lout, .Lout + .Lchannels
-    .endif
-    .if \middle
-    smlad   r6, r2, r8, r5
-    smlabt  r6, \bottom, r10, r6
-    .endif
-    .if \first
-    smlad   r5, r2, r7, r12
-    smlabb  r5, \bottom, r10, r5
-    .endif
-.endm
-
-/* Offsets gather in .Lin and .Lout, and move the pointers only where a loop needs that. */
-.macro ts_settle
-    ts_advance r0, .Lin
-    ts_advance r1, .Lout
-    .set .Lin, 0
-    .set .Lout, 0
-.endm
-
-/* An output, when at least `later` more follow it in the row. */
-.macro ts_pixel padded, later
-    .if .Lstride == 1
-    ts_column \padded, 1, (\later>0), (\later>1)
-    .else
-    ts_column 0, 0, 1, 0
-    ts_column \padded, 1, 0, (\later>0)
-    .endif
-.endm
-
-/* `count` rows of outputs, whose windows may reach `above` or `below` the input. */
-.macro ts_rows count, above, below, unroll
-    .if \count
-    .set .Labove, \above
-    .set .Lbelow, \below
-    .if \count > 1
-    ts_settle
-    ts_add  r2, r1, (\count*.Lwidth*.Lchannels)
-    str     r2, [sp, #TS_ROWS_END]
-    .endif
-2:  ts_column .Lleft, 0, 0, 1
-    .if .Lstride == 1
-    ts_column 0, 0, 1, 1
-    .endif
-    .set .Lleft_over, .Lwidth - .Lright
-    .if .Lleft_over / \unroll > 1
-    ts_settle
-    ts_add  r2, r1, (.Lleft_over/\unroll*\unroll*.Lchannels)
-    str     r2, [sp, #TS_ROW_END]
-3:  .rept \unroll
-    ts_pixel 0, 2
-    .endr
-    ts_settle
-    ldr     r2, [sp, #TS_ROW_END]
-    cmp     r1, r2
-    bne     3b
-    .set .Lleft_over, .Lleft_over % \unroll
-    .endif
-    .rept .Lleft_over
-    .set .Lleft_over, .Lleft_over - 1
-    ts_pixel 0, (.Lleft_over+.Lright)
-    .endr
-    .if .Lright
-    ts_pixel 1, 0
-    .endif
-    .set .Lin, .Lin + .Lrow_step - ((.Lwidth - 1) * .Lstride + 3 - .Lleft - .Lright) * .Lchannels
-    ts_settle
-    .if \count > 1
-    ldr     r2, [sp, #TS_ROWS_END]
-    cmp     r1, r2
-    bne     2b
-    .endif
-    .endif
-.endm
-
-.macro ts_depthwise3 name, channels, input_width, width, height, stride_down, stride, top, left, bottom, right, padding, unroll, edge_unroll, zero_point, low, high, away
-    .set .Lchannels, \channels
-    .set .Lrow_bytes, \input_width * \channels
-    .set .Lrow_step, \stride_down * .Lrow_bytes
-    .set .Lwidth, \width
-    .set .Lstride, \stride
-    .set .Lleft, \left
-    .set .Lright, \right
-    .set .Lpadding, \padding
-    .set .Lin, 0
-    .set .Lout, 0
-    ts_output \zero_point, \low, \high, \away
-
+.macro ts_depthwise name, channels, height, width, row_step, column_step, padding, zero_point, low, high, away, fixed, bytes
+    .set .Lcell_bytes, 4 * \height * \width
+    ts_output \zero_point, \low, \high, \away, \fixed, \bytes
     ts_begin \name
     push    {r4-r11, lr}
-    sub     sp, #TS_DW_FRAME
-    ts_advance r0, (0-\top*.Lrow_bytes)
-    ts_constant r3, \channels
-1:  ldm     r2!, {r7, r9, r11, r12, lr}
-    str     r2, [sp, #TS_TABLE]
-    str     r3, [sp, #TS_CHANNELS]
-    sxtb16  r8, r7, ror #8
-    sxtb16  r7, r7
-    sxtb16  r10, r9, ror #8
-    sxtb16  r9, r9
-    .if \height == 1
-    ts_rows 1, \top, \bottom, \unroll
-    .else
-    ts_rows \top, 1, 0, \edge_unroll
-    ts_rows (\height-\top-\bottom), 0, 0, \unroll
-    ts_rows \bottom, 0, 1, \edge_unroll
+    sub     sp, #TS_ANY_FRAME
+    mov     lr, r2
+    ldr     r4, [sp, #TS_ANY_COLUMNS]
+    rsb     r4, r4, #\width             /* the cells to pass over */
+    subs    r3, r4
+    lsls    r3, #2
+    adds    r3, #16
+    str     r3, [sp, #TS_ANY_SKIP]
+    ts_constant r5, \column_step
+    mls     r0, r4, r5, r0
+    movs    r5, #TS_CELL_BYTES
+    adr     r3, 2f
+    mla     r3, r4, r5, r3
+    adds    r3, #1
+    ts_add  r4, r1, \channels
+    str     r4, [sp, #TS_ANY_END]
+    movs    r4, #((\channels - 1) % 4 + 1)
+    str     r4, [sp, #TS_ANY_STEP]
+    ts_constant r12, (((0-\padding)&0xffff)*0x10001)
+
+1:  str     r0, [sp, #TS_ANY_INPUT]
+    str     r1, [sp, #TS_ANY_OUTPUT]
+    ldr     r1, [sp, #TS_ANY_SKIP]
+    ldr     r2, [sp, #TS_ANY_ROWS]
+    ldr     r4, [lr]
+    ldr     r5, [lr, #4]
+    ldr     r6, [lr, #8]
+    ldr     r7, [lr, #12]
+    add     r1, lr
+    cmp     r2, #0
+    beq     3f
+    bx      r3
+
+    .p2align 2
+2:  .set .Lcell, 0
+    .rept \width
+    ldr.w   r8, [r0, #(.Lcell * \column_step)]
+    ldr.w   r9, [r1, #(4 * .Lcell)]
+    sxtab16 r10, r12, r8
+    sxtb16  r11, r9
+    smlabb  r4, r10, r11, r4
+    smlatt  r6, r10, r11, r6
+    sxtab16 r10, r12, r8, ror #8
+    sxtb16  r11, r9, ror #8
+    smlabb  r5, r10, r11, r5
+    smlatt  r7, r10, r11, r7
+    .set .Lcell, .Lcell + 1
+    .endr
+    .if \height > 1
+    ts_advance r0, \row_step
+    ts_advance r1, (4*\width)
+    subs    r2, #1
+    it      ne
+    bxne    r3
     .endif
-    ts_advance r0, (1-\height*.Lrow_step)
-    ts_advance r1, (1-\height*\width*\channels)
-    ldr     r2, [sp, #TS_TABLE]
-    ldr     r3, [sp, #TS_CHANNELS]
-    subs    r3, #1
-    bne     1b
-    add     sp, #TS_DW_FRAME
+
+3:  ldr     r0, [sp, #TS_ANY_INPUT]
+    ldr     r1, [sp, #TS_ANY_OUTPUT]
+    ldr     r2, [sp, #TS_ANY_STEP]
+    ldr     r10, [sp, #TS_ANY_END]
+    ts_finish_lane 0, r4
+    ts_finish_lane 1, r5
+    ts_finish_lane 2, r6
+    ts_finish_lane 3, r7
+    ts_advance lr, (.Lcell_bytes+36)
+    .if \channels & 3
+    movs    r4, #4
+    str     r4, [sp, #TS_ANY_STEP]
+    .endif
+    add     r0, r2
+    add     r1, r2
+    adds    r4, r1, #4
+    cmp     r4, r10
+    bls     1b
+    add     sp, #TS_ANY_FRAME
     pop     {r4-r11, pc}
     ts_end  \name
 .endm

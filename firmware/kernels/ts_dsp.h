@@ -17,8 +17,8 @@
 /* ---- Convolution and dense layers ---- */
 
 /* Makes int16 of `cells` pixels. Each four channels come out as 0, 2, 1, 3, which is how SXTB16
- * splits a word; the last one to three stay in order. */
-typedef void ts_widen(const int8_t *source, int16_t *target, int32_t cells);
+ * splits a word; the last one to three stay in order, as does all 16-bit data. */
+typedef void ts_widen(const void *source, int16_t *target, int32_t cells);
 
 /* All filters by the inputs of `rounds` pixels, or pairs of pixels. */
 typedef void ts_matmul(const void *inputs, const uint32_t *blocks, void *output, int32_t rounds);
@@ -30,14 +30,20 @@ typedef void ts_matmul(const void *inputs, const uint32_t *blocks, void *output,
  *
  * In `fast` blocks a half-word is 256 x odd + even, and is multiplied as it is; an odd bias is made
  * likewise. That leaves 256 x the odd filter's sum once the even one's is taken off, so that sum
- * must fit 24 bits. Under a ReLU it stays so scaled: its multiplier is single, its shift 7 more. */
-typedef struct {
+ * must fit 24 bits. Under a ReLU it stays so scaled: its multiplier is single, its shift 7 more.
+ *
+ * Fixed point has a `shift` and no multiplier, and its biases hold one less than half a step.
+ * Its 16-bit weights come in blocks of two: two 64-bit biases, then a word for each filter and pair
+ * of inputs. */
+typedef struct ts_packed_filters {
     const uint32_t *blocks;
     ts_matmul *one, *two; /* for one pixel and for two; either may be absent */
+    void (*multiply16)(const struct ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels);
     int32_t channels, pairs;
     int32_t next;   /* bytes from one pixel's inputs to the next one's */
     uint8_t reuse;  /* so many pairs, `next` bytes apart, are taken before the neighbouring pair */
     uint8_t raw;    /* the inputs are int8, read where they are */
+    uint8_t bytes;  /* of an input and of an output */
     uint8_t fast, shift;
     int32_t multiplier;
     ts_output_s8 output;
@@ -59,35 +65,43 @@ typedef struct {
     ts_packed_filters filters;
 } ts_dense_dsp_layer;
 
-void ts_conv_dsp(const ts_conv_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip);
-void ts_dense_dsp(const ts_dense_dsp_layer *layer, const int8_t *input, int8_t *output, int16_t *strip);
+void ts_conv_dsp(const ts_conv_dsp_layer *layer, const void *images, void *results, int16_t *strip);
+/* With no strip, it reads the input where it is. */
+void ts_dense_dsp(const ts_dense_dsp_layer *layer, const void *input, void *output, int16_t *strip);
+void ts_matmul16_dsp(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels);
 
 /* ---- Depthwise convolution ---- */
 
-typedef void ts_depthwise3(const int8_t *input, int8_t *output, const uint32_t *table);
+/* A whole image. */
+typedef void ts_depthwise3(const void *input, void *output, const uint32_t *table);
+
+/* One pixel, from so many `rows` and `columns` of the kernel, after its `skipped` first cells. */
+typedef void ts_depthwise(const int8_t *input, int8_t *output, const uint32_t *blocks, int32_t skipped,
+                          int32_t rows, int32_t columns);
 
 /* The table has five words for each channel. With weights named by row and column, the bytes of
  * the first two are 00 01 10 11 and 02 20 12 21. The third has the shift in its low half and
  * weight 22 in its high half. The bias and the doubled multiplier follow. */
 typedef struct {
     ts_window window;
-    int32_t input_zero_point;
+    int32_t input_zero_point, bytes;
     ts_output_s8 output;
     const uint32_t *table;
     ts_depthwise3 *loop;
 } ts_depthwise3_dsp_layer;
 
 /* Blocks of four channels: four biases, a word of weights for each kernel cell, four shifts as
- * bytes, and four doubled multipliers. Where the channels are no multiple of four, the last block
- * is that of the last four. */
+ * bytes, and four doubled multipliers. Where the channels are no multiple of four, the second block
+ * overlaps the first. */
 typedef struct {
     ts_window window;
     int32_t input_zero_point;
     ts_output_s8 output;
     const uint32_t *blocks;
+    ts_depthwise *loop;
 } ts_depthwise_dsp_layer;
 
-void ts_depthwise3_dsp(const ts_depthwise3_dsp_layer *layer, const int8_t *input, int8_t *output);
+void ts_depthwise3_dsp(const ts_depthwise3_dsp_layer *layer, const void *input, void *output);
 void ts_depthwise_dsp(const ts_depthwise_dsp_layer *layer, const int8_t *input, int8_t *output);
 
 /* ---- Pooling, of at least four channels, and addition ---- */

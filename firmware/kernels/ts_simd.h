@@ -19,9 +19,6 @@ TS_INLINE void ts_store4(int8_t *at, uint32_t word) { ((ts_unaligned_word *)at)-
     __asm__(text : "=r"(result) : __VA_ARGS__);             \
     return result
 
-TS_INLINE uint32_t ts_even_bytes(uint32_t word) { TS_INSTRUCTION("sxtb16 %0, %1", "r"(word)); }
-TS_INLINE uint32_t ts_odd_bytes(uint32_t word) { TS_INSTRUCTION("sxtb16 %0, %1, ror #8", "r"(word)); }
-
 TS_INLINE uint32_t ts_even_bytes_plus(uint32_t word, uint32_t halves)
 {
     TS_INSTRUCTION("sxtab16 %0, %1, %2", "r"(halves), "r"(word));
@@ -32,14 +29,10 @@ TS_INLINE uint32_t ts_odd_bytes_plus(uint32_t word, uint32_t halves)
     TS_INSTRUCTION("sxtab16 %0, %1, %2, ror #8", "r"(halves), "r"(word));
 }
 
-TS_INLINE uint32_t ts_mac_low(uint32_t a, uint32_t b, uint32_t sum)
+TS_INLINE int64_t ts_dot_wide(uint32_t a, uint32_t b, int64_t sum)
 {
-    TS_INSTRUCTION("smlabb %0, %1, %2, %3", "r"(a), "r"(b), "r"(sum));
-}
-
-TS_INLINE uint32_t ts_mac_high(uint32_t a, uint32_t b, uint32_t sum)
-{
-    TS_INSTRUCTION("smlatt %0, %1, %2, %3", "r"(a), "r"(b), "r"(sum));
+    __asm__("smlald %Q0, %R0, %1, %2" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
 }
 
 TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum)
@@ -61,19 +54,9 @@ TS_INLINE uint32_t ts_max_bytes(uint32_t a, uint32_t b)
     return result;
 }
 
-TS_INLINE int8_t ts_rescale_sum(uint32_t sum, uint32_t doubled, int32_t shift, ts_output_s8 output)
-{
-    __asm__("smmlar %0, %0, %1, %0\n\t"
-            "add %0, %0, %0, asr #31\n\t"
-            "asrs %0, %0, %2\n\t"
-            "adc %0, %0, %3"
-            : "+&r"(sum)
-            : "r"(doubled), "r"(shift), "r"(output.zero_point)
-            : "cc");
-    return (int8_t)ts_min(ts_max((int32_t)sum, output.low), output.high);
-}
-
 #else
+
+#include "ts_fixed_math.h"
 
 TS_INLINE uint32_t ts_load4(const int8_t *at)
 {
@@ -95,15 +78,11 @@ TS_INLINE uint32_t ts_even_bytes_plus(uint32_t word, uint32_t halves)
 }
 
 TS_INLINE uint32_t ts_odd_bytes_plus(uint32_t word, uint32_t halves) { return ts_even_bytes_plus(word >> 8, halves); }
-TS_INLINE uint32_t ts_even_bytes(uint32_t word) { return ts_even_bytes_plus(word, 0); }
-TS_INLINE uint32_t ts_odd_bytes(uint32_t word) { return ts_odd_bytes_plus(word, 0); }
 
-TS_INLINE uint32_t ts_mac_low(uint32_t a, uint32_t b, uint32_t sum)
+TS_INLINE int64_t ts_dot_wide(uint32_t a, uint32_t b, int64_t sum)
 {
-    return sum + (uint32_t)((int16_t)a * (int16_t)b);
+    return sum + (int16_t)a * (int16_t)b + (int16_t)(a >> 16) * (int16_t)(b >> 16);
 }
-
-TS_INLINE uint32_t ts_mac_high(uint32_t a, uint32_t b, uint32_t sum) { return ts_mac_low(a >> 16, b >> 16, sum); }
 
 TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum) { return a * b + sum; }
 TS_INLINE int8_t ts_saturate8(int32_t value) { return (int8_t)ts_min(ts_max(value, INT8_MIN), INT8_MAX); }
@@ -117,10 +96,12 @@ TS_INLINE uint32_t ts_max_bytes(uint32_t a, uint32_t b)
     return result;
 }
 
-TS_INLINE int8_t ts_rescale_sum(uint32_t sum, uint32_t doubled, int32_t shift, ts_output_s8 output)
+/* What ts_rescale in ts_asm.h computes. Fixed point has no multiplier. */
+TS_INLINE int32_t ts_rescale_sum(uint32_t sum, uint32_t doubled, int32_t shift, ts_output_s8 output)
 {
     const ts_rescale by = {(int32_t)(doubled / 2), -shift};
-    return ts_store_s8(ts_rescaled((int32_t)sum, by), output);
+    const int32_t value = doubled ? ts_rescaled((int32_t)sum, by) : (int32_t)(sum + (sum >> shift & 1)) >> shift;
+    return ts_min(ts_max(value, output.low - output.zero_point), output.high - output.zero_point) + output.zero_point;
 }
 
 #endif

@@ -146,16 +146,20 @@ def _dense(site: Site, op: Dense) -> Step:
     return site.step(site.call(kernel_for(site, "dense"), fields), cycles=cycles)
 
 
-def _pool(site: Site, op: Pool) -> Step:
-    _, height, width, channels = site.shape()
+def pool_fields(site: Site, op: Pool) -> Fields:
+    _, height, width, _ = site.shape()
     top, left, bottom, right = op.counted_padding if isinstance(op, AveragePool) else (0, 0, 0, 0)
     counted = {"top": -top, "left": -left, "bottom": height + bottom, "right": width + right}
-    fields: Fields = {"window": window_fields(site, op.window), "counted": counted}
+    return {"window": window_fields(site, op.window), "counted": counted}
+
+
+def _pool(site: Site, op: Pool) -> Step:
+    sweep = Sweep.of(site, op.window)
     kernel = kernel_for(site, "max_pool" if isinstance(op, MaxPool) else "average_pool")
-    rows, columns = op.window.kernel
-    cycles = site.size * (rows * (10 * columns + 8) + 25 + 110 / channels)
-    call = site.call(kernel, fields | _output(site, op.activation))
-    return site.step(call, cycles=cycles, demand=Demand(lead=Sweep.of(site, op.window).lead()))
+    rows, columns = sweep.cells_inside
+    cycles = site.size * (rows * (10 * columns + 8) + 25) + 40 * sweep.pixels + sweep.placing_cycles
+    call = site.call(kernel, pool_fields(site, op) | _output(site, op.activation))
+    return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 
 def _clamp(site: Site, op: Clamp) -> Step:

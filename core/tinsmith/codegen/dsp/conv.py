@@ -1,7 +1,6 @@
 """Convolution and dense layers on the DSP kernels."""
 
 import math
-from dataclasses import replace
 
 from tinsmith.codegen.dsp.filters import HEADER, Filters
 from tinsmith.codegen.dsp.matmul import LONGEST_OFFSET, MOST_STEPS, Product, widen_loop, widened
@@ -31,13 +30,14 @@ def _conv(site: Site, sweep: Sweep, filters: Filters) -> Step:
     slot = 2 * taps * height * depth  # bytes
     by_column = filters.weights.reshape(-1, height, width, depth).transpose(0, 2, 1, 3)
     reuses = slides and stride == 1 and slot % 4 == 0 and width <= MOST_STEPS
+    reuses &= filters.weights.itemsize == 1
     product = Product(
         filters,
-        widened(by_column).reshape(len(by_column), -1),
+        widened(filters, by_column).reshape(len(by_column), -1),
         next=slot * stride if slides else slot,
         reuse=width if reuses and width * slot <= LONGEST_OFFSET else 1,
     )
-    widen, per_cell = widen_loop(depth, gap * depth, slot)
+    widen, per_cell = widen_loop(filters, depth, gap, slot)
 
     def slots(pixels: int) -> int:
         return (pixels - 1) * stride + width if slides else pixels
@@ -77,18 +77,21 @@ def _conv(site: Site, sweep: Sweep, filters: Filters) -> Step:
 def dense(site: Site, filters: Filters) -> Step:
     outputs, inputs = site.shape(1)
     if (rows := site.size // outputs) > 1:
-        line = Sweep(Window((1, 1)), 1, (1, rows), inputs, (1, rows), outputs)
+        line = Sweep(
+            Window((1, 1)), 1, (1, rows), inputs, (1, rows), outputs, (filters.data_bytes,) * 2
+        )
         return _conv(site, line, filters)
     # Widening once is a twentieth faster when many filters use it, and takes twice the input's RAM.
     worth_widening = site.goal == "speed" and outputs > 24 and inputs <= max(256, outputs)
-    product = Product(filters, widened(filters.weights))
-    product = replace(product, raw=inputs % 4 == 0 and not worth_widening)
+    narrow = filters.data_bytes == 1
+    direct = inputs * filters.data_bytes % 4 == 0 and not (narrow and worth_widening)
+    product = Product(filters, widened(filters, filters.weights), raw=direct and narrow)
     packed, cycles = product.lower(ones=1, twos=0)
     fields: Fields = {"inputs": inputs, "filters": packed}
-    if product.raw:
+    if direct:
         call = Call(_DENSE, fields, (site.node.inputs[0], site.node.output, None))
         return site.step(call, cycles=cycles + 70)
-    fields["widen"], widening = widen_loop(inputs, 0, 0)
+    fields["widen"], widening = widen_loop(filters, inputs, 0, 0)
     demand = Demand(4 * product.pairs, lead=0)
     return site.step(
         site.call(_DENSE, fields, _STRIP), cycles=cycles + widening + 90, demand=demand

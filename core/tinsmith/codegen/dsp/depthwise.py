@@ -11,15 +11,18 @@ from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import ALIGNMENT, Demand
 from tinsmith.ops import Window
 
-_ANY = Kernel("ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 1700, HEADER)
+_ANY = Kernel("ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 520, HEADER)
 _THREE = Kernel(
     "ts_depthwise3_dsp", "ts_depthwise3_dsp_layer", ("ts_depthwise3_dsp.c",), 90, HEADER
 )
 _UNROLLS = (1, 2, 3, 4, 6, 8)
 _LONGEST_OFFSET = 4095
+_WIDEST_KERNEL = 64
 
 
 def lower(site: Site, window: Window, filters: Filters) -> Step | None:
+    if filters.weights.itemsize > 1:
+        return None
     sweep = Sweep.of(site, window).in_long_rows()
     weights = filters.weights.reshape(-1, *sweep.window.kernel)
     fields: Fields = {"input_zero_point": filters.input_zero_point, "output": asdict(filters.stage)}
@@ -33,7 +36,7 @@ def lower(site: Site, window: Window, filters: Filters) -> Step | None:
         rows = (0, 0) if tall is sweep else (1, 1)
         filters = replace(filters, weights=np.pad(weights, [(0, 0), rows, (0, 0)]))
         return _three(site, tall, filters, fields)
-    return _any(site, sweep, filters, fields) if sweep.depth >= 4 else None
+    return _any(site, sweep, filters, fields)
 
 
 def _suits_three(sweep: Sweep) -> bool:
@@ -42,13 +45,14 @@ def _suits_three(sweep: Sweep) -> bool:
         (window.kernel, window.dilation) == ((3, 3), (1, 1))
         and window.stride[1] <= 2
         and max(sweep.overhang) <= 1
-        and sweep.depth <= _LONGEST_OFFSET
+        and 4 * sweep.depth * sweep.element_bytes[0] <= _LONGEST_OFFSET
     )
 
 
 def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
     (height, width), channels = sweep.output, sweep.depth
     (top, left, bottom, right), stride = sweep.overhang, sweep.window.stride[1]
+    cell_bytes = channels * filters.data_bytes
     pixel = filters.rescale_cycles + 7 + 5 * stride
     pixel_bytes = 4 * (pixel - stride)
 
@@ -62,7 +66,7 @@ def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
     def best(rows: int) -> int:
         runs = rows * channels * sweep.count
         return min(
-            (each for each in _UNROLLS if each == 1 or (2 * each + 1) * channels < _LONGEST_OFFSET),
+            (each for each in _UNROLLS if (2 * each + 1) * cell_bytes < _LONGEST_OFFSET),
             key=lambda each: runs * row(each)[0] + CYCLES_PER_CODE_BYTE * row(each)[1],
         )
 
@@ -75,7 +79,7 @@ def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
     settings |= {"padding": filters.input_zero_point, "unroll": unroll, "edge_unroll": edge_unroll}
     size = 70 + inner_bytes * (height > edges) + edges * edge_bytes
     loop = Loop.of(
-        "ts_depthwise3", "ts_depthwise_asm.h", settings | filters.output_settings, size, HEADER
+        "ts_depthwise3", "ts_depthwise3_asm.h", settings | filters.output_settings, size, HEADER
     )
     cells = filters.weights.reshape(channels, 9)
     packed = np.ascontiguousarray(cells[:, [0, 1, 3, 4, 2, 6, 5, 7]]).view("<u4")
@@ -84,25 +88,38 @@ def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
     fields |= {"window": sweep.fields, "table": Table("table", np.hstack([packed, rest]))}
     per_channel = 22 + (height - edges) * inner_cycles + edges * (edge_cycles - 6)
     # Channels take turns, so each may only ever write over itself.
-    whole = math.lcm(channels, ALIGNMENT)
+    whole = math.lcm(cell_bytes, ALIGNMENT)
     demand = Demand(lead=math.ceil(sweep.lead(reads_first=True) / whole) * whole, exact_lead=True)
     return site.step(
-        site.call(_THREE, fields | {"loop": loop}),
+        site.call(_THREE, fields | {"bytes": filters.data_bytes, "loop": loop}),
         cycles=sweep.count * (80 + channels * per_channel),
         demand=demand if sweep.count == 1 else None,
     )
 
 
-def _any(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
-    count = sweep.depth
-    channels = np.arange(0, count, 4).clip(max=count - 4)[:, None] + np.arange(4)
+def _any(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step | None:
+    (height, width), count, gaps = sweep.window.kernel, sweep.depth, sweep.window.dilation
+    if filters.data_bytes > 1 or count < 4 or width > _WIDEST_KERNEL:
+        return None
+    if max((width - 1) * gaps[1] * count, 4 * height * width + 36) > _LONGEST_OFFSET:
+        return None
+    channels = (np.arange(0, count, 4) - -count % 4).clip(0)[:, None] + np.arange(4)
     by_cell = filters.weights.reshape(count, -1)[channels].transpose(0, 2, 1)
     words = np.ascontiguousarray(by_cell).view("<u4")[..., 0]
     rescales = rescale_words(2 * filters.multiplier[channels], filters.right_shift[channels])
     blocks = np.hstack([filters.bias[channels].astype("<u4"), words, rescales])
-    fields |= {"window": sweep.fields, "blocks": Table("blocks", blocks)}
+    settings = {"channels": count, "height": height, "width": width}
+    settings["row_step"] = min(gaps[0], sweep.input[0]) * sweep.input[1] * count
+    settings |= {"column_step": gaps[1] * count * (width > 1), "padding": filters.input_zero_point}
+    size = 190 + 40 * width + 16 * filters.rescale_cycles
+    loop = Loop.of(
+        "ts_depthwise", "ts_depthwise_asm.h", settings | filters.output_settings, size, HEADER
+    )
+    fields |= {"window": sweep.fields, "blocks": Table("blocks", blocks), "loop": loop}
     rows, columns = sweep.cells_inside
-    per_pixel = 110 + len(words) * (95 + rows * (14 + columns * 18))
+    block = 44 + 4 * filters.rescale_cycles + rows * (7 * (height > 1) + 11 * columns)
     return site.step(
-        site.call(_ANY, fields), cycles=per_pixel * sweep.pixels, demand=Demand(lead=sweep.lead())
+        site.call(_ANY, fields),
+        cycles=(85 + len(words) * block) * sweep.pixels + sweep.placing_cycles,
+        demand=Demand(lead=sweep.lead()),
     )

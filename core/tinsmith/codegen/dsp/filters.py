@@ -6,8 +6,9 @@ import numpy as np
 
 from tinsmith.codegen.steps import Site
 from tinsmith.numerics import Array
-from tinsmith.numerics.integer import OutputStage
+from tinsmith.numerics.integer import INT32_MAX, OutputStage
 from tinsmith.ops import Formats, Weighted
+from tinsmith.ops.fixed import FixedFormats, limits
 from tinsmith.ops.weighted import weight_mass
 
 HEADER = "ts_dsp.h"
@@ -22,9 +23,32 @@ class Filters:
     right_shift: Array
     input_zero_point: int
     stage: OutputStage
+    data_bytes: int = 1
 
     @staticmethod
-    def prepare(site: Site, op: Weighted, formats: Formats) -> "Filters | None":
+    def of(site: Site, op: Weighted) -> "Filters | None":
+        if formats := site.graph.int8_formats(site.node):
+            return Filters._of_int8(site, op, formats)
+        if fixed := FixedFormats.of(site.graph.formats(site.node)):
+            return Filters._of_fixed(site, op, fixed)
+        return None
+
+    @staticmethod
+    def _of_fixed(site: Site, op: Weighted, formats: FixedFormats) -> "Filters | None":
+        """None unless the sums are shifted right, and have room to be rounded."""
+        weights, shift, bits = site.constant(1), formats.output_shift, formats.output.bits
+        if not 1 <= shift <= 30:
+            return None
+        bias = site.constant(2).astype(np.int64) << min(formats.bias_shift, 40)
+        if weights.itemsize == 1:
+            bias += (1 << (shift - 1)) - 1
+            if (np.abs(bias) + (weight_mass(weights) << (bits - 1))).max() >= INT32_MAX:
+                return None
+        stage = OutputStage(0, *limits(op.activation, formats.output))
+        return Filters(weights, bias, 0 * bias, np.full_like(bias, shift), 0, stage, bits // 8)
+
+    @staticmethod
+    def _of_int8(site: Site, op: Weighted, formats: Formats) -> "Filters | None":
         """None if a channel's factor is one half or more."""
         weights, rescale = site.constant(1), op.rescale(formats)
         bias, reach = site.constant(2).astype(np.int64), 255 * weight_mass(weights)
@@ -53,19 +77,29 @@ class Filters:
         return np.asarray(self.bias - self.input_zero_point * totals)
 
     @property
+    def is_fixed(self) -> bool:
+        return not self.multiplier[0]
+
+    @property
     def is_uniform(self) -> bool:
         return not np.ptp(self.multiplier) and not np.ptp(self.right_shift)
 
     @property
     def output_settings(self) -> dict[str, int]:
         """For `ts_output`. Ties below zero need no care when those results are clamped anyway."""
-        return asdict(self.stage) | {"away": int(self.stage.low < self.stage.zero_point)}
+        return asdict(self.stage) | {
+            "away": int(self.stage.low < self.stage.zero_point and not self.is_fixed),
+            "fixed": int(self.right_shift[0]) * self.is_fixed,
+            "bytes": self.data_bytes,
+        }
 
     @property
     def rescale_cycles(self) -> int:
         """Also its number of instructions."""
-        limits = (self.stage.low > -128) + (self.stage.high < 127)
-        return 4 + self.output_settings["away"] + 3 * limits
+        low, high, end = self.stage.low, self.stage.high, 1 << (8 * self.data_bytes - 1)
+        if self.is_fixed:
+            return 3 + 4 * ((low not in (0, -end)) + (high < end - 1))
+        return 4 + self.output_settings["away"] + 3 * ((low > -end) + (high < end - 1))
 
 
 def rescale_words(multipliers: Array, shifts: Array) -> Array:

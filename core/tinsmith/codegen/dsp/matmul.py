@@ -1,15 +1,15 @@
-"""The matrix product inside a convolution or a dense layer: see `ts_conv_asm.h`."""
+"""The matrix product inside a convolution or a dense layer: see `ts_matmul_asm.h`."""
 
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from tinsmith.codegen.dsp.filters import HEADER, Filters, rescale_words
-from tinsmith.codegen.steps import CYCLES_PER_CODE_BYTE, Fields, Loop, Table
+from tinsmith.codegen.steps import CYCLES_PER_CODE_BYTE, Fields, Kernel, Loop, Table
 from tinsmith.numerics import Array
 from tinsmith.ops.weighted import weight_mass
 
-MACROS = "ts_conv_asm.h"
+_MATMUL16 = Kernel("ts_matmul16_dsp", "", ("ts_matmul16_dsp.c",), 1100, HEADER)
 LONGEST_OFFSET = 4000
 """What a load or a store can add to its pointer, less the length of a run of steps."""
 MOST_STEPS = 16
@@ -17,21 +17,23 @@ MOST_STEPS = 16
 _FAST_SUM_LIMIT = 1 << 23
 
 
-def widened(weights: Array) -> Array:
+def widened(filters: Filters, weights: Array) -> Array:
     """Weights with their last axis in the order that `ts_widen` leaves the inputs in."""
     order = np.arange(weights.shape[-1])
-    whole = len(order) // 4 * 4
+    whole = len(order) // 4 * 4 if filters.data_bytes == 1 else 0
     order[:whole] = order[:whole].reshape(-1, 2, 2).transpose(0, 2, 1).ravel()
     return weights[..., order]
 
 
-def widen_loop(depth: int, source_step: int, target_step: int) -> tuple[Loop, float]:
-    """Also gives its cycles for each cell. Steps are in bytes."""
-    settings = {"depth": depth, "source_step": source_step, "target_step": target_step}
-    words, rest = divmod(depth, 4)
-    written_out = words if words < 5 else 4 + words % 4
-    loop = Loop.of("ts_widen", MACROS, settings, 24 + 14 * written_out + 6 * rest, HEADER)
-    return loop, 7 + 5 * words + 2 * rest + (7 * (words // 4) if words > 4 else 0)
+def widen_loop(filters: Filters, depth: int, gap: int, target_step: int) -> tuple[Loop, float]:
+    """For cells that are `gap` pixels apart. Also gives its cycles for each cell."""
+    size = depth * filters.data_bytes
+    settings = {"depth": size, "source_step": gap * size, "target_step": target_step}
+    settings["bytes"] = filters.data_bytes
+    (words, rest), per_word = divmod(size, 4), 5 if filters.data_bytes == 1 else 2
+    code_bytes = 24 + 3 * per_word * (words if words < 5 else 4 + words % 4) + 6 * rest
+    loop = Loop.of("ts_widen", "ts_widen_asm.h", settings, code_bytes, HEADER)
+    return loop, 7 + per_word * words + 2 * rest + (7 * (words // 4) if words > 4 else 0)
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,21 @@ class Product:
 
     @property
     def takes_two_pixels(self) -> bool:
-        return max(self.next * self.reuse, len(self.matrix)) <= LONGEST_OFFSET
+        return (
+            max(self.next * self.reuse, len(self.matrix) * self.filters.data_bytes)
+            <= LONGEST_OFFSET
+        )
 
     @property
     def _is_fast(self) -> bool:
-        reach = 128 * weight_mass(self.matrix) + np.abs(self.filters.centred_bias)
+        largest = 1 << (8 * self.filters.data_bytes - 1)
+        reach = largest * weight_mass(self.matrix) + np.abs(self.filters.centred_bias)
         return bool((self.matrix[1::2] > -128).all() and (reach[1::2] < _FAST_SUM_LIMIT).all())
 
     def lower(self, ones: int, twos: int) -> tuple[Fields, float]:
         """`ts_packed_filters` and the cycles, for so many single pixels and pairs of them."""
+        if self.matrix.itemsize == 2:
+            return self._lower16(ones, twos)
         filters, fast = self.filters, self._is_fast
         shared = {
             "channels": len(self.matrix),
@@ -78,7 +86,29 @@ class Product:
             if rounds:
                 fields[role], spent = self._loop(pixels, rounds, shared)
                 cycles += spent
-        return {**fields, **shared, "output": asdict(filters.stage)}, cycles
+        return {
+            **fields,
+            **shared,
+            "bytes": filters.data_bytes,
+            "output": asdict(filters.stage),
+        }, cycles
+
+    def _lower16(self, ones: int, twos: int) -> tuple[Fields, float]:
+        (count, length), filters = self.matrix.shape, self.filters
+        weights = np.pad(self.matrix, [(0, count % 2), (0, length % 2)]).astype("<i2", order="C")
+        words = weights.view("<u4").reshape(-1, 2, self.pairs).transpose(0, 2, 1)
+        bias = np.pad(filters.bias, (0, count % 2)).astype("<i8").view("<u4").reshape(-1, 4)
+        fields: Fields = {
+            "blocks": Table("blocks", np.hstack([bias, words.reshape(len(bias), -1)])),
+            "multiply16": _MATMUL16,
+            "channels": count,
+            "pairs": self.pairs,
+            "next": self.next,
+            "bytes": 2,
+            "shift": int(filters.right_shift[0]),
+            "output": asdict(filters.stage),
+        }
+        return fields, len(bias) * (ones * (12 * self.pairs + 140) + twos * (16 * self.pairs + 250))
 
     def _words(self, fast: bool) -> Array:
         count, length = self.matrix.shape
@@ -122,7 +152,9 @@ class Product:
         settings = {"pixels": pixels, "head": head, "body": body, "passes": passes}
         settings |= shared | self.filters.output_settings
         size = 100 + step_bytes * (head + body) + round(15 * pixels * per_output) + 30 * bool(body)
-        return Loop.of("ts_matmul", MACROS, settings, size, HEADER), runs * block + 12 * rounds
+        return Loop.of(
+            "ts_matmul", "ts_matmul_asm.h", settings, size, HEADER
+        ), runs * block + 12 * rounds
 
     def _layouts(self, unit: int) -> list[tuple[int, int, int]]:
         """The ways to split a block's steps: a head, and a body that is passed through."""

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import replace
+from dataclasses import asdict
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,10 @@ from tinsmith.codegen.dsp.filters import HEADER
 from tinsmith.codegen.steps import Call, Kernel, Site, Step
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
+from tinsmith.numerics import Fixed
+from tinsmith.numerics.integer import OutputStage
 from tinsmith.ops import Add, Formats, MaxPool, Pool
+from tinsmith.ops.fixed import limits
 
 _ADD = Kernel("ts_add_dsp", "ts_add_dsp_layer", ("ts_add_dsp.c",), 220, HEADER)
 _MAX = Kernel("ts_max_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 800, HEADER)
@@ -23,6 +26,13 @@ _NUDGES = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda by: math.
 
 def pool(site: Site, op: Pool) -> Step | None:
     sweep, largest = Sweep.of(site, op.window), isinstance(op, MaxPool)
+    formats, result = site.graph.int8_formats(site.node), site.graph[site.node.output].format
+    if formats:
+        stage = op.activation.stage(formats.output)
+    elif largest and isinstance(result, Fixed) and result.bits == 8:
+        stage = OutputStage(0, *limits(op.activation, result))
+    else:
+        return None
     if sweep.depth < 4 or not (largest or math.prod(op.window.kernel) <= _MOST_CELLS):
         return None
     rows, columns = sweep.cells_inside
@@ -30,17 +40,19 @@ def pool(site: Site, op: Pool) -> Step | None:
         word = 42 if op.window.kernel == (2, 2) else 25 + rows * (8 + 9 * columns)
     else:
         word = 130 + rows * (8 + 9 * columns)
-    step = portable.LOWERINGS[type(op)](site, op)
-    call = replace(step.calls[0], kernel=_MAX if largest else _AVERAGE)
+    fields = portable.pool_fields(site, op) | {"output": asdict(stage)}
+    call = site.call(_MAX if largest else _AVERAGE, fields)
     cycles = sweep.pixels * (40 + math.ceil(sweep.depth / 4) * word) + sweep.placing_cycles
-    return site.step(call, cycles=cycles, demand=step.demand)
+    return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 
-def add(site: Site, op: Add, formats: Formats) -> Step | None:
+def add(site: Site, op: Add) -> Step | None:
     tensors = [site.graph[name] for name in site.node.inputs]
     if any(tensor.size != site.size or tensor.data is not None for tensor in tensors):
         return None
-    if not (form := _linear_form(op, formats)):
+    if not (formats := site.graph.int8_formats(site.node)) or not (
+        form := _linear_form(op, formats)
+    ):
         return None
     call = Call(_ADD, {"count": site.size, **form}, (*site.node.inputs, site.node.output))
     return site.step(call, cycles=9.5 * site.size + 50, demand=Demand(in_place=True))

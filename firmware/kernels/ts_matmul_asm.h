@@ -1,71 +1,5 @@
-/* The loops of convolution and dense layers. ts_dsp.h describes their data and their arguments. */
-#include "ts_asm.h"
-
-/* ---- ts_widen: cells of `depth` bytes, `source_step` apart, to int16, `target_step` apart ----
- *
- *   r0  source      r2  cells left      r4 - r7  words of input
- *   r1  target      r3  a result        r12      rounds left within a deep cell
- */
-.macro ts_widen_words count
-    .set .Lword, 0
-    .irp word, r4, r5, r6, r7
-    .if .Lword < \count
-    ldr     \word, [r0, #(4 * .Lword)]
-    .endif
-    .set .Lword, .Lword + 1
-    .endr
-    .set .Lword, 0
-    .irp word, r4, r5, r6, r7
-    .if .Lword < \count
-    sxtb16  r3, \word
-    str     r3, [r1, #(8 * .Lword)]
-    sxtb16  r3, \word, ror #8
-    str     r3, [r1, #(8 * .Lword + 4)]
-    .endif
-    .set .Lword, .Lword + 1
-    .endr
-.endm
-
-.macro ts_widen name, depth, source_step, target_step
-    ts_begin \name
-    push    {r4-r7}
-    .set .Ldone, 0
-1:
-    .if \depth >= 20
-    .set .Ldone, \depth / 16 * 16
-    ts_constant r12, (\depth/16)
-2:  ts_widen_words 4
-    adds    r0, #16
-    adds    r1, #32
-    subs    r12, #1
-    bne     2b
-    .endif
-    .set .Lwords, (\depth - .Ldone) / 4
-    ts_widen_words .Lwords
-    .set .Lbyte, 0
-    .irp value, r4, r5, r6
-    .if .Lbyte < (\depth & 3)
-    ldrsb   \value, [r0, #(4 * .Lwords + .Lbyte)]
-    .endif
-    .set .Lbyte, .Lbyte + 1
-    .endr
-    .set .Lbyte, 0
-    .irp value, r4, r5, r6
-    .if .Lbyte < (\depth & 3)
-    strh    \value, [r1, #(8 * .Lwords + 2 * .Lbyte)]
-    .endif
-    .set .Lbyte, .Lbyte + 1
-    .endr
-    ts_advance r0, (\source_step-.Ldone)
-    ts_advance r1, (\target_step-2*.Ldone)
-    subs    r2, #1
-    bne     1b
-    pop     {r4-r7}
-    bx      lr
-    ts_end  \name
-.endm
-
-/* ---- ts_matmul: four filters at a time, by the inputs of one or two pixels ----
+/* The loop of convolution and dense layers: four filters at a time, by the inputs of one or two
+ * pixels. ts_dsp.h describes its data and its arguments.
  *
  * A step takes one pair of inputs. A block is `head` steps, then `passes` rounds of `body` steps.
  *
@@ -77,6 +11,8 @@
  *   r10 - r12, lr   the second pixel's sums. With one pixel, r3, r10 and r11 serve every
  *                   second step, so that two steps' loads run together, and lr is the inputs' end
  */
+#include "ts_asm.h"
+
 #define TS_FILTERS      0
 #define TS_FILTERS_END  4
 #define TS_INPUTS_END   8
@@ -196,7 +132,7 @@
     ts_rescale \sum, r3, r4
     .endif
     .endif
-    strb    \sum, [r5, #(\pixel * .Lchannels + \filter)]
+    ts_store \sum, r5, ((\pixel*.Lchannels+\filter)*.Lbytes)
 .endm
 
 /* From one filter's sums to its outputs. */
@@ -220,7 +156,7 @@
     .endif
 .endm
 
-.macro ts_matmul name, pixels, channels, head, body, passes, next, reuse, raw, fast, multiplier, shift, zero_point, low, high, away
+.macro ts_matmul name, pixels, channels, head, body, passes, next, reuse, raw, fast, multiplier, shift, zero_point, low, high, away, fixed, bytes
     .set .Lpixels, \pixels
     .set .Lchannels, \channels
     .set .Lnext, \next
@@ -241,7 +177,7 @@
     .set .Lscaled, \fast & (1 - \away)
     .endif
     .set .Lblock_bytes, 16 + 8 * (\head + \body * \passes) + .Lfinish_bytes
-    ts_output \zero_point, \low, \high, \away
+    ts_output \zero_point, \low, \high, \away, \fixed, \bytes
 
     ts_begin \name
     push    {r4-r11, lr}
@@ -292,7 +228,7 @@
     sub     lr, r12
     .endif
     .endif
-    .if \shift
+    .if \multiplier
     ts_constant r3, (2*\multiplier)
     .elseif .Lscaled
     movs    r2, #64                     /* half a unit of the product's high word, scaled */
@@ -301,7 +237,7 @@
     ts_finish 1, r7, r11
     ts_finish 2, r8, r12
     ts_finish 3, r9, lr
-    adds    r5, #4
+    adds    r5, #(4 * \bytes)
     str     r5, [sp, #TS_OUTPUT]
     cmp     r1, r6
     .if .Lfinish_bytes
@@ -311,7 +247,7 @@
 
 4:  ldr     r1, [sp, #TS_FILTERS]
     ldr     r3, [sp, #TS_ROUNDS]
-    ts_add  r2, r5, (\pixels*\channels-\channels/4*4)
+    ts_add  r2, r5, ((\pixels*\channels-\channels/4*4)*\bytes)
     ts_advance r0, (\pixels*\next)
     subs    r3, #1
     bne     1b
