@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import onnx_models, oracles, tuned_models
+from support import oracles, tuned_models
 from support.targets import assert_same, load, on_host, random_inputs
 from support.tflite_models import Builder
 from support.watched import run_watched
@@ -32,12 +32,22 @@ def test_plain_c_is_exact_under_sanitizers(seed, tmp_path):
     assert_same(on_host(graph, inputs, kernels, tmp_path, goal), expected)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_float_chains_give_the_same_bits_as_whole_layers(seed, tmp_path):
-    graph = load(onnx_models.random_model(seed, tmp_path / "m.onnx"))
-    inputs = random_inputs(graph, 2, seed)
-    fast, small = (compile_graph(graph, "dsp", goal) for goal in ("speed", "ram"))
-    assert_same(run_watched(small, inputs, "gcc"), run_watched(fast, inputs, "clang"))
+@pytest.mark.parametrize("seed", range(12))
+def test_float_and_fixed_point_are_exact_in_chains_and_in_place(seed, tmp_path):
+    graph, inputs = tuned_models.network(seed, (None, "fx8", "fx8w16d", "fx16")[seed % 4])
+    goal = ("ram", "speed", "ram")[seed % 3]
+    program, values = (
+        compile_graph(graph, "dsp", goal),
+        dict(zip(graph.inputs, inputs, strict=True)),
+    )
+    for node in graph.nodes:
+        operands = [values[n] if n in values else graph[n].values[None] for n in node.inputs]
+        values[node.output] = engine.compute(graph, node, operands, ordered=True)
+    expected = [values[name] for name in graph.outputs]
+    assert_same(run_watched(program, inputs, ("clang", "gcc")[seed // 4 % 2]), expected)
+    assert_same(engine.run(program.graph, inputs), expected, 1e-5)
+    if seed < 4:
+        assert_same(on_host(graph, inputs, "dsp", tmp_path, goal), expected)
 
 
 def test_pruning_never_changes_a_result(tmp_path):

@@ -1,8 +1,11 @@
-"""Int8 models that reach the tuned kernels' variants, and that can be pruned and fused."""
+"""Models that reach the tuned kernels' variants, and that can be pruned and fused."""
 
 import numpy as np
 
+from support.mixed_models import Net, calibrated, repaired
+from support.targets import random_inputs
 from support.tflite_models import Builder
+from tinsmith import ops
 
 
 def _window(b, shape, kernel, dilation=(1, 1), strides=(1, 1, 1, 1, 2, 2, 3)):
@@ -98,3 +101,36 @@ def random_model(seed, path):
         x = b.pick(conv, conv, depthwise, depthwise, pool, residual)(b, x)
     last = dense(b, dense(b, x))
     return b.save(path, *b.pick([x, last], [x, last], [last]))
+
+
+def _float_layer(net, x):
+    shape = net.draft[x].shape
+    kernel = net.pick([(3, 3), (3, 3), (1, 1), (2, 5)])
+    window = ops.Window(kernel, (net.pick([1, 1, 2]),) * 2).padded_same(shape[1:3])
+    if net.pick([True, False, False]):
+        window = ops.Window((net.pick([2, 3]),) * 2, (2, 2)).padded_same(shape[1:3])
+        counted = net.pick([window.padding, (0, 0, 0, 0)])
+        return net.add(net.pick([ops.MaxPool(window), ops.AveragePool(window, counted)]), x)
+    groups = net.pick([1, 1, 1, shape[3], shape[3], 2 - shape[3] % 2])
+    filters = groups if groups > 2 else groups * net.pick([2, 4, 7, 16])
+    depth = shape[3] // groups
+    weights = net.constant(filters, *kernel, depth, spread=(np.prod(kernel) * depth) ** -0.5)
+    op = ops.Conv(window, groups, activation=net.activation())
+    return net.add(op, x, weights, net.constant(filters, spread=0.3))
+
+
+def network(seed, scheme=None):
+    """A graph in float or in a scheme's formats, and stored inputs for it."""
+    net = Net(seed, (1, 12 + seed % 5, 9 + seed % 7, 1 + seed % 6))
+    x = "x"
+    for _ in range(4):
+        x = _float_layer(net, x)
+    size = net.draft[x].size
+    flat = net.add(ops.Reshape((1, size)), x)
+    weights = net.constant(7, size, spread=size**-0.5)
+    graph = net.finish(x, net.add(ops.Dense(), flat, weights, net.constant(7)))
+    inputs = random_inputs(graph, 4, seed)
+    if scheme:
+        graph = repaired(graph, calibrated(graph, inputs, scheme)).graph
+        inputs[0][-1] *= 100
+    return graph, [graph["x"].format.encode(inputs[0])]

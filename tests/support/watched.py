@@ -14,6 +14,7 @@ from tinsmith.files import bundled
 from tinsmith.progress import silent
 
 FLASH, RAM, STACK, SIZE = 0x0800_0000, 0x2000_0000, 0x3000_0000, 4 << 20
+_IT_STATE = 0x0600_FC00
 _SCRIPT = f"""_start = model_run;
 SECTIONS {{ .text {FLASH:#x} : {{ KEEP(*(.text.model_run)) *(.text*) *(.rodata*) }}
             .bss {RAM:#x} : {{ *(.bss*) }} /DISCARD/ : {{ *(.ARM.exidx*) }} }}"""
@@ -51,6 +52,9 @@ def run_watched(program, inputs, toolchain):
         allowed[:] = next(calls)
 
     def touched(_chip, access, address, size, *_):
+        # Unicorn stores an IT block's state for a hook, and would apply it to the next block too.
+        if (status := chip.reg_read(arm.UC_ARM_REG_XPSR)) & _IT_STATE:
+            chip.reg_write(arm.UC_ARM_REG_XPSR, status & ~_IT_STATE)
         spans = allowed[2 if access == unicorn.UC_MEM_WRITE else 1]
         if not any(low <= address and address + size <= high for low, high in spans):
             strays.append((allowed[0], address - RAM))

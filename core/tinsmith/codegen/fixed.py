@@ -3,8 +3,9 @@
 import math
 
 from tinsmith.codegen.layers import common
-from tinsmith.codegen.portable import window_fields
+from tinsmith.codegen.portable import pool_fields
 from tinsmith.codegen.steps import Call, Fields, Kernel, Site, Step, Table
+from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
 from tinsmith.numerics import FLOAT32, Affine, Fixed, NumberFormat, Shape
 from tinsmith.numerics.fixed import EXP, Lookup, accumulator_bits, useful_shift
@@ -115,33 +116,33 @@ def _weighted(site: Site, op: Weighted, formats: FixedFormats) -> Step:
         "bias_shift": min(formats.bias_shift, accumulator_bits(*formats.inputs[:2]) - 1),
         "output": _output(op.activation, formats, formats.output_shift),
     }
-    if isinstance(op, Conv):
-        window = window_fields(site, op.window)
-        fields: Fields = {"window": window, "groups": op.groups, "filters": filters}
-        height, width = op.window.kernel
-        runs = height * (1 if op.groups == 1 and op.window.dilation[1] == 1 else width)
-        call = site.call(_kernel("conv", formats), fields)
-    else:
-        (outputs, inputs), runs = site.shape(1), 0
+    wide = site.constant(1).itemsize > 1
+    per_term, per_output = (10, 110) if wide else (9, 55)
+    if not isinstance(op, Conv):
+        outputs, inputs = site.shape(1)
         matrix = {"rows": site.size // outputs, "inputs": inputs, "outputs": outputs}
         call = site.call(_kernel("dense", formats), {"matrix": matrix, "filters": filters})
-    return site.step(call, cycles=8 * site.macs + (70 + 25 * runs) * site.size)
+        return site.step(call, cycles=per_term * site.macs + per_output * site.size)
+    sweep = Sweep.of(site, op.window)
+    fields: Fields = {"window": sweep.fields, "groups": op.groups, "filters": filters}
+    rows, columns = sweep.cells_inside
+    terms = rows * columns * site.shape(1)[-1]
+    each = per_term * terms + per_output + 20 + 16 * rows + 12 * sweep.runs(op.groups)
+    return site.step(
+        site.call(_kernel("conv", formats), fields),
+        cycles=each * site.size + 130 * sweep.pixels,
+        demand=Demand(lead=sweep.lead()),
+    )
 
 
 def _pool(site: Site, op: Pool, formats: FixedFormats) -> Step:
-    average, (_, height, width, channels) = isinstance(op, AveragePool), site.shape()
-    top, left, bottom, right = op.counted_padding if isinstance(op, AveragePool) else (0, 0, 0, 0)
+    average, sweep = isinstance(op, AveragePool), Sweep.of(site, op.window)
     low, high = fixed.limits(op.activation, formats.output)
-    fields: Fields = {
-        "window": window_fields(site, op.window),
-        "counted": {"top": -top, "left": -left, "bottom": height + bottom, "right": width + right},
-        "low": low,
-        "high": high,
-    }
-    rows, columns = op.window.kernel
-    cycles = site.size * (rows * (10 * columns + 8) + 25 + 25 * average + 130 / channels)
+    rows, columns = sweep.cells_inside
+    cycles = site.size * (rows * (10 * columns + 8) + 25 + 25 * average) + 130 * sweep.pixels
     kernel = _kernel("average_pool" if average else "max_pool", formats)
-    return site.step(site.call(kernel, fields), cycles=cycles)
+    call = site.call(kernel, pool_fields(site, op) | {"low": low, "high": high})
+    return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 
 def _relu(site: Site, op: Clamp | LeakyRelu, formats: FixedFormats) -> Step:

@@ -103,8 +103,7 @@ def _filters(site: Site, op: Weighted, weights: Array) -> Fields:
 def _conv(site: Site, op: Conv) -> Step:
     sweep, weights = Sweep.of(site, op.window), site.constant(1)
     (rows, columns), per_group = sweep.cells_inside, sweep.channels // op.groups
-    runs = rows * (1 if op.groups == 1 and op.window.dilation[1] == 1 else columns)
-    terms = rows * columns * weights.shape[-1]
+    runs, terms = sweep.runs(op.groups), rows * columns * weights.shape[-1]
     if _is_int8(site):
         name, per_pixel = "conv", sweep.channels * (9 * terms + 60 + 12 * runs + 16 * rows)
     elif op.groups == sweep.channels == sweep.depth >= 4:

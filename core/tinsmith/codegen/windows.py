@@ -93,6 +93,11 @@ class Sweep:
         """The kernel's rows and columns that meet the input, on average."""
         return float(self._inside(0).mean()), float(self._inside(1).mean())
 
+    def runs(self, groups: int) -> float:
+        """The stretches of adjacent inputs that a portable kernel sums for each output."""
+        rows, columns = self.cells_inside
+        return rows * (1 if groups == self.window.dilation[1] == 1 else columns)
+
     @property
     def placing_cycles(self) -> int:
         """What `ts_next_patch` spends where it cannot just step sideways."""
