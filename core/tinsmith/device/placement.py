@@ -1,0 +1,31 @@
+"""A project's wishes for the board's memories. They outlive a change of the board or the model."""
+
+from tinsmith.device.boards import Board
+from tinsmith.device.regions import Region, Word
+from tinsmith.documents import Section
+from tinsmith.errors import ProjectError
+
+
+class Placement(Section, frozen=True):
+    pins: dict[str, str] = {}
+    """The user's choice of a region, by the name of a tensor."""
+    placed: dict[str, str] = {}
+    """Auto-place's choices. They are made anew once they no longer suit."""
+    reserve: dict[str, Word] = {}
+    """The bytes to keep free, by the name of a region."""
+    more_regions: tuple[Region, ...] = ()
+
+    def applied_to(self, board: Board) -> tuple[Board, list[str]]:
+        """The board with every change that suits it, and why each other one does not."""
+        notes = []
+        for region in self.more_regions:
+            try:
+                board = board.customized([region])
+            except ProjectError as error:
+                notes.append(f"The added region '{region.name}' is left out. {error}")
+        for name, size in self.reserve.items():
+            try:
+                board = board.customized(reserve={name: min(size, board.region(name).size)})
+            except ProjectError as error:
+                notes.append(f"Nothing is reserved in '{name}'. {error}")
+        return board, notes
