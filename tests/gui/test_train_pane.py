@@ -182,6 +182,30 @@ def test_earlier_runs_are_overlaid_and_a_cell_opens_its_samples(window, blobs, t
     assert list(Pipeline.open(tmp_path / "fruit.toml").model.runs) == [first, second]
 
 
+def test_a_quantized_model_is_fine_tuned_and_its_float_weights_stay(window, blobs, tmp_path):
+    pane = start(window, "Multilayer", blobs)
+    configure(window, pane, {"Epochs": "2"})
+    train(window, pane)
+    assert not pane.bar.tune_button.isVisible()
+    window.click(pane.bar.next_button)
+    window.click(window.quantize_pane.quantize_button)
+    window.settle()
+    window.go_to("Train")
+    before = window.document.pipeline.project
+    choose(pane.bar.tune_button, "200")
+    window.settle()
+    after = window.document.pipeline.project
+    assert after.quantization.tuned and after.model == before.model
+    assert "the quantized model went from" in pane.bar.detail.text()
+    window.wait(lambda: len(plotted(window, pane.curves.content.loss.validation)) == 4)
+
+    (tmp_path / "few.csv").write_text("a,b,c,kind\n1,2,3,plum\n3,2,1,fig\n")
+    window.files.use_data(tmp_path / "few.csv")
+    window.settle()
+    assert window.document.pipeline.project.model == before.model
+    assert window.document.pipeline.feed.classes.tolist() == [2, 0]
+
+
 def test_a_diverging_run_says_so_and_a_cancelled_one_changes_nothing(window, blobs):
     pane = start(window, "Multilayer", blobs)
     configure(window, pane, {"Optimizer": "SGD", "Learning rate": "1e6"})

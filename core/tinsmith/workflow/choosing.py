@@ -1,6 +1,7 @@
 """Choosing samples a step at a time, as the window does: a design follows each change."""
 
 import math
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,18 @@ def with_samples(
 
         return with_net_settings(result)
     with suppress(DataError):  # samples without labels still serve to calibrate
-        result = fitted_to_data(result)
+        result = _fitted(result)
     if _is_new_design(result) and holds_tables(path) and not result.model.blockers:
         with suppress(DataError):  # the preview says what is wrong with the split
             return standardized(result)
     return result
+
+
+def _fitted(pipeline: Pipeline, keep: Collection[str] = ()) -> Pipeline:
+    """A trained design that can take the samples stays whole: they may be a few to calibrate on."""
+    if pipeline.model.trained and pipeline.usable_feed():
+        return pipeline
+    return fitted_to_data(pipeline, keep)
 
 
 def _is_new_design(pipeline: Pipeline) -> bool:
@@ -109,5 +117,5 @@ def with_sample_settings(
         return with_samples(result, Path(data.path), progress, **kept | changes)
     if data and changes.keys() & _SHAPE_SETTINGS:
         result.dataset = samples.read(result.project, progress)
-        return fitted_to_data(result, keep=("scale",))
+        return _fitted(result, keep=("scale",))
     return result

@@ -147,7 +147,7 @@ class Curves(QWidget):
 
     def refresh(self) -> None:
         runs = list(self._document.pipeline.model.runs)
-        earlier = runs if self._trainer.control else runs[:-1]
+        earlier = [] if self._trainer.is_tuning else runs if self._trainer.control else runs[:-1]
         if earlier != self._earlier:
             self._earlier = earlier
             self._list_earlier()
@@ -165,7 +165,13 @@ class Curves(QWidget):
         runs, trainer = self._document.pipeline.model.runs, self._trainer
         reports: Sequence[Report] = ()
         validations: Sequence[Validation] = ()
-        if source := trainer if trainer.control else runs[-1] if runs else None:
+        if (
+            source := trainer
+            if trainer.control or trainer.is_tuning
+            else runs[-1]
+            if runs
+            else None
+        ):
             reports, validations = source.reports[:], source.validations[:]
         steps = trainer.job.total if trainer.job else 0
         epochs = steps * reports[-1].epoch / reports[-1].step if reports else 0

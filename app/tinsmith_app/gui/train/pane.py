@@ -115,5 +115,7 @@ class TrainPane(QWidget):
 
     def _show_plots(self) -> None:
         self._plots.setCurrentIndex(
-            bool(self.trainer.control or self._document.pipeline.model.runs)
+            bool(
+                self.trainer.control or self.trainer.is_tuning or self._document.pipeline.model.runs
+            )
         )

@@ -25,6 +25,7 @@ from tinsmith_app.gui.widgets import (
 )
 
 _LISTED_SNAPSHOTS = 12
+_TUNING_STEPS = (200, 1000, 5000)
 
 
 def duration(seconds: float) -> str:
@@ -59,10 +60,23 @@ class RunBar(QWidget):
         self.stop_button.setToolTip("End now, and keep what has been learnt.")
         self.resume_button = menu_button("Resume", {})
         self.resume_button.setToolTip("Go on from a snapshot, exactly as that run would have.")
+        lengths = {
+            f"{steps:,} steps": partial(edits.then, partial(trainer.fine_tune, steps))
+            for steps in _TUNING_STEPS
+        }
+        self.tune_button = menu_button("Fine-tune", lengths)
+        self.tune_button.setToolTip(
+            "Train the quantized model with the chip's rounding. The float model stays as it is."
+        )
         self.next_button = button("Go on to Quantize", go_on)
         self.headline, self.detail = ElidedLabel("strong"), label(role="muted", wrap=True)
         buttons = row(
-            self.train_button, self.resume_button, self.pause_button, self.stop_button, spacing=6
+            self.train_button,
+            self.resume_button,
+            self.tune_button,
+            self.pause_button,
+            self.stop_button,
+            spacing=6,
         )
         words = column(self.headline, self.detail, spacing=1)
         layout = row(column(buttons, STRETCH), words, column(self.next_button, STRETCH), spacing=16)
@@ -88,12 +102,15 @@ class RunBar(QWidget):
         for each in (self.train_button, self.resume_button):
             each.setVisible(control is None)
             each.setEnabled(not self._obstacle())
+        quantized = pipeline.project.quantization is not None
+        self.tune_button.setVisible(quantized and control is None)
+        self.tune_button.setEnabled(bool(pipeline.project.data))
         if had_focus:
             (self.pause_button if control else self.train_button).setFocus()
         self.pause_button.setText("Go on" if control and control.paused else "Pause")
         more = not (pipeline.model.untrained or pipeline.project.training.from_scratch)
         self.train_button.setText("Train more" if trained and more else "Train")
-        self.next_button.setVisible(trained and control is None)
+        self.next_button.setVisible(trained and control is None and not quantized)
         set_role(self.train_button, "" if trained else "primary")
         set_role(self.next_button, "primary")
         self._show_words()
@@ -129,12 +146,12 @@ class RunBar(QWidget):
         return " · ".join(facts), f"Step {last.step:,} · {pace} · {left}", "strong"
 
     def _standing(self) -> tuple[str, str, str]:
-        pipeline, outcome = self._document.pipeline, self._trainer.outcome
+        pipeline, outcome = self._document.pipeline, self._trainer.standing
         if obstacle := self._obstacle():
             return "Not ready to train", obstacle, "strong"
         runs, notes = pipeline.model.runs, []
         run = runs[-1] if runs and not pipeline.model.untrained else None
-        if outcome and outcome.pipeline.project.model == pipeline.project.model:
+        if outcome:
             run, notes = outcome.run, outcome.notes
         if run is None:
             fresh = pipeline.model.untrained or pipeline.project.training.from_scratch
@@ -143,6 +160,8 @@ class RunBar(QWidget):
         detail = " ".join((run.message, *notes))
         if run.ending in ("diverged", "failed"):
             return f"The run {run.ending}", detail, "bad"
+        if self._trainer.is_tuning:
+            return f"Fine-tuned in {duration(run.seconds)}", " ".join(notes) or detail, "good"
         kept = [point for point in run.validations if point.step == run.kept_step]
         result = "".join(f": {score(point)} in validation" for point in kept[-1:])
         return f"Trained in {duration(run.seconds)}{result}", detail, "good"

@@ -1,21 +1,25 @@
 """One run at a time: starting it, steering it, and making its weights an undoable edit."""
 
 from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from tinsmith.progress import Progress
 from tinsmith.train.events import Control, Report, Validation
 from tinsmith.train.loop import Watcher
-from tinsmith.workflow import training
+from tinsmith.workflow import quantize, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.jobs import Job
 
 Work: TypeAlias = Callable[[Pipeline, Watcher, Control, Progress], training.Trained]
 _KEY = "train"
+_TUNING = "Fine-tune"
 _REDRAW_MILLISECONDS = 250
 _TRAINED_WITH = ("model", "quantization", "labels", "data", "preprocessing")
 
@@ -34,6 +38,7 @@ class Trainer(QObject):
         self.reports: list[Report] = []
         self.validations: list[Validation] = []
         self.outcome: training.Trained | None = None
+        self._description = ""
         self.saved_in: Path | None = None
         self._heard = (0, 0)
         self._timer = QTimer(self, interval=_REDRAW_MILLISECONDS)
@@ -49,13 +54,27 @@ class Trainer(QObject):
     def snapshots(self) -> Path:
         return training.snapshot_folder(self._document.pipeline, self._document.path)
 
+    @property
+    def standing(self) -> training.Trained | None:
+        """The last outcome, for as long as the project has its weights."""
+        weights = attrgetter("project.model", "project.quantization")
+        holds = self.outcome and weights(self.outcome.pipeline) == weights(self._document.pipeline)
+        return self.outcome if holds else None
+
+    @property
+    def is_tuning(self) -> bool:
+        """Whether the run in view is a fine-tuning, which the model's history leaves out."""
+        return self._description == _TUNING and bool(self.control or self.standing)
+
     def train(self, resume: Path | None = None) -> None:
         folder = self.saved_in = self.snapshots
-        self.start(
-            "Train", lambda *arguments: training.train(*arguments, snapshots=folder, resume=resume)
-        )
+        self._start("Train", partial(training.train, snapshots=folder, resume=resume))
 
-    def start(self, description: str, work: Work) -> None:
+    def fine_tune(self, steps: int) -> None:
+        settings = replace(quantize.TUNING, steps=steps)
+        self._start(_TUNING, partial(quantize.fine_tune, settings=settings))
+
+    def _start(self, description: str, work: Work) -> None:
         if self.control:
             return
         base, control = self._document.pipeline, Control()
@@ -76,7 +95,7 @@ class Trainer(QObject):
             _KEY, "Preparing to train", run, lambda outcome: self._keep(description, base, outcome)
         )
         self.control, self.reports, self.validations = control, reports, validations
-        self.outcome, self._heard = None, (0, 0)
+        self.outcome, self._heard, self._description = None, (0, 0), description
         self._timer.start()
         self.changed.emit()
 
