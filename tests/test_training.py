@@ -126,6 +126,7 @@ def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):
     for wrong, says in [
         (designing.with_settings(pipeline, seed=3), "seed 0, not 3"),
         (pipeline.with_data(validation_share=0.5), "900 training samples, not 500"),
+        (pipeline.with_data(mean=[128]), "other samples"),
         (other, "another model"),
     ]:
         with pytest.raises(TinsmithError, match=says):

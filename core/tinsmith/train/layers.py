@@ -224,7 +224,8 @@ class Add(_Layer, frozen=True, tag="add"):
     source: str = "input"
 
     def add_to(self, draft: Draft, source: str) -> str:
-        require(self.source in draft.tensors, f"no layer before it is named '{self.source}'")
+        is_layer = self.source in draft.tensors and "/" not in self.source
+        require(is_layer, f"no layer before it is named '{self.source}'")
         own = [f"{self.source}/{function}" for function in get_args(Function)]
         other = next((name for name in own if name in draft.tensors), self.source)
         here, there = draft[source].shape[1:], draft[other].shape[1:]

@@ -2,6 +2,7 @@
 
 import math
 import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
@@ -49,7 +50,8 @@ class Loop:
         self._settings = settings = task.settings
         self._order = Order(len(training), settings.batch_size, settings.seed)
         total = settings.steps or settings.epochs * self._order.steps_per_epoch
-        self._now = Standing(settings, len(training), total)
+        inputs, _ = training.batch(self._order.indexes(0))
+        self._now = Standing(settings, len(training), total, zlib.crc32(inputs[0].tobytes()))
         self._report_every = settings.report_every or min(max(1, total // _POINTS), _LONGEST_GAP)
         self._validate_every = settings.validate_every or self._order.steps_per_epoch
         self._best: Arrays = {}

@@ -26,6 +26,8 @@ class Standing(Struct):
     settings: Training
     samples: int
     total_steps: int
+    first_batch: int = 0
+    """A checksum, which tells other data or preprocessing."""
     step: int = 0
     seconds: float = 0.0
     reports: list[Report] = []
@@ -49,6 +51,11 @@ class Standing(Struct):
                     f"{path} was taken with {field} {was}, not {differs}. "
                     "Resume with the same settings, or start a new run."
                 )
+        if earlier.first_batch != self.first_batch:
+            raise ProjectError(
+                f"{path} was taken on other samples. "
+                "Resume with the same data, split and preprocessing."
+            )
 
 
 @dataclass(frozen=True, eq=False)
