@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from support import needs
 from support.targets import command
 from tinsmith import TinsmithError
 from tinsmith.data import Dataset, Feed, Preprocessing, hold_out, read_dataset
@@ -256,3 +257,20 @@ def test_every_setting_is_kept_in_the_project(tmp_path):
     assert np.array_equal(reopened.split.validation.batch(np.array([0]))[0].squeeze(), expected)
     with pytest.raises(TinsmithError, match="validation_share"):
         pipeline.with_data(validation_share=2)
+
+
+def test_a_caffe_mean_image_reaches_the_model():
+    net, weights, mean, data = map(
+        needs.data,
+        (
+            "caffe/cifar10_quick.prototxt",
+            "caffe/cifar10_quick_iter_5000.caffemodel",
+            "caffe/mean.binaryproto",
+            "cifar10/test_3000.npz",
+        ),
+    )
+    options = ["eval", net, "--weights", weights, "--data", data, "--limit", 100, "--json"]
+    plain, centred = (
+        json.loads(command(*options, *more).stdout) for more in ([], ["--mean", mean])
+    )
+    assert plain["correct"] < 66 < centred["correct"]
