@@ -106,14 +106,15 @@ void ts_depthwise_dsp(const ts_depthwise_dsp_layer *layer, const int8_t *input, 
 
 /* ---- Pooling, of at least four channels, and addition ---- */
 
-/* The output is (a x a_factor + b x b_factor + offset) >> shift, saturated. */
+/* The output is (a x a_factor + b x b_factor + offset) >> shift, saturated, or if `limited` clamped. */
 typedef struct {
-    int32_t count, a_factor, b_factor, offset, shift;
+    int32_t count, a_factor, b_factor, offset, shift, low, high;
 } ts_add_dsp_layer;
 
 void ts_max_pool_dsp(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
 /* The window has at most 256 cells. */
 void ts_average_pool_dsp(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
 void ts_add_dsp(const ts_add_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
+void ts_add_limited_dsp(const ts_add_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
 
 #endif

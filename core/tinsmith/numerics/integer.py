@@ -53,9 +53,21 @@ class Rescale:
 
     def __call__(self, values: Array) -> Array:
         wide = values.astype(np.int64, copy=False)
+        if (self.shift < 0).all():
+            return self._shrunk(wide)
         if (self.shift > 0).any():
             wide = shift_left_saturated(wide, np.maximum(self.shift, 0))
         return shift_right_rounded(multiply_q31(wide, self.multiplier), np.maximum(-self.shift, 0))
+
+    def _shrunk(self, wide: Array) -> Array:
+        """The usual case, in place in one array: most of an evaluation's time is spent here."""
+        result = np.asarray(wide * self.multiplier)
+        result += 1 << 30
+        result >>= 31
+        result -= result < 0
+        result += np.int64(1) << (-1 - self.shift)
+        result >>= -self.shift
+        return result
 
 
 @dataclass(frozen=True)

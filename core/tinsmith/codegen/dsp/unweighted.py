@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +18,7 @@ from tinsmith.ops import Add, Formats, MaxPool, Pool
 from tinsmith.ops.fixed import limits
 
 _ADD = Kernel("ts_add_dsp", "ts_add_dsp_layer", ("ts_add_dsp.c",), 220, HEADER)
+_LIMITED_ADD = replace(_ADD, function="ts_add_limited_dsp", code_bytes=340)
 _MAX = Kernel("ts_max_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 800, HEADER)
 _AVERAGE = Kernel("ts_average_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 850, HEADER)
 _MOST_CELLS = 256  # whose sum fits a half-word
@@ -54,8 +55,9 @@ def add(site: Site, op: Add) -> Step | None:
         form := _linear_form(op, formats)
     ):
         return None
-    call = Call(_ADD, {"count": site.size, **form}, (*site.node.inputs, site.node.output))
-    return site.step(call, cycles=9.5 * site.size + 50, demand=Demand(in_place=True))
+    kernel, each = (_ADD, 9.7) if (form["low"], form["high"]) == (-128, 127) else (_LIMITED_ADD, 16)
+    call = Call(kernel, {"count": site.size, **form}, (*site.node.inputs, site.node.output))
+    return site.step(call, cycles=each * site.size + 50, demand=Demand(in_place=True))
 
 
 @lru_cache(maxsize=256)
@@ -64,6 +66,7 @@ def _linear_form(op: Add, formats: Formats) -> dict[str, int] | None:
     values = np.arange(-128, 128)
     a, b = values[None, :, None], values[None, None, :]
     wanted = op.forward_int8([a.astype(np.int8), b.astype(np.int8)], formats).astype(np.int64)
+    stage = op.activation.stage(formats.output)
     factors = [source.scale / formats.output.scale for source in formats.inputs]
     shift = 30 - math.ceil(math.log2(128 * sum(factors) + 256))
     for bits in (shift + 1, shift) if shift > 0 else ():
@@ -71,9 +74,10 @@ def _linear_form(op: Add, formats: Formats) -> dict[str, int] | None:
             first, second = (round(f * 2**bits) + by for f, by in zip(factors, nudges, strict=True))
             sums = a * first + b * second
             room = (wanted << bits) - sums
-            # A saturated result bounds the offset on one side only.
-            least = int(room.max(where=wanted > -128, initial=-(1 << 40)))
-            most = int(room.min(where=wanted < 127, initial=1 << 40)) + (1 << bits) - 1
+            # A clamped result bounds the offset on one side only.
+            least = int(room.max(where=wanted > stage.low, initial=-(1 << 40)))
+            most = int(room.min(where=wanted < stage.high, initial=1 << 40)) + (1 << bits) - 1
             if least <= most and abs(least) + int(np.abs(sums).max()) < 1 << 31:
-                return {"a_factor": first, "b_factor": second, "offset": least, "shift": bits}
+                form = {"a_factor": first, "b_factor": second, "offset": least, "shift": bits}
+                return form | {"low": stage.low, "high": stage.high}
     return None
