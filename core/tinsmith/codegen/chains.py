@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -51,18 +52,20 @@ class _Builder:
                 counted: Any = tuple(map(min, op.counted_padding, sides))
                 op = replace(op, counted_padding=counted)
         step = self._lower(replace(self._graph, tensors=tensors), replace(node, op=op))
+        shared = partial(self._shared, node.name)
         calls = (
-            Call(call.kernel, self._shared(call.fields), tuple(map(self._shared, call.operands)))
+            Call(call.kernel, shared(call.fields), tuple(map(shared, call.operands)))
             for call in step.calls
         )
         return self._steps.setdefault(key, replace(step, calls=tuple(calls)))
 
-    def _shared(self, value: Any) -> Any:
+    def _shared(self, layer: str, value: Any) -> Any:
         """With one copy of each table, however many bands hold it."""
         if isinstance(value, Table):
-            return self._tables.setdefault((value.role, value.values.tobytes()), value)
+            key = (value.role, value.values.tobytes())
+            return self._tables.setdefault(key, replace(value, layer=layer))
         if isinstance(value, Mapping):
-            return {name: self._shared(each) for name, each in value.items()}
+            return {name: self._shared(layer, each) for name, each in value.items()}
         return value
 
     def _in_buffer(self, name: str, row: int) -> Scratch:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tinsmith.codegen import ctext
-from tinsmith.codegen.listing import list_layers, name_loops
+from tinsmith.codegen.listing import list_layers, name_loops, pointer
 from tinsmith.codegen.program import Program
 from tinsmith.errors import TinsmithError
 from tinsmith.files import bundled, write_atomically
@@ -48,6 +48,7 @@ def generate_sources(program: Program, name: str, labels: Sequence[str] = ()) ->
             "output": [graph[each] for each in graph.outputs],
         },
         "labels": labels,
+        "pointer": pointer,
         "loops": name_loops(program, name),
         "kernel_headers": sorted({kernel.header for kernel in program.kernels} or {"ts_kernels.h"}),
     }

@@ -42,6 +42,12 @@ def name_loops(program: Program, prefix: str) -> dict[Loop, str]:
     }
 
 
+def pointer(program: Program, c_type: str, buffer: int, offset: int = 0, moving: str = "") -> str:
+    """To a place in the buffer that the plan has at the offset `buffer`."""
+    arena = next(each for each in reversed(program.arenas) if each.start <= buffer)
+    return f"AT{arena.suffix.upper()}({c_type}, {buffer - arena.start + offset}{moving})"
+
+
 def list_layers(program: Program, prefix: str) -> list[ListedLayer]:
     symbols, loops = Names(), name_loops(program, prefix)
     return [
@@ -67,11 +73,11 @@ def _list_layer(
         if isinstance(operand, Table):
             return known[operand]
         if isinstance(operand, Scratch):
-            return f"AT({operand.c_type}, {plan.scratch_offsets[index] + operand.offset})"
+            return pointer(program, operand.c_type, plan.scratch_offsets[index], operand.offset)
         part = Part(operand, 0) if isinstance(operand, str) else operand
-        place = f"{plan.offsets[part.tensor] + part.offset}"
+        c_type = ctext.C_TYPES[graph[part.tensor].format.dtype.name]
         moving = f" + {part.step} * band" if part.step else ""
-        return f"AT({ctext.C_TYPES[graph[part.tensor].format.dtype.name]}, {place}{moving})"
+        return pointer(program, c_type, plan.offsets[part.tensor], part.offset, moving)
 
     for call in step.calls:
         structure = (call.kernel.layer_type, _initializer(call.fields, known, "", one_line=False))

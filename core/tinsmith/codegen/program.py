@@ -1,13 +1,13 @@
 """A graph with every kernel chosen and every address settled."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from tinsmith.codegen import dsp, fixed, layers, portable
 from tinsmith.codegen.fusion import fuse
 from tinsmith.codegen.pruning import prune_channels
-from tinsmith.codegen.steps import Goal, Kernel, Site, Step
+from tinsmith.codegen.steps import Goal, Kernel, Site, Step, Table
 from tinsmith.graph import Graph, Node
 from tinsmith.memory import Plan, leanest_order, plan_memory, verify_plan
 
@@ -19,11 +19,24 @@ STACK_BYTES = 320
 _BYTES_PER_CALL = 110  # its layer structure, and the instructions that make the call
 
 
+@dataclass(frozen=True)
+class Arena:
+    """The `size` bytes of a plan from offset `start` on, as one variable in C."""
+
+    start: int
+    size: int
+    suffix: str = ""
+    section: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     graph: Graph
     steps: tuple[Step, ...]
     plan: Plan
+    arenas: tuple[Arena, ...]
+    sections: Mapping[Table, str] = field(default_factory=dict)
+    """Of the tables that do not lie where the compiler puts constants."""
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -84,4 +97,4 @@ def _planned(graph: Graph, steps: Sequence[Step]) -> Program:
     plan = plan_memory(graph, demands)
     if faults := verify_plan(graph, demands, plan):
         raise AssertionError(f"the memory plan is unsound: {faults}")
-    return Program(graph, tuple(steps), plan)
+    return Program(graph, tuple(steps), plan, (Arena(0, plan.size),))

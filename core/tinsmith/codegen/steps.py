@@ -40,6 +40,8 @@ class Table:
 
     role: str
     values: Array
+    layer: str = ""
+    """Within a chain, the layer that it belongs to."""
 
 
 @dataclass(frozen=True)

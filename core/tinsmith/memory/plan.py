@@ -34,6 +34,7 @@ class Buffer:
     start: int
     end: int
     """The first step that no longer needs it."""
+    overlap: Overlap | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def plan_memory(graph: Graph, demands: Sequence[Demand]) -> Plan:
     lifetimes = _lifetimes(graph, demands)
     blocks = _blocks(lifetimes)
     buffers = tuple(
-        Buffer(tuple(lifetime.tensors), offset, block.size, block.start, block.end)
+        Buffer(tuple(lifetime.tensors), offset, block.size, block.start, block.end, block.overlap)
         for lifetime, block, offset in zip(lifetimes, blocks, allocate(blocks), strict=True)
     )
     return Plan(
