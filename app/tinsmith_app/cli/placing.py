@@ -1,0 +1,116 @@
+"""place."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tinsmith import TinsmithError
+from tinsmith.project import check_project_name, save_project
+from tinsmith.text import milliseconds
+from tinsmith.workflow import deploy, memory_map, placing, report, shortage
+from tinsmith.workflow.memory_map import RegionRow, TensorRow
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.opening import check_output, open_pipeline
+from tinsmith_app.cli.terminal import ProgressLine, note, print_json, print_table, say
+
+
+def place(
+    output: Path,
+    pins: Sequence[str],
+    freed: Sequence[str],
+    reserves: Sequence[str],
+    added: Sequence[str],
+    reset: bool,
+    auto: bool,
+    measure: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    check_project_name(output)
+    pinned = _pairs(pins, "--pin conv1.weights=CCM")
+    sizes = _pairs(reserves, "--reserve SRAM=16K")
+    pipeline = open_pipeline(**options)
+    check_output(output, pipeline, Path(pipeline.project.target.board))
+    pipeline = _with_regions(placing.reset(pipeline) if reset else pipeline, added)
+    pipeline = placing.reserve(pipeline, {k: placing.parse_size(v) for k, v in sizes.items()})
+    pipeline = placing.pin(placing.unpin(pipeline, freed), pinned)
+    measured = None
+    with ProgressLine() as progress:
+        if auto:
+            pipeline = placing.auto_place(pipeline, progress)
+        elif reasons := shortage.explain(pipeline, progress):
+            raise TinsmithError(" ".join(reasons))
+        if measure:
+            firmware = deploy.build(pipeline, progress)
+            measured = memory_map.measure(pipeline.arrangement, firmware.layout)
+    save_project(pipeline.project, output)
+    arrangement, budget = pipeline.arrangement, report.budget(pipeline)
+    regions = memory_map.region_rows(arrangement, measured)
+    tensors = memory_map.tensor_rows(arrangement, measured)
+    for text in arrangement.notes:
+        note(text)
+    if as_json:
+        found = {"regions": regions, "tensors": tensors, "notes": arrangement.notes}
+        print_json({"project": str(output), **found, "budget": budget})
+        return
+    _print_tensors(tensors, measure)
+    say()
+    _print_regions(regions, measure)
+    say()
+    waits = 1 - budget.cycles / arrangement.cycles if arrangement.cycles else 0
+    say(
+        f"On the {budget.board}: about {milliseconds(budget.milliseconds)} a run, "
+        f"{waits:.0%} of it waiting for memory. Wrote {output}."
+    )
+
+
+def _pairs(texts: Sequence[str], example: str) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        if not name or not value:
+            raise TinsmithError(f"'{text}' needs a name, = and a value, as in {example}.")
+        pairs[name] = value
+    return pairs
+
+
+def _with_regions(pipeline: Pipeline, added: Sequence[str]) -> Pipeline:
+    example = "--add-region SDRAM=8M@0xD0000000"
+    for name, text in _pairs(added, example).items():
+        size, _, address = text.partition("@")
+        if not address:
+            raise TinsmithError(f"The region '{name}' needs an address, as in {example}.")
+        pipeline = placing.add_region(pipeline, placing.typed_region(name, size, address))
+    return pipeline
+
+
+def _print_tensors(rows: Sequence[TensorRow], measured: bool) -> None:
+    header = ["Tensor", "Kind", "Region", "Bytes", "Wait cycles", *["Address"] * measured]
+    lines = [
+        [
+            row.name,
+            row.kind,
+            row.region + " (pinned)" * row.pinned,
+            row.bytes,
+            row.wait_cycles,
+            *["" if row.address is None else f"0x{row.address:08X}"] * measured,
+        ]
+        for row in rows
+    ]
+    print_table(header, lines, 3)
+
+
+def _print_regions(rows: Sequence[RegionRow], measured: bool) -> None:
+    parts = list(dict.fromkeys(name for row in rows for name in row.parts))
+    header = ["Region", *map(str.capitalize, parts), "Used", *["Linked"] * measured, "Size"]
+    lines = [
+        [
+            row.name,
+            *(row.parts.get(name, "") for name in parts),
+            row.used,
+            *[row.linked] * measured,
+            row.size,
+        ]
+        for row in rows
+    ]
+    print_table(header, lines, 1)
