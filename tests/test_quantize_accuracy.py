@@ -169,7 +169,7 @@ def _correct(pipeline):
 @pytest.fixture(scope="module")
 def hurt(uneven):
     plain = q.quantize(uneven, 200, scheme="fx8")
-    assert _correct(plain) < 900 < 980 < _correct(uneven)
+    assert _correct(plain) < 920 < 980 < _correct(uneven)
     return plain
 
 

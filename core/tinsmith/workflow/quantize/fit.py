@@ -73,7 +73,11 @@ def fit_budget(
     if not 0 <= allowed_points <= 100:
         raise TinsmithError(f"Cannot give up {allowed_points:g} points. Choose from 0 to 100.")
     searched, held_out = _halves(pipeline, samples)
-    if (old := pipeline.project.quantization) and old.tuned and not calibration:
+    if (
+        (old := pipeline.project.quantization)
+        and old.tuned
+        and calibration in (None, old.calibration)
+    ):
         settings = replace(old, scheme=scheme or old.scheme, layers=old.only_locked())
         start = pipeline.edited(quantization=settings)
     else:
