@@ -3,10 +3,12 @@
 import csv
 import json
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import tinsmith
 from support import needs
 from support.mixed_models import Net, calibrated, random_graph, random_plan
 from support.targets import STRICT, command, random_inputs
@@ -222,3 +224,10 @@ def test_a_sample_as_c_holds_what_the_chip_takes(digits, tmp_path):
     printed = list(map(int, subprocess.check_output(tmp_path / "main").split()))
     pixels = wide.feed.sample(7).ravel()
     assert np.abs(printed - np.minimum(pixels / 255 * 32768, 32767)).max() < 0.51
+
+
+def test_a_saved_project_of_mixed_precision_still_gives_its_results():
+    saved = Path(__file__).with_name("saved")
+    images = np.load(example_path().with_name("test.npz"))["x"][:100] / 255
+    scores = tinsmith.load(saved / "format-1-mixed.toml").run(images)
+    assert np.array_equal(scores * 32768, np.load(saved / "format-1-mixed-scores.npy"))

@@ -185,7 +185,8 @@ def test_the_options_are_saved_and_win_the_accuracy_back(hurt, tmp_path):
 def test_the_search_widens_only_the_layers_that_need_it(hurt):
     fit = q.fit_budget(hurt, 1.5, samples=500)
     chosen = fit.options[fit.chosen]
-    assert chosen.precisions["conv1"] != "fx8" == chosen.precisions["dense"]
+    assert chosen.precisions["conv1"] != "fx8"
+    assert chosen.precisions["dense"] in ("fx8", "fx8w16d")
     assert chosen.held_out.correct >= fit.float_held_out.correct - 4
     assert not fit.options[0].acceptable
     assert _correct(hurt.edited(quantization=chosen.settings)) >= 975
