@@ -14,17 +14,17 @@ import time
 from pathlib import Path
 from statistics import median
 
-MEGABYTES = 100
-NODES = (1_000, 10_000)
+MODELS = ((1_000, 100), (1_000, 10), (10_000, 100))
+"""Nodes and megabytes. The last has ten times the layers of the second, each of the same size."""
 
 
-def generate(path: Path, nodes: int) -> None:
+def generate(path: Path, nodes: int, megabytes: int) -> None:
     import numpy as np
     import onnx
     from onnx import helper, numpy_helper
 
     blocks, chance = nodes // 4, np.random.default_rng(0)
-    channels = round((MEGABYTES * 2**20 / 4 / 9 / blocks) ** 0.5)
+    channels = round((megabytes * 2**20 / 4 / 9 / blocks) ** 0.5)
     layers, weights, last = [], [], "image"
     for block in range(blocks):
         conv, norm, relu, add = (f"block{block}/{part}" for part in ("conv", "bn", "relu", "add"))
@@ -76,16 +76,15 @@ def open_once(path: Path) -> None:
 
 
 def main() -> None:
-    print("| Nodes | File | Seconds | CPU seconds | Of the first |")
-    print("|---:|---:|---:|---:|---:|")
-    first = 0.0
+    print("| Nodes | File | Seconds | CPU seconds |")
+    print("|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as folder:
-        for nodes in NODES:
-            generate(path := Path(folder) / f"{nodes}.onnx", nodes)
+        for nodes, megabytes in MODELS:
+            generate(path := Path(folder) / "model.onnx", nodes, megabytes)
             runs = [subprocess.check_output([sys.executable, __file__, path]) for _ in range(3)]
             wall, cpu = (median(float(run.split()[part]) for run in runs) for part in (0, 1))
-            first, size = first or wall, path.stat().st_size / 2**20
-            print(f"| {nodes:,} | {size:.0f} MB | {wall:.2f} | {cpu:.2f} | {wall / first:.1f} |")
+            size = path.stat().st_size / 2**20
+            print(f"| {nodes:,} | {size:.0f} MB | {wall:.2f} | {cpu:.2f} |")
 
 
 if __name__ == "__main__":

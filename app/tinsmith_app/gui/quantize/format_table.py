@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtCore import QEvent, QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from tinsmith.quant import Cell
@@ -147,17 +147,23 @@ class FormatTable(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and self.current and self.state() != QTableView.State.EditingState:
-            if index := self._nearest_editable(self.current):
-                self.selectionModel().setCurrentIndex(index, _Select.NoUpdate)
-                self.edit(index)
+        if is_enter and self.state() != QTableView.State.EditingState:
+            self._edit_nearest()
         else:
             super().keyPressEvent(event)
 
-    def _nearest_editable(self, line: Line) -> QModelIndex | None:
-        here = self.currentIndex()
-        columns = filter(line.is_editable, (here.column(), cells.TYPE, cells.FIRST))
-        return next(map(here.siblingAtColumn, columns), None)
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._edit_nearest()
+
+    def _edit_nearest(self) -> None:
+        here, line = self.currentIndex(), self.current
+        for column in (here.column(), cells.TYPE, cells.FIRST):
+            if line and line.is_editable(column):
+                self.selectionModel().setCurrentIndex(
+                    here.siblingAtColumn(column), _Select.NoUpdate
+                )
+                self.edit(self.currentIndex())
+                return
 
     def _type(self, number: int, column: int, typed: str) -> None:
         line, chosen = self.rows.lines[number], self.chosen

@@ -112,3 +112,5 @@ class FormatsPage(QStackedWidget):
         self.empty.advice.setText("Working them out…" if is_waiting else formats.problem or advice)
         self._calibrate.setVisible(not is_waiting)
         self.setCurrentIndex(1 if table else 0 if pipeline.model.optimized.is_float else 2)
+        if table and self.hasFocus():
+            self.table.setFocus()

@@ -109,6 +109,8 @@ class QuantizePane(QWidget):
         settings = project.quantization
         if settings and not self._was_quantized and self.tabs.page is self.calibration:
             self.tabs.show_page(self.formats)
+            if self.isVisible():
+                self.formats.setFocus()
         self._was_quantized = settings is not None
         self._side.setVisible(settings is not None)
         table, model, sample, _ = self.export_button.menu().actions()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QIcon, QPainter
 from PySide6.QtWidgets import (
     QComboBox,
     QLineEdit,
+    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QWidget,
@@ -129,7 +130,11 @@ class Editors(QStyledItemDelegate):
         self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        if not self._model.lines[index.row()].tensor:
+        if option.state & QStyle.StateFlag.State_Selected:  # the style would recolour its text
+            painter.fillRect(option.rect, QColor(theme.colours().tint))
+            option = QStyleOptionViewItem(option)
+            option.state &= ~QStyle.StateFlag.State_Selected
+        elif not self._model.lines[index.row()].tensor:
             painter.fillRect(option.rect, QColor(theme.colours().window))
         super().paint(painter, option, index)
 
