@@ -61,6 +61,20 @@ class _Rows(QAbstractTableModel):
         return _Align.AlignVCenter | (_Align.AlignRight if column.numeric else _Align.AlignLeft)
 
 
+def make_plain(table: QTableView, title: str, padding: int = 12) -> None:
+    """The look of every table: no grid, no row numbers, and a whole row selected at a time."""
+    table.setAccessibleName(title)
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setTabKeyNavigation(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + padding)
+    table.horizontalHeader().setHighlightSections(False)
+
+
 class LayerTable(QTableView):
     """Each row is an object with the `name` of its layer."""
 
@@ -71,17 +85,8 @@ class LayerTable(QTableView):
         self._given: Sequence[Any] = ()
         self._sorted_by: Column | None = None
         self.setModel(self._rows)
-        self.setAccessibleName(title)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 12)
+        make_plain(self, title)
         header = self.horizontalHeader()
-        header.setHighlightSections(False)
         header.setResizeContentsPrecision(60)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.sectionClicked.connect(self._sort)

@@ -27,7 +27,6 @@ from tinsmith_app.gui import theme
 
 GAP = 12
 STRETCH = None
-_PANE_WIDTH = 1150
 _Box = TypeVar("_Box", bound=QBoxLayout)
 _Content = TypeVar("_Content", bound=QWidget)
 
@@ -129,14 +128,19 @@ def holder(layout: QLayout) -> QWidget:
     return widget
 
 
-def side_by_side(main: QWidget, side: QWidget, side_width: int) -> QSplitter:
-    """`side_width` is for a window of 1280 pixels; a wider one shares out the rest."""
-    splitter = QSplitter(Qt.Orientation.Horizontal)
+def split(
+    first: QWidget,
+    second: QWidget,
+    sizes: tuple[int, int],
+    orientation: Qt.Orientation = Qt.Orientation.Horizontal,
+) -> QSplitter:
+    """The room is shared in proportion to `sizes`, until the user drags the gap."""
+    splitter = QSplitter(orientation)
     splitter.setHandleWidth(GAP)
     splitter.setChildrenCollapsible(False)
-    splitter.addWidget(main)
-    splitter.addWidget(side)
-    splitter.setSizes([_PANE_WIDTH - side_width, side_width])
+    splitter.addWidget(first)
+    splitter.addWidget(second)
+    splitter.setSizes(list(sizes))
     return splitter
 
 

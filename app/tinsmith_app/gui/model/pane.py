@@ -28,7 +28,7 @@ from tinsmith_app.gui.widgets import (
     holder,
     label,
     row,
-    side_by_side,
+    split,
 )
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class ModelPane(QWidget):
         views_card = Card("", header, self.tabs.pages)
         left = column(self.blockers, views_card, spacing=GAP)
         left.setStretchFactor(views_card, 1)
-        self.setLayout(row(side_by_side(holder(left), self.inspector, 390), margin=GAP))
+        self.setLayout(row(split(holder(left), self.inspector, (760, 390)), margin=GAP))
 
     def start_search(self) -> None:
         field = self.file.content.query if self.tabs.page is self.file else self.search

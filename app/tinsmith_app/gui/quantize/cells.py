@@ -51,8 +51,12 @@ def titles(lines: Sequence[Line]) -> list[str]:
     return ["Layer", "Type", "Observed", *pair, "Representable", "Clipped", "SNR, dB", "Size"]
 
 
+def _number(value: float, digits: int) -> str:
+    return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+
+
 def span(ends: Range | None, digits: int = 3) -> str:
-    return "" if ends is None else f"{ends[0]:.{digits}g} to {ends[1]:.{digits}g}"
+    return " to ".join(_number(end, digits) for end in ends or ())
 
 
 def decibels(ratio: float | None) -> str:
@@ -92,7 +96,7 @@ def text(line: Line, column: int) -> str:
         if looks_even and line.is_fixed:
             limits = span(ends, 6)  # the top is a step short, which must show
         elif looks_even:
-            limits = f"±{ends[1]:.3g}"
+            limits = f"±{_number(ends[1], 3)}"
     return (
         row.cell.role,
         row.type,

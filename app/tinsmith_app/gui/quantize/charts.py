@@ -13,6 +13,7 @@ from tinsmith.quant.settings import Range
 from tinsmith.quant.table import LayerRow, TensorRow
 from tinsmith_app.gui.plots import Histogram, Plot, colour, pen, pg
 
+_MOST_DOTS = 40
 _WIDEST_VIEW = 20
 """Limits this many times as wide as the values, as a 32-bit bias has, are left out of view."""
 
@@ -134,7 +135,8 @@ class ErrorChart(_Pickable):
         self.points, self._selected = [QPointF(x, top / 2) for x in range(len(layers))], selected
         self.bars.setOpts(x=places, height=np.nan_to_num(alone), brushes=None)
         self._paint_bars()
-        self._total.setData(places, total, connect="finite")
+        dots = "o" if len(layers) <= _MOST_DOTS else None
+        self._total.setData(places, total, connect="finite", symbol=dots)
         self.chart.setRange(xRange=(-0.6, len(layers) - 0.4), yRange=(bottom, top), padding=0)
 
 

@@ -22,6 +22,7 @@ from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.quantize.calibration_page import CalibrationPage, why_not_quantizable
+from tinsmith_app.gui.table import make_plain
 from tinsmith_app.gui.widgets import (
     STRETCH,
     EmptyState,
@@ -89,19 +90,11 @@ class FitPage(QWidget):
 
     def _table(self) -> QTableWidget:
         table = QTableWidget(0, len(_TITLES))
-        table.setAccessibleName("Trade-offs")
+        make_plain(table, "Trade-offs")
         for place, title in enumerate(_TITLES):
             table.setHorizontalHeaderItem(place, self._cell(title, place))
-        table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        table.setShowGrid(False)
-        table.setWordWrap(False)
-        table.setTabKeyNavigation(False)
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
         header = table.horizontalHeader()
-        header.setHighlightSections(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         table.currentCellChanged.connect(self._draw)

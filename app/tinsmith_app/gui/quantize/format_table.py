@@ -17,7 +17,7 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.quantize import cells
 from tinsmith_app.gui.quantize.cells import Line
 from tinsmith_app.gui.quantize.table_model import Editors, FormatModel
-from tinsmith_app.gui.table import Index
+from tinsmith_app.gui.table import Index, make_plain
 
 SHOWN_ROLES = {
     "All tensors": "",
@@ -42,18 +42,11 @@ class FormatTable(QTableView):
         self.setModel(self.rows)
         self.setItemDelegate(Editors(self.rows))
         self.setObjectName("formats")
-        self.setAccessibleName("Number formats")
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        make_plain(self, "Number formats", padding=9)
+        self.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         header = self.horizontalHeader()
         header.setSectionsClickable(False)
-        header.setHighlightSections(False)
         header.setResizeContentsPrecision(200)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)

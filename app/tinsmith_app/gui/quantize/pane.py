@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QInputDialog, QSizePolicy, QWidget
+from PySide6.QtWidgets import QInputDialog, QWidget
 
 from tinsmith import TinsmithError
 from tinsmith.files import write_atomically
@@ -27,11 +28,9 @@ from tinsmith_app.gui.widgets import (
     STRETCH,
     Card,
     Tabs,
-    column,
-    holder,
     menu_button,
     row,
-    side_by_side,
+    split,
 )
 
 _IMAGES = "Images (*.png *.jpg *.jpeg *.bmp)"
@@ -74,13 +73,9 @@ class QuantizePane(QWidget):
         self.results = Tabs({"Accuracy": self.comparison, "Error by layer": self.errors})
         results = Card("", self.results, self.results.pages)
         results.body.setContentsMargins(14, 6, 14, 10)
-        side = column(self.tensor, results, spacing=GAP)
-        for card, share in ((self.tensor, 4), (results, 6)):
-            side.setStretchFactor(card, share)
-            card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self._side = holder(side)
+        self._side = split(self.tensor, results, (225, 335), Qt.Orientation.Vertical)
         main = Card("", row(self.tabs, STRETCH, self.export_button), self.tabs.pages)
-        self.setLayout(row(side_by_side(main, self._side, 330), margin=GAP))
+        self.setLayout(row(split(main, self._side, (820, 330)), margin=GAP))
 
     @staticmethod
     def _inputs(pipeline: Pipeline) -> object:

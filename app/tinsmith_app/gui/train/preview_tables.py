@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
-    QAbstractItemView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
@@ -14,7 +13,7 @@ from PySide6.QtWidgets import (
 
 from tinsmith.numerics import Array
 from tinsmith_app.gui import theme
-from tinsmith_app.gui.table import ROOT, Index
+from tinsmith_app.gui.table import ROOT, Index, make_plain
 from tinsmith_app.gui.widgets import draw_bar
 
 _TITLES = ("Class", "", "Training", "Validation")
@@ -80,15 +79,7 @@ class Readings(QAbstractTableModel):
 
 def plain_table(title: str) -> QTableView:
     table = QTableView()
-    table.setAccessibleName(title)
-    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-    table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-    table.setShowGrid(False)
-    table.setWordWrap(False)
-    table.setTabKeyNavigation(False)
-    table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 12)
-    table.horizontalHeader().setHighlightSections(False)
+    make_plain(table, title)
     table.horizontalHeader().setDefaultSectionSize(88)
     return table
 
