@@ -8,8 +8,9 @@
 void board_init(void);
 uint32_t board_clock_hz(void);
 
-/* Both wait. */
-uint8_t board_read(void);
+/* The next byte that has arrived, or -1. */
+int board_poll(void);
+/* Waits for room. */
 void board_write(uint8_t byte);
 
 /* Counts up and wraps; stays 0 where nothing counts, as in an emulator. */

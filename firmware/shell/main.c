@@ -8,7 +8,10 @@ int main(void)
     board_init();
     print("\nTinsmith: %s on %s. Type 'help'.\n> ", app.name, app.chip);
     for (;;) {
-        const uint8_t byte = board_read();
+        const int byte = board_poll();
+        if (byte < 0) {
+            continue;
+        }
         if (frames_receive(byte)) {
             console_discard_line();
         } else {

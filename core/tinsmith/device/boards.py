@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from tinsmith.device.peripherals import pll_hz
+from tinsmith.device.ports import FAMILIES, Core, Port
 from tinsmith.device.regions import Content, Region, Word, region_key
 from tinsmith.documents import read_toml, validated
 from tinsmith.errors import ProjectError
@@ -16,26 +16,12 @@ from tinsmith.files import bundled
 from tinsmith.text import suggestion
 
 VIRTUAL = "virtual"
+_STAND_IN = f"{VIRTUAL}:"
 _ScriptName = Annotated[str, Meta(pattern=r"^[\w-]+\Z")]
 
 
 class _Section(Struct, frozen=True, forbid_unknown_fields=True):
     pass
-
-
-class Port(_Section, frozen=True):
-    """The folder of `firmware/ports` that runs this board, and its register values."""
-
-    family: Literal["stm32f4"]
-    pllcfgr: Word
-    bus_dividers: Word
-    apb1_hz: Word
-    wait_states: Word
-    voltage_scale: Word
-
-    @property
-    def clock_hz(self) -> int:
-        return pll_hz(self.pllcfgr)
 
 
 class OpenOcd(_Section, frozen=True):
@@ -48,7 +34,7 @@ class OpenOcd(_Section, frozen=True):
 class Board(_Section, frozen=True):
     title: str
     chip: str
-    core: Literal["cortex-m3", "cortex-m4", "cortex-m7", "arc-em9d"]
+    core: Core
     clock_mhz: Annotated[int, Meta(gt=0, lt=4000)]
     regions: Annotated[tuple[Region, ...], Meta(max_length=32)]
     port: Port | None = None
@@ -67,8 +53,23 @@ class Board(_Section, frozen=True):
         for lower, upper in pairwise(ordered):
             if lower.end > upper.address:
                 raise ValueError(f"the regions '{lower.name}' and '{upper.name}' overlap")
-        if self.port and self.core != "cortex-m4":
-            raise ValueError(f"the port '{self.port.family}' needs the core 'cortex-m4'")
+        if self.port and self.core != (core := FAMILIES[self.port.family].core):
+            raise ValueError(f"the port '{self.port.family}' needs the core '{core}'")
+        if self.emulated and not self.can_be_emulated:
+            raise ValueError("only an STM32 with a port can be emulated")
+
+    @property
+    def can_be_emulated(self) -> bool:
+        return self.port is not None and self.core != "arc-em9d"
+
+    def as_emulated(self) -> "Board":
+        if not self.can_be_emulated:
+            raise ProjectError(
+                f"The virtual board can stand in for an STM32, but not for the {self.title}."
+            )
+        return (
+            self if self.emulated else replace(self, title=f"Virtual {self.title}", emulated=True)
+        )
 
     @property
     def flash(self) -> Region:
@@ -124,12 +125,22 @@ def board_names() -> list[str]:
     return sorted(names, key=lambda name: (name != VIRTUAL, name))
 
 
+def stand_in_names() -> list[str]:
+    """Such as `virtual:nucleo-f401re`: the virtual board as each real one that it can be."""
+    boards = {name: load_board(name) for name in board_names() if name != VIRTUAL}
+    return [_STAND_IN + name for name, board in boards.items() if board.can_be_emulated]
+
+
 def is_board_file(name: str) -> bool:
-    return name.lower().endswith(".toml")
+    return name.lower().endswith(".toml") and not name.lower().startswith(_STAND_IN)
 
 
 def load_board(name: str) -> Board:
     """A bundled board by its name, or the user's own by the path of its file."""
+    if name.lower().startswith(_STAND_IN):
+        real = name[len(_STAND_IN) :]
+        _bundled_path(real, "; to emulate your own, write `emulated = true` in its file")
+        return load_board(real).as_emulated()
     path = Path(name) if is_board_file(name) else _bundled_path(name)
     table = _table(path)
     changes = {key: table.pop(key) for key in _Additions.__struct_fields__ if key in table}
@@ -154,9 +165,13 @@ def _table(path: Path) -> dict[str, Any]:
     if "like" not in table:
         return table
     base = _table(_bundled_path(str(table.pop("like")), f"; `like` in {path} must name one"))
-    sections = {
-        key: base[key] | value
-        for key, value in table.items()
+    return _merged(base, table)
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    tables = {
+        key: _merged(base[key], value)
+        for key, value in changes.items()
         if isinstance(value, dict) and isinstance(base.get(key), dict)
     }
-    return base | table | sections
+    return base | changes | tables

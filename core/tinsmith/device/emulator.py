@@ -16,9 +16,15 @@ import unicorn
 from unicorn import arm_const as arm
 
 from tinsmith.device.peripherals import Fault, Peripherals, SerialSocket
+from tinsmith.device.ports import FAMILIES, Console
 
 _PAGE = 0x400
 _POWER_ON_FILL = b"\xa5"  # real RAM starts with rubbish, and start-up code must cope
+_CORES = {
+    "cortex-m3": arm.UC_CPU_ARM_CORTEX_M3,
+    "cortex-m4": arm.UC_CPU_ARM_CORTEX_M4,
+    "cortex-m7": arm.UC_CPU_ARM_CORTEX_M7,
+}
 _ACCESSES = {
     unicorn.UC_MEM_READ_UNMAPPED: "read unmapped memory at",
     unicorn.UC_MEM_WRITE_UNMAPPED: "wrote to unmapped memory at",
@@ -30,9 +36,10 @@ _ACCESSES = {
 
 class Chip:
     def __init__(self, job: dict[str, Any], wire: SerialSocket) -> None:
-        self.core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
-        self.core.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
-        self.peripherals = Peripherals(wire)
+        # UC_MODE_MCLASS would make it a Cortex-M33, whatever the model.
+        self.core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        self.core.ctl_set_cpu_model(_CORES[FAMILIES[job["family"]].core])
+        self.peripherals = Peripherals(job["family"], Console(**job["console"]), wire)
         self.fault = ""
         self.vectors = job["boot_address"]
         for region in job["regions"]:
@@ -47,6 +54,12 @@ class Chip:
         for page in {address // _PAGE * _PAGE for address in self.peripherals.registers}:
             self.core.mmio_map(page, _PAGE, self._on_read, page, self._on_write, page)
         self.core.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        if job["count_cycles"]:
+            from tinsmith.device.cycles import CycleCounter  # its decoder is slow to load
+
+            counter = CycleCounter(self.core.mem_read)
+            self.core.hook_add(unicorn.UC_HOOK_BLOCK, counter.enter)
+            self.peripherals.cycles = lambda: counter.cycles
 
     def run(self) -> str:
         """Runs, through any resets, until the firmware faults; returns what happened."""

@@ -9,9 +9,10 @@ import msgspec
 
 from tinsmith.codegen import Program, generate_sources
 from tinsmith.codegen.ctext import render
-from tinsmith.device.boards import Board, board_names, load_board
+from tinsmith.device.boards import Board
 from tinsmith.device.image import Image, Layout, read_image, read_layout
 from tinsmith.device.linking import linker_script
+from tinsmith.device.ports import FAMILIES
 from tinsmith.device.protocol import FirmwareInfo, PortType, TensorInfo
 from tinsmith.device.toolchain import LINKER_SCRIPT, Overflow, Toolchain, link_elf
 from tinsmith.errors import BuildError
@@ -57,7 +58,7 @@ def build_firmware(
     toolchain: Toolchain = "clang",
     progress: Progress = silent,
 ) -> Firmware:
-    port = _port_sources(board)
+    port = port_sources(board)
     _check_fit(program, board, name)
     progress("Generating C")
     sources = generate_sources(program, "model") | _folder("shell") | port
@@ -80,7 +81,7 @@ def build_firmware(
         samples=samples,
     )
     try:
-        elf = link_elf(sources, toolchain, progress)
+        elf = link_elf(sources, toolchain, progress, board.core)
     except Overflow as overflow:
         region = board.region(overflow.region).name
         lack = f"{overflow.excess:,} bytes more {region}"
@@ -94,26 +95,25 @@ def _folder(*parts: str) -> dict[str, str]:
     return {path.name: path.read_text("utf-8") for path in paths}
 
 
-def _port_sources(board: Board) -> dict[str, str]:
-    if board.port is None:
-        ported = " and ".join(name for name in board_names() if load_board(name).port)
+def port_sources(board: Board) -> dict[str, str]:
+    """Start-up, the board's functions and the linker script."""
+    if (port := board.port) is None:
         raise BuildError(
-            f"Tinsmith has no firmware for the {board.title}; it has for {ported}. "
+            f"The file of the {board.title} has no [port], so Tinsmith has no firmware for it. "
             "Export the model as C, and build it in your own project."
         )
-    if round(board.port.clock_hz / 1e6) != board.clock_mhz:
+    if round(port.clock_hz / 1e6) != board.clock_mhz:
         raise BuildError(
-            f"The {board.title} has clock_mhz = {board.clock_mhz}, but its port's pllcfgr gives "
-            f"{board.port.clock_hz / 1e6:g} MHz. Make the two agree in the board file."
+            f"The {board.title} has clock_mhz = {board.clock_mhz}, but its port's PLL gives "
+            f"{port.clock_hz / 1e6:g} MHz. Make the two agree in the board file."
         )
-    settings = msgspec.structs.asdict(board.port)
-    family = settings.pop("family")
-    return {
-        **_folder("ports", "cortex_m"),
-        **_folder("ports", family),
-        "board_settings.h": render("board_settings.h", board=board, settings=settings),
+    sources = {
+        "board_settings.h": render("board_settings.h", settings=port.settings()),
         LINKER_SCRIPT: linker_script(board),
     }
+    for folder in FAMILIES[port.family].folders:
+        sources |= _folder("ports", folder)
+    return sources
 
 
 def _check_fit(program: Program, board: Board, name: str) -> None:

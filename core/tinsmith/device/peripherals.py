@@ -1,4 +1,4 @@
-"""The few STM32F4 registers that the firmware touches, and a socket for the UART's wire.
+"""The few STM32 registers that the firmware touches, and a socket for the UART's wire.
 
 They are strict where silicon is: a block without its clock, a wrong pin or a wrong baud rate is a
 fault here, because on a board it would be silence.
@@ -7,37 +7,37 @@ fault here, because on a board it would be silence.
 import select
 import socket
 from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
 
-RCC_CR, RCC_PLLCFGR, RCC_CFGR = 0x4002_3800, 0x4002_3804, 0x4002_3808
-RCC_AHB1ENR, RCC_APB1ENR = 0x4002_3830, 0x4002_3840
-FLASH_ACR, PWR_CR = 0x4002_3C00, 0x4000_7000
-GPIOA_MODER, GPIOA_PUPDR, GPIOA_AFRL = 0x4002_0000, 0x4002_000C, 0x4002_0020
-USART_SR, USART_DR, USART_BRR, USART_CR1 = 0x4000_4400, 0x4000_4404, 0x4000_4408, 0x4000_440C
-AIRCR, CFSR, CPACR, DEMCR = 0xE000_ED0C, 0xE000_ED28, 0xE000_ED88, 0xE000_EDFC
-VTOR, DWT_CTRL, DWT_CYCCNT = 0xE000_ED08, 0xE000_1000, 0xE000_1004
+from tinsmith.device.clocks import CLOCK_TREES
+from tinsmith.device.ports import FAMILIES, Console, pin_number
 
-_AFTER_RESET = {
-    RCC_CR: 0x83, RCC_PLLCFGR: 0x2400_3010, RCC_CFGR: 0, RCC_AHB1ENR: 1 << 20, RCC_APB1ENR: 0,
-    FLASH_ACR: 0, PWR_CR: 1 << 14,
-    GPIOA_MODER: 0xA800_0000, GPIOA_PUPDR: 0x6400_0000, GPIOA_AFRL: 0,
-    USART_SR: 0xC0, USART_DR: 0, USART_BRR: 0, USART_CR1: 0,
-    AIRCR: 0xFA05_0000, CFSR: 0, CPACR: 0, DEMCR: 0, VTOR: 0, DWT_CTRL: 0, DWT_CYCCNT: 0,
+_AIRCR, _DWT_CYCCNT = 0xE000_ED0C, 0xE000_1004
+_CORE = {
+    0xE000_ED08: 0, _AIRCR: 0xFA05_0000, 0xE000_ED28: 0, 0xE000_ED88: 0, 0xE000_EDFC: 0,
+    0xE000_1000: 0, _DWT_CYCCNT: 0,
 }  # fmt: skip
-# By the base of a block: the register and the bit that give it a clock.
-_CLOCK_GATES = {
-    GPIOA_MODER: (RCC_AHB1ENR, 0),
-    USART_SR: (RCC_APB1ENR, 17),
-    PWR_CR: (RCC_APB1ENR, 28),
-}
-_HSI_HZ, _BAUD, _HZ_PER_WAIT_STATE = 16_000_000, 115_200, 30_000_000
-_USART_RUNNING = 1 << 13 | 1 << 3 | 1 << 2
-_RECEIVED = 1 << 5
+_CORTEX_M7 = {  # the caches, and the lock of the cycle counter
+    0xE000_ED14: 0x4_0200, 0xE000_ED80: 0xF00F_E019, 0xE000_ED84: 0, 0xE000_EF50: 0,
+    0xE000_EF60: 0, 0xE000_1FB0: 0,
+}  # fmt: skip
+_BLOCK, _BAUD, _EAGER_POLLS = 0x400, 115_200, 20
+_RECEIVED, _SENT, _BOTH_WAYS = 1 << 5, 3 << 6, 3 << 2
 
 
-def pll_hz(pllcfgr: int) -> int:
-    """The core's clock, with the PLL fed by the internal oscillator."""
-    m, n, p = max(pllcfgr & 0x3F, 1), pllcfgr >> 6 & 0x1FF, 2 * ((pllcfgr >> 16 & 3) + 1)
-    return _HSI_HZ * n // (m * p)
+class _Usart(NamedTuple):
+    """Offsets of its registers."""
+
+    status: int
+    received: int
+    to_send: int
+    divisor: int
+    control: int
+    options: int
+
+
+_OLD_USART, _NEW_USART = _Usart(0, 4, 4, 8, 0xC, 0x14), _Usart(0x1C, 0x24, 0x28, 0xC, 0, 8)
 
 
 class Fault(Exception):
@@ -67,10 +67,10 @@ class SerialSocket:
             self._hang_up()
         self._outgoing.clear()
 
-    def wait(self) -> None:
-        """Sleeps until something arrives, or briefly."""
+    def wait(self, seconds: float) -> None:
+        """Sleeps until something arrives, or for that long."""
         self.flush()
-        if not select.select([self._client or self._listener], [], [], 0.05)[0]:
+        if not select.select([self._client or self._listener], [], [], seconds)[0]:
             return
         if self._client is None:
             self._client, _ = self._listener.accept()
@@ -91,72 +91,91 @@ class SerialSocket:
 
 
 class Peripherals:
-    def __init__(self, wire: SerialSocket) -> None:
-        self._wire = wire
+    def __init__(self, family: str, console: Console, wire: SerialSocket) -> None:
+        """`console` says where the wire is connected."""
+        self._family, self._console, self._wire = family, console, wire
+        self.cycles: Callable[[], int] = lambda: 0
+        self._uart = uart = FAMILIES[family].uarts[console.uart]
+        self._is_new = family in ("stm32l4", "stm32h7")
+        offsets = _NEW_USART if self._is_new else _OLD_USART
+        self._usart = _Usart(*(uart.address + offset for offset in offsets))
         self.reset()
 
     def reset(self) -> None:
         self._wire.flush()
-        self.registers = dict(_AFTER_RESET)
+        tree, uart = CLOCK_TREES[self._family], self._uart
+        self.registers = _CORE | (_CORTEX_M7 if self._family == "stm32h7" else {})
+        self.registers |= dict.fromkeys((uart.clocks, *self._usart), 0) | dict(tree.AFTER_RESET)
+        self._clocks = tree(self.registers)
+        self._gates = {**tree.GATES, uart.address: (uart.clocks, uart.clock_bit)}
+        clocks, first_bit = tree.GPIOA_GATE
+        for port in {pin_number(pin) // 16 for pin in (self._console.tx, self._console.rx)}:
+            base = tree.GPIOA + _BLOCK * port
+            self._gates[base] = (clocks, first_bit + port)
+            self.registers |= dict.fromkeys(range(base, base + 0x28, 4), 0)
         self.reset_requested = False
         self._console_checked = False
         self._idle_polls = 0
 
     def read(self, address: int) -> int:
-        wire = self._wire
-        if address == USART_SR and self._console_checked:
-            # One poll may come before a write; a second in a row is a wait for input.
-            self._idle_polls += 1
-            if self._idle_polls > 1 and not wire.incoming:
-                wire.wait()
-            return self.registers[USART_SR] | (_RECEIVED if wire.incoming else 0)
-        if address == USART_DR and self._console_checked:
+        wire, usart = self._wire, self._usart
+        if address not in (usart.status, usart.received):
+            self._check_access(address, "read")
+            return self.cycles() % 2**32 if address == _DWT_CYCCNT else self.registers[address]
+        if not self._console_checked:
+            self._check_console(address)
+        if address == usart.received:
             self._idle_polls = 0
             return wire.incoming.popleft() if wire.incoming else 0
-        self._check_access(address, "read")
-        return self.read(address) if address in (USART_SR, USART_DR) else self.registers[address]
+        # One poll may come before a write; more in a row are a wait for input, or for a sensor.
+        self._idle_polls += 1
+        if self._idle_polls > 1 and not wire.incoming:
+            wire.wait(0.05 if self._idle_polls > _EAGER_POLLS else 0)
+        return _SENT | (_RECEIVED if wire.incoming else 0)
 
     def write(self, address: int, value: int) -> None:
-        if address != USART_DR or not self._console_checked:
-            self._check_access(address, "wrote to")
-        if address == USART_DR:
+        if address == self._usart.to_send:
+            if not self._console_checked:
+                self._check_console(address)
             self._idle_polls = 0
             self._wire.send(value & 0xFF)
             return
-        if address == RCC_CR:  # the PLL locks at once
-            value = value & ~(1 << 25) | (value >> 24 & 1) << 25
-        elif address == RCC_CFGR:
-            value = value & ~0xC | (value & 3) << 2
-        elif address == AIRCR:
+        self._check_access(address, "wrote to")
+        if address == _AIRCR:
             self.reset_requested = value >> 16 == 0x05FA and bool(value & 4)
         self.registers[address] = value
         self._console_checked = False
-        if self._core_hz() > ((self.registers[FLASH_ACR] & 7) + 1) * _HZ_PER_WAIT_STATE:
-            raise Fault("runs the core too fast for its flash wait states")
+        self._clocks.settle()
+        for mistake in self._clocks.mistakes():
+            raise Fault(mistake)
 
     def _check_access(self, address: int, verb: str) -> None:
         if address not in self.registers:
             raise Fault(f"{verb} {address:#010x}, a register that the virtual board lacks")
-        if gate := _CLOCK_GATES.get(address & ~0x3FF):
-            enables, bit = gate
-            if not self.registers[enables] >> bit & 1:
-                raise Fault(f"{verb} {address:#010x} before turning on that block's clock")
-        if address in (USART_SR, USART_DR):
-            self._check_console()
+        if (gate := self._gates.get(address & -_BLOCK)) and not self._clocks.bits(*gate):
+            raise Fault(f"{verb} {address:#010x} before turning on that block's clock")
 
-    def _check_console(self) -> None:
-        registers = self.registers
-        if registers[USART_CR1] & _USART_RUNNING != _USART_RUNNING:
-            raise Fault("used USART2 without enabling it")
-        if registers[GPIOA_MODER] & 0xF0 != 0xA0 or registers[GPIOA_AFRL] & 0xFF00 != 0x7700:
-            raise Fault("used USART2 without giving it the pins PA2 and PA3")
-        divider = registers[RCC_CFGR] >> 10 & 7
-        baud = (self._core_hz() >> max(divider - 3, 0)) / max(registers[USART_BRR], 1)
+    def _check_console(self, address: int) -> None:
+        self._check_access(address, "used")
+        console, running = self._console, _BOTH_WAYS | (1 if self._is_new else 1 << 13)
+        if self.registers[self._usart.control] & running != running:
+            raise Fault(f"used {console.uart} without enabling it")
+        if not (self._is_connected(console.tx) and self._is_connected(console.rx)):
+            pins = f"{console.tx} and {console.rx}"
+            raise Fault(f"used {console.uart} without giving it the pins {pins}")
+        rates, steps = self._clocks.rates(), 256 if console.uart.startswith("LP") else 1
+        bus_hz = rates.apb1 if self._uart.bus == 1 else rates.apb2
+        baud = bus_hz * steps / max(self.registers[self._usart.divisor], 1)
         if abs(baud / _BAUD - 1) > 0.03:
-            raise Fault(f"set USART2 to {baud:.0f} baud, not {_BAUD}")
+            raise Fault(f"set {console.uart} to {baud:.0f} baud, not {_BAUD}")
         self._console_checked = True
 
-    def _core_hz(self) -> int:
-        if self.registers[RCC_CFGR] & 3 != 2:
-            return _HSI_HZ
-        return pll_hz(self.registers[RCC_PLLCFGR])
+    def _is_connected(self, name: str) -> bool:
+        pin, bits = pin_number(name), self._clocks.bits
+        base, index = self._clocks.GPIOA + _BLOCK * (pin // 16), pin % 16
+        half, nibble = index // 8 * 4, 4 * (index % 8)
+        if self._family == "stm32f1":
+            usable = (0x9, 0xA, 0xB) if name == self._console.tx else (0x4, 0x8)
+            return bits(base + half, nibble, 4) in usable
+        mode, function = bits(base, 2 * index, 2), bits(base + 0x20 + half, nibble, 4)
+        return (mode, function) == (2, self._console.alternate) and self._clocks.powers(pin)

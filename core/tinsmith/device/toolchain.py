@@ -1,4 +1,4 @@
-"""The compilers: clang from the `ziglang` wheel, or an installed arm-none-eabi-gcc."""
+"""The compilers: clang from the `ziglang` wheel, or an installed GCC."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from tinsmith.device.ports import Core
 from tinsmith.device.tools import run_tool
 from tinsmith.errors import BuildError
 from tinsmith.progress import Progress
@@ -17,14 +18,28 @@ from tinsmith.progress import Progress
 Toolchain: TypeAlias = Literal["clang", "gcc"]
 
 LINKER_SCRIPT = "link.ld"
-_GCC = "arm-none-eabi-gcc"
+ARM_COMPILERS = ("arm-none-eabi-gcc",)
+ARC_COMPILERS = ("arc-elf32-gcc", "arc-linux-gnu-gcc")
 _COMMON = [
     "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding",
     "-ffp-contract=off",  # a fused multiply-add rounds once where the desk rounds twice
     "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-T", LINKER_SCRIPT,
 ]  # fmt: skip
-_CLANG_M4F = ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"]
-_GCC_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
+_CLANG = {
+    "cortex-m3": ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"],
+    "cortex-m4": ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"],
+    "cortex-m7": ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m7+fp_armv8d16"],
+}
+_GCC = {
+    "cortex-m3": ["-mcpu=cortex-m3", "-mthumb"],
+    "cortex-m4": ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"],
+    "cortex-m7": ["-mcpu=cortex-m7", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv5-d16"],
+    "arc-em9d": [
+        "-mcpu=em4_fpuda", "-mlittle-endian", "-mcode-density", "-mdiv-rem", "-mswap", "-mnorm",
+        "-mmpy-option=6", "-mbarrel-shifter", "-mfpu=fpuda_all", "-mno-sdata",
+        "-static", "-fno-pic", "-Wl,--build-id=none",  # a compiler for Linux assumes otherwise
+    ],
+}  # fmt: skip
 
 
 class Overflow(BuildError):
@@ -42,18 +57,34 @@ def zig_path() -> Path:
     return Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
 
 
-def _command(toolchain: Toolchain, inputs: list[str]) -> list[str]:
-    if toolchain == "clang":
-        return [str(zig_path()), "cc", *_CLANG_M4F, *_COMMON, *inputs]
-    if gcc := shutil.which(_GCC):
-        return [gcc, *_GCC_M4F, *_COMMON, "-nostdlib", *inputs, "-lgcc"]
-    raise BuildError(f"{_GCC} is not on the PATH. Install it, or use the bundled clang.")
+def find_gcc(core: Core) -> str | None:
+    names = ARC_COMPILERS if core == "arc-em9d" else ARM_COMPILERS
+    return next(filter(None, map(shutil.which, names)), None)
 
 
-def link_elf(sources: Mapping[str, str], toolchain: Toolchain, progress: Progress) -> bytes:
-    """Compile and link files, given by name and text, for a Cortex-M4F."""
+def _command(toolchain: Toolchain, core: Core, inputs: list[str]) -> list[str]:
+    """ARC has only GCC, and gets no libgcc, since Debian's is for another core."""
+    is_arm = core != "arc-em9d"
+    if toolchain == "clang" and is_arm:
+        return [str(zig_path()), "cc", *_CLANG[core], *_COMMON, *inputs]
+    if gcc := find_gcc(core):
+        return [gcc, *_GCC[core], *_COMMON, "-nostdlib", *inputs, *["-lgcc"] * is_arm]
+    if is_arm:
+        raise BuildError(
+            f"{ARM_COMPILERS[0]} is not on the PATH. Install it, or use the bundled clang."
+        )
+    raise BuildError(
+        f"Firmware for ARC needs {' or '.join(ARC_COMPILERS)}, and neither is on the PATH. "
+        "Install Synopsys's GNU toolchain, or Debian's package gcc-arc-linux-gnu."
+    )
+
+
+def link_elf(
+    sources: Mapping[str, str], toolchain: Toolchain, progress: Progress, core: Core = "cortex-m4"
+) -> bytes:
+    """Compile and link files, given by name and text."""
     inputs = [name for name in sources if name.endswith((".c", ".S"))]
-    command = [*_command(toolchain, inputs), "-o", "firmware.elf"]
+    command = [*_command(toolchain, core, inputs), "-o", "firmware.elf"]
     with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         for name, text in sources.items():
@@ -69,4 +100,4 @@ def link_elf(sources: Mapping[str, str], toolchain: Toolchain, progress: Progres
     if overflow := re.findall(r"region_(\w+)'.*overflowed by (\d+) bytes", output):
         region, excess = max(overflow, key=lambda found: int(found[1]))
         raise Overflow(region, int(excess))
-    raise BuildError(f"{toolchain} could not build the firmware:\n{output[-2000:]}")
+    raise BuildError(f"The compiler could not build the firmware:\n{output[-2000:]}")

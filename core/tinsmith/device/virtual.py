@@ -7,6 +7,8 @@ from base64 import b64encode
 from contextlib import suppress
 from typing import Self
 
+from msgspec.structs import asdict
+
 from tinsmith.device.boards import Board
 from tinsmith.device.image import Image
 from tinsmith.device.link import Link
@@ -17,8 +19,16 @@ from tinsmith.errors import DeviceError
 class VirtualBoard:
     """An emulated chip in a process of its own, which ends when this is closed or we exit."""
 
-    def __init__(self, image: Image, board: Board) -> None:
+    def __init__(self, image: Image, board: Board, *, count_cycles: bool = False) -> None:
+        """Counting cycles makes it many times slower."""
+        if not (board.port and board.port.console):
+            raise DeviceError(
+                f"The virtual board can stand in for an STM32, not the {board.title}."
+            )
         job = {
+            "family": board.port.family,
+            "console": asdict(board.port.console),
+            "count_cycles": count_cycles,
             "boot_address": board.flash.address,
             "regions": [
                 {

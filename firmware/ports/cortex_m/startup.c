@@ -1,28 +1,28 @@
 /* What every Cortex-M shares: the vector table, start-up, faults and the cycle counter. */
 #include "board.h"
+#include "board_settings.h"
+#include "port.h"
 #include "print.h"
 #include "registers.h"
 
 #define VTOR REGISTER(0xE000ED08)
 #define AIRCR REGISTER(0xE000ED0C)
+#define CCR REGISTER(0xE000ED14)
 #define CFSR REGISTER(0xE000ED28)
+#define CCSIDR REGISTER(0xE000ED80)
+#define CSSELR REGISTER(0xE000ED84)
 #define CPACR REGISTER(0xE000ED88)
 #define DEMCR REGISTER(0xE000EDFC)
+#define ICIALLU REGISTER(0xE000EF50)
+#define DCISW REGISTER(0xE000EF60)
 #define DWT_CTRL REGISTER(0xE0001000)
 #define DWT_CYCCNT REGISTER(0xE0001004)
+#define DWT_LAR REGISTER(0xE0001FB0)
 
-#define STACK_PAINT 0x5AFE57ACu
 #define RESET_REQUEST 0x05FA0004u
+#define DWT_KEY 0xC5ACCE55u
+enum { DATA_CACHE = BIT(16), INSTRUCTION_CACHE = BIT(17) };
 
-/* From the linker script. */
-extern uint32_t stack_start[], stack_end[], data_start[], bss_start[], bss_end[];
-extern const struct copy {
-    const uint32_t *from;
-    volatile uint32_t *to;
-    uint32_t bytes;
-} copies_start[], copies_end[];
-
-int main(void);
 void _start(void);
 void report_fault(const uint32_t *frame);
 
@@ -50,49 +50,49 @@ __attribute__((used, section(".vectors"))) static const struct {
     void (*handlers[6])(void);
 } vectors = {stack_end, {_start, on_fault, on_fault, on_fault, on_fault, on_fault}};
 
+static void synchronize(void) { __asm__ volatile("dsb\n\tisb" ::: "memory"); }
+
+/* They hold rubbish after a reset. If a bootloader left one on, it may hold our stack. */
+static void start_caches(void)
+{
+    ICIALLU = 0;
+    if (!(CCR & DATA_CACHE)) {
+        CSSELR = 0;
+        synchronize();
+        const uint32_t last_set = CCSIDR >> 13 & 0x7FFF, last_way = CCSIDR >> 3 & 0x3FF;
+        for (uint32_t set = 0; set <= last_set; set++) {
+            for (uint32_t way = 0; way <= last_way; way++) {
+                DCISW = way << 30 | set << 5;
+            }
+        }
+    }
+    synchronize();
+    CCR |= DATA_CACHE | INSTRUCTION_CACHE;
+}
+
 /* The name is the entry point that every linker looks for. */
 void _start(void)
 {
     VTOR = (uintptr_t)&vectors; /* behind a bootloader, faults would go to its table */
 #ifdef __ARM_FP
     CPACR |= 0xFu << 20;
-    __asm__ volatile("dsb\n\tisb" ::: "memory");
 #endif
-    uintptr_t stack_pointer;
-    __asm__ volatile("mov %0, sp" : "=r"(stack_pointer));
-    for (volatile uint32_t *word = stack_start; (uintptr_t)word < stack_pointer; word++) {
-        *word = STACK_PAINT;
-    }
-    for (const struct copy *copy = copies_start; (uintptr_t)copy < (uintptr_t)copies_end; copy++) {
-        for (uint32_t index = 0; index < copy->bytes / 4; index++) {
-            copy->to[index] = copy->from[index];
-        }
-    }
-    for (volatile uint32_t *word = bss_start; (uintptr_t)word < (uintptr_t)bss_end; word++) {
-        *word = 0;
-    }
     DEMCR |= BIT(24);
+    if (BOARD_IS_CORTEX_M7) {
+        start_caches();
+        DWT_LAR = DWT_KEY;
+    }
     DWT_CTRL |= BIT(0);
-    main();
+    synchronize();
+    start_program();
 }
 
 uint32_t board_cycles(void) { return DWT_CYCCNT; }
-uint32_t board_static_ram_bytes(void) { return (uintptr_t)bss_end - (uintptr_t)data_start; }
-uint32_t board_stack_bytes(void) { return (uintptr_t)stack_end - (uintptr_t)stack_start; }
-
-uint32_t board_stack_peak_bytes(void)
-{
-    const uint32_t *word = stack_start;
-    while (*word == STACK_PAINT) {
-        word++;
-    }
-    return (uintptr_t)stack_end - (uintptr_t)word;
-}
 
 void board_reset(void)
 {
     board_drain();
-    __asm__ volatile("dsb" ::: "memory");
+    synchronize();
     AIRCR = RESET_REQUEST;
     for (;;) {
     }
