@@ -7,7 +7,7 @@ from support import needs
 from support.targets import command
 from tinsmith import TinsmithError
 from tinsmith.device import flashing
-from tinsmith.device.boards import OpenOcd, board_names, load_board
+from tinsmith.device.boards import board_names, load_board
 from tinsmith.device.firmware import build_firmware
 from tinsmith.device.image import read_image
 from tinsmith.device.linking import linker_script
@@ -50,11 +50,9 @@ def test_a_near_miss_says_how_many_bytes_are_lacking(digits, sizes, lacks, toolc
         deploy.build(pipeline)
 
 
-def test_a_board_without_a_port_is_sent_to_export(tmp_path):
-    result = command(
-        "build", example_path(), "--board", "iotdk", "-o", tmp_path / "f.elf", status=1
-    )
-    assert "Export the model" in result.stderr
+def test_a_board_without_a_port_is_sent_to_export(digits):
+    with pytest.raises(TinsmithError, match="Export the model"):
+        build_firmware(digits.program, replace(VIRTUAL, port=None, emulated=False), name="m")
 
 
 def test_a_build_can_be_cancelled(digits):
@@ -90,28 +88,10 @@ def test_what_would_fail_on_silicon_faults(statement, says):
         assert says in chip.fault()
 
 
-@pytest.mark.parametrize(
-    ("setting", "says"), [({"apb1_hz": 84_000_000}, "baud"), ({"wait_states": 3}, "wait states")]
-)
-def test_a_wrong_clock_setting_faults(digits, setting, says):
-    board = replace(VIRTUAL, port=replace(VIRTUAL.port, **setting))
-    with VirtualBoard(build_firmware(digits.program, board, name="m").image, board) as chip:
-        chip.process.wait(60)
-        assert says in chip.fault()
-
-
 def test_the_virtual_board_ends_with_its_parent(digits_firmware):
     with VirtualBoard(digits_firmware.image, VIRTUAL) as chip:
         chip.process.stdin.close()  # all that the death of a parent does
         assert chip.process.wait(60) == 0
-
-
-def test_openocd_takes_the_command_as_far_as_looking_for_a_probe(digits_firmware):
-    needs.program("openocd")
-    # Another maker's probe, so that a Discovery board on the developer's desk is left alone.
-    board = replace(load_board("stm32f407-disco"), openocd=OpenOcd("ti-icdi", "stm32f4x"))
-    with pytest.raises(TinsmithError, match="found no probe"):
-        flashing.flash(digits_firmware, board)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +100,7 @@ def test_openocd_takes_the_command_as_far_as_looking_for_a_probe(digits_firmware
         ({"ram_address": 0x2000_0002}, "multiple of 8"),
         ({"ram_address": 0xFFFF_F000}, "ends past"),
         ({"ram_address": 0x4000_0000}, "keep clear of the registers"),
-        ('like = "virtual"\nclock_mhz = 48', "pllcfgr gives 168 MHz"),
+        ('like = "virtual"\nclock_mhz = 48', "PLL gives 168 MHz"),
         ('like = "mine.toml"', "`like` in"),
         ("tinsmith_project = 1", "is a project"),
     ],

@@ -30,6 +30,8 @@ typedef struct {
     uint32_t sample_count;
     const char *const *labels;
     uint32_t label_count;
+    void (*start_sensor)(void); /* both null without a sensor */
+    int (*read_sensor)(void);
 } app_model;
 
 extern const app_model app;

@@ -16,7 +16,8 @@ void board_write(uint8_t byte);
 /* Counts up and wraps; stays 0 where nothing counts, as in an emulator. */
 uint32_t board_cycles(void);
 
-uint32_t board_static_ram_bytes(void);
+/* In every region, stack included. */
+uint32_t board_ram_bytes(void);
 uint32_t board_stack_bytes(void);
 uint32_t board_stack_peak_bytes(void);
 

@@ -97,7 +97,7 @@ static void scores(const char *argument)
     }
 }
 
-static void print_prediction(const app_sample *sample)
+static void print_prediction(int32_t expected)
 {
     uint32_t best = 0;
     for (uint32_t index = 1; index < app.outputs[0].count; index++) {
@@ -111,14 +111,32 @@ static void print_prediction(const app_sample *sample)
         print(", score ");
         print_score(0, best);
     }
-    if (sample->expected >= 0) {
+    if (expected >= 0) {
         print(", expected ");
-        print_class(sample->expected);
+        print_class(expected);
     }
     print("\n");
     if (last_result.cycles) {
         print("time: %u cycles, %u us\n", last_result.cycles, last_result.cycles / (board_clock_hz() / 1000000));
     }
+}
+
+static void predict(int32_t expected)
+{
+    if (inference_run(inference_inputs_crc()) != 0) {
+        print("The model failed.\n");
+        return;
+    }
+    if (app.outputs[0].count <= SCORES_SHOWN_AFTER_A_RUN) {
+        scores("");
+    }
+    print_prediction(expected);
+}
+
+void command_predict(void)
+{
+    print("\n");
+    predict(-1);
 }
 
 static void run(const char *argument)
@@ -147,14 +165,13 @@ static void run(const char *argument)
         }
     }
     print("sample %u%s\n", index, sample->inputs ? "" : " (all zeros: no data was built in)");
-    if (inference_run(inference_inputs_crc()) != 0) {
-        print("The model failed.\n");
-        return;
-    }
-    if (app.outputs[0].count <= SCORES_SHOWN_AFTER_A_RUN) {
-        scores("");
-    }
-    print_prediction(sample);
+    predict(sample->expected);
+}
+
+static void sensor(const char *argument)
+{
+    (void)argument;
+    print(sensing_resume() ? "Any key pauses it.\n" : "No sensor was built in. Build with --sensor.\n");
 }
 
 static void info(const char *argument)
@@ -169,8 +186,7 @@ static void info(const char *argument)
         print("output:  %s\n", app.outputs[output].summary);
     }
     print("samples: %u\n", app.sample_count);
-    print("ram:     %u bytes, of which the model's arena is %u\n",
-          board_static_ram_bytes() + board_stack_bytes(), (uint32_t)MODEL_ARENA_BYTES);
+    print("ram:     %u bytes, of which the model's arena is %u\n", board_ram_bytes(), (uint32_t)MODEL_ARENA_BYTES);
     print("stack:   %u of %u bytes used so far\n", board_stack_peak_bytes(), board_stack_bytes());
 }
 
@@ -190,6 +206,7 @@ static const struct {
     {"info", "info      describe the model, the chip and its memory", info},
     {"run", "run [N]   predict built-in sample N, or the next one", run},
     {"scores", "scores    show every score of the last run", scores},
+    {"sensor", "sensor    predict from the sensor, until a key is pressed", sensor},
     {"reset", "reset     restart the chip", reset},
 };
 #define COMMAND_COUNT (sizeof commands / sizeof commands[0])

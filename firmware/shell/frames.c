@@ -6,10 +6,11 @@
 #include "inference.h"
 #include "model.h"
 #include "shell.h"
+#include "trace.h"
 
 enum { START = 0xC0, END = 0xC1, ESCAPE = 0xDB, FLIP = 0x20 };
 enum { VERSION = 1, HEADER_BYTES = 3, CRC_BYTES = 4, MAX_DATA = 256 };
-enum { INFO = 1, WRITE, RUN, READ, REPLY = 0x80, DAMAGED = 0x7F };
+enum { INFO = 1, WRITE, RUN, READ, TRACE, LAYERS, PEEK, STACK, REPLY = 0x80, DAMAGED = 0x7F };
 enum { OK, STARTED, BAD_FRAME, BAD_VERSION, BAD_REQUEST, WRONG_INPUT, NO_RESULT, MODEL_FAILED };
 
 static uint8_t frame[HEADER_BYTES + 5 + MAX_DATA + CRC_BYTES];
@@ -64,16 +65,20 @@ static void write_input(uint32_t input, uint32_t offset, const uint8_t *data, ui
 }
 
 /* The checksum proves that the whole input arrived, and that no reset or run has changed it. */
+static int start(uint32_t inputs_crc)
+{
+    const int is_whole = inputs_crc == inference_inputs_crc();
+    reply(is_whole ? STARTED : WRONG_INPUT, NULL, 0);
+    return is_whole;
+}
+
 static void run(uint32_t inputs_crc)
 {
-    if (inputs_crc != inference_inputs_crc()) {
-        reply(WRONG_INPUT, NULL, 0);
-        return;
+    if (start(inputs_crc)) {
+        const int status = inference_run(inputs_crc);
+        const uint32_t timing[] = {last_result.cycles, board_clock_hz()};
+        reply(status == 0 ? OK : MODEL_FAILED, timing, sizeof timing);
     }
-    reply(STARTED, NULL, 0);
-    const int status = inference_run(inputs_crc);
-    const uint32_t timing[] = {last_result.cycles, board_clock_hz()};
-    reply(status == 0 ? OK : MODEL_FAILED, timing, sizeof timing);
 }
 
 static void read_output(uint32_t output, uint32_t offset, uint32_t inputs_crc)
@@ -84,6 +89,35 @@ static void read_output(uint32_t output, uint32_t offset, uint32_t inputs_crc)
         reply(NO_RESULT, NULL, 0);
     } else {
         reply_with_part(model_output((int)output), app.outputs[output].bytes, offset);
+    }
+}
+
+static void trace(uint32_t inputs_crc, uint32_t last_layer, uint8_t kind)
+{
+    if (kind != TRACE_CYCLES && kind != TRACE_CHECKSUMS) {
+        reply(BAD_REQUEST, NULL, 0);
+    } else if (start(inputs_crc)) {
+        trace_run(inputs_crc, (trace_kind)kind, last_layer);
+        const uint32_t summary[] = {last_trace.layers, board_clock_hz()};
+        reply(OK, summary, sizeof summary);
+    }
+}
+
+static void read_trace(const void *data, uint32_t size, uint32_t offset, uint32_t inputs_crc)
+{
+    if (!last_result.traced || last_result.inputs_crc != inputs_crc) {
+        reply(NO_RESULT, NULL, 0);
+    } else {
+        reply_with_part(data, size, offset);
+    }
+}
+
+/* A host that has only asked who we are may want to watch the sensor. */
+static void describe(uint32_t offset)
+{
+    reply_with_part(app.description, app.description_bytes, offset);
+    if (app.description_bytes - offset < MAX_DATA) {
+        sensing_resume();
     }
 }
 
@@ -100,13 +134,22 @@ static void handle_frame(void)
     } else if (frame[0] != VERSION) {
         reply(BAD_VERSION, NULL, 0);
     } else if (frame[1] == INFO && size == 4) {
-        reply_with_part(app.description, app.description_bytes, word_at(payload));
+        describe(word_at(payload));
     } else if (frame[1] == WRITE && size >= 5) {
         write_input(payload[0], word_at(payload + 1), payload + 5, size - 5);
     } else if (frame[1] == RUN && size == 4) {
         run(word_at(payload));
     } else if (frame[1] == READ && size == 9) {
         read_output(payload[0], word_at(payload + 1), word_at(payload + 5));
+    } else if (frame[1] == TRACE && size == 9) {
+        trace(word_at(payload), word_at(payload + 4), payload[8]);
+    } else if (frame[1] == LAYERS && size == 8) {
+        read_trace(last_trace.words, 4 * last_trace.layers, word_at(payload), word_at(payload + 4));
+    } else if (frame[1] == PEEK && size == 8) {
+        read_trace(last_trace.output, last_trace.output_bytes, word_at(payload), word_at(payload + 4));
+    } else if (frame[1] == STACK && size == 0) {
+        const uint32_t stack[] = {board_stack_peak_bytes(), board_stack_bytes()};
+        reply(OK, stack, sizeof stack);
     } else {
         reply(BAD_REQUEST, NULL, 0);
     }

@@ -6,10 +6,12 @@
 
 inference_result last_result;
 
+void inference_forget(void) { last_result.valid = last_result.traced = 0; }
+
 void inference_write(uint32_t input, uint32_t offset, const uint8_t *bytes, uint32_t count)
 {
     uint8_t *target = (uint8_t *)model_input((int)input) + offset;
-    last_result.valid = 0; /* inputs and outputs share the arena */
+    inference_forget();
     while (count--) {
         *target++ = *bytes++;
     }
@@ -31,6 +33,7 @@ int inference_run(uint32_t inputs_crc)
     last_result.cycles = board_cycles() - start;
     last_result.inputs_crc = inputs_crc;
     last_result.valid = status == 0;
+    last_result.traced = 0;
     return status;
 }
 

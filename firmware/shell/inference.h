@@ -5,13 +5,15 @@
 #include <stdint.h>
 
 typedef struct {
-    int valid;
+    int valid, traced;
     uint32_t inputs_crc; /* names the run */
     uint32_t cycles;
 } inference_result;
 
 extern inference_result last_result;
 
+/* For whoever changes an input, since inputs and outputs share the arena. */
+void inference_forget(void);
 void inference_write(uint32_t input, uint32_t offset, const uint8_t *bytes, uint32_t count);
 uint32_t inference_inputs_crc(void);
 /* Returns the model's status: 0 is success. */

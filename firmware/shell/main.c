@@ -3,19 +3,33 @@
 #include "print.h"
 #include "shell.h"
 
+static void receive(uint8_t byte)
+{
+    /* The LF of a CR LF must not undo the command that it ends. */
+    const int was_sensing = byte != '\n' && sensing_pause();
+    if (frames_receive(byte)) {
+        console_discard_line();
+        return;
+    }
+    if (was_sensing) {
+        print("\nThe sensor is paused. Type 'sensor' to go on.\n");
+    }
+    console_receive(byte);
+}
+
 int main(void)
 {
     board_init();
     print("\nTinsmith: %s on %s. Type 'help'.\n> ", app.name, app.chip);
+    if (sensing_resume()) {
+        app.start_sensor();
+    }
     for (;;) {
         const int byte = board_poll();
         if (byte < 0) {
-            continue;
-        }
-        if (frames_receive(byte)) {
-            console_discard_line();
+            sensing_step();
         } else {
-            console_receive(byte);
+            receive((uint8_t)byte);
         }
     }
 }

@@ -8,11 +8,13 @@ import click
 
 from tinsmith import TinsmithError
 from tinsmith.device import flashing
-from tinsmith.device.boards import board_names, load_board
+from tinsmith.device.boards import Board, board_names, load_board
+from tinsmith.device.outputs import check_replaceable, write_firmware
 from tinsmith.device.virtual import VirtualBoard
-from tinsmith.files import write_atomically
+from tinsmith.project import absolute
 from tinsmith.text import byte_size
 from tinsmith.workflow import deploy, report
+from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
 
@@ -28,14 +30,12 @@ def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -
 
 
 def build(output: Path, as_json: bool, **options: Any) -> None:
-    if output.suffix.lower() in (".bin", ".hex"):
-        raise TinsmithError(f"Firmware is written as ELF. Name it {output.with_suffix('.elf')}.")
-    pipeline = open_pipeline(**options)
+    pipeline = _open_with_sensor(**options)
     check_output(output, pipeline, options["model"])
-    _check_replaceable(output)
+    check_replaceable(output)
     with ProgressLine() as progress:
         firmware = deploy.build(pipeline, progress)
-    write_atomically(output, firmware.elf)
+    write_firmware(firmware, output)
     if as_json:
         sizes = {"flash_bytes": firmware.image.flash_bytes, "ram_bytes": firmware.image.ram_bytes}
         print_json({"firmware": str(output), "build": firmware.info.build, **sizes})
@@ -43,17 +43,13 @@ def build(output: Path, as_json: bool, **options: Any) -> None:
         say(f"Wrote {output}: {firmware.image}.")
 
 
-def _check_replaceable(output: Path) -> None:
-    """A slip of the shell's completion must not put firmware over a model or its data."""
-    with suppress(OSError):  # writing says what is wrong with the path
-        if output.is_file():
-            with output.open("rb") as file:
-                if file.read(4) not in (b"", b"\x7fELF"):
-                    raise TinsmithError(f"{output} exists and is not firmware. Use another name.")
+def _open_with_sensor(sensor: Path | None, **options: Any) -> Pipeline:
+    pipeline = open_pipeline(**options)
+    return pipeline.edited(sensor=absolute(sensor)) if sensor else pipeline
 
 
 def flash(serve: bool, **options: Any) -> None:
-    pipeline = open_pipeline(**options)
+    pipeline = _open_with_sensor(**options)
     board = pipeline.board
     if serve and not board.emulated:
         raise click.UsageError("--serve is for the virtual board; a real one stays on by itself.")
@@ -86,6 +82,11 @@ def boards(as_json: bool) -> None:
                         "flash_bytes": board.flash.size,
                         "ram_bytes": board.ram.size,
                         "firmware": board.port is not None,
+                        "can_be_emulated": board.can_be_emulated,
+                        "regions": [
+                            {"name": region.name, "address": region.address, "size": region.size}
+                            for region in board.regions
+                        ],
                     }
                     for name, board in known.items()
                 ]
@@ -97,11 +98,16 @@ def boards(as_json: bool) -> None:
             name,
             board.title,
             board.core,
-            "export, build, flash" if board.port else "export",
             f"{board.clock_mhz} MHz",
             byte_size(board.flash.size),
             byte_size(board.ram.size),
+            byte_size(spare) if (spare := _spare_bytes(board)) else "",
         )
         for name, board in known.items()
     ]
-    print_table(("Board", "Title", "Core", "Commands", "Clock", "Program", "RAM"), rows, 4)
+    print_table(("Board", "Title", "Core", "Clock", "Program", "Main RAM", "Other RAM"), rows, 3)
+    say("The virtual board stands in for any STM32 here, as in --board virtual:nucleo-f401re.")
+
+
+def _spare_bytes(board: Board) -> int:
+    return sum(region.size for region in board.regions if region.role == "spare")

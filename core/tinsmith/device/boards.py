@@ -17,6 +17,7 @@ from tinsmith.text import suggestion
 
 VIRTUAL = "virtual"
 _STAND_IN = f"{VIRTUAL}:"
+_Positive = Annotated[int, Meta(gt=0)]
 _ScriptName = Annotated[str, Meta(pattern=r"^[\w-]+\Z")]
 
 
@@ -31,6 +32,18 @@ class OpenOcd(_Section, frozen=True):
     target: _ScriptName
 
 
+class Flashing(_Section, frozen=True):
+    """What the ways of flashing an STM32 need to know."""
+
+    chip_id: Annotated[int, Meta(ge=0, le=0xFFF)]
+    id_address: Word = 0xE0042000
+    sectors_kb: Annotated[tuple[_Positive, ...], Meta(min_length=1)] = (16, 16, 16, 16, 64, 128)
+    """The last size repeats."""
+    pyocd_target: _ScriptName | None = None
+    drive_code: Annotated[str, Meta(pattern=r"^[0-9A-F]{4}\Z")] | None = None
+    """Starts the code in MBED.HTM on the board's USB drive."""
+
+
 class Board(_Section, frozen=True):
     title: str
     chip: str
@@ -39,6 +52,7 @@ class Board(_Section, frozen=True):
     regions: Annotated[tuple[Region, ...], Meta(max_length=32)]
     port: Port | None = None
     openocd: OpenOcd | None = None
+    flashing: Flashing | None = None
     emulated: bool = False
     stack_bytes: Annotated[int, Meta(ge=128, le=1 << 20, multiple_of=8)] = 1024
 

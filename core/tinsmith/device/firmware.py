@@ -1,7 +1,7 @@
 """A whole firmware: the model, the serial shell and a board's port."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast, get_args
 
@@ -55,13 +55,15 @@ def build_firmware(
     name: str,
     labels: Sequence[str] = (),
     samples: Sequence[Sample] = (),
+    sensor: Mapping[str, str] | None = None,
     toolchain: Toolchain = "clang",
     progress: Progress = silent,
 ) -> Firmware:
+    """`sensor` has the sources, by file name, that define what `sensor.h` declares."""
     port = port_sources(board)
     _check_fit(program, board, name)
     progress("Generating C")
-    sources = generate_sources(program, "model") | _folder("shell") | port
+    sources = generate_sources(program, "model") | _folder("shell") | port | dict(sensor or {})
     graph = program.graph
     info = FirmwareInfo(
         printable(name),
@@ -79,6 +81,7 @@ def build_firmware(
         ports={"inputs": info.inputs, "outputs": info.outputs},
         labels=[printable(label) for label in labels],
         samples=samples,
+        has_sensor=bool(sensor),
     )
     try:
         elf = link_elf(sources, toolchain, progress, board.core)

@@ -10,22 +10,23 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import msgspec
 import numpy as np
 import serial
 
 from tinsmith.device import protocol
-from tinsmith.device.protocol import MAX_DATA, FirmwareInfo, Frame, Request, Status, TensorInfo
+from tinsmith.device.protocol import MAX_DATA, FirmwareInfo, Frame, Request, Status
 from tinsmith.errors import DeviceError
 from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 
+_Result = TypeVar("_Result")
 _ATTEMPTS = 8
 _POLL_SECONDS = 0.02
 _LONGEST_DESCRIPTION = 1 << 20
-_FAULT = re.compile(r"\nFAULT: (pc \w+, cfsr \w+)\.")
+_FAULT = re.compile(r"\nFAULT: (pc \w+, \w+ \w+)\.")
 _PROMPT = "\r\n> "
 _BANNER = f"Type 'help'.{_PROMPT}"
 
@@ -59,6 +60,7 @@ class Link:
     def __init__(self, address: str, reply_seconds: float = 0.5, run_seconds: float = 60) -> None:
         """`address` is anything that pyserial opens: COM3, /dev/ttyACM0, socket://host:port."""
         self.address, self.reply_seconds, self.run_seconds = address, reply_seconds, run_seconds
+        self.trace_seconds = run_seconds
         self.on_text: Callable[[str], None] = lambda text: None
         self.progress: Progress = silent
         """Called while waiting, so that a wait can be cancelled."""
@@ -111,7 +113,7 @@ class Link:
     def identify(self) -> FirmwareInfo:
         description = b""
         while len(description) < _LONGEST_DESCRIPTION:
-            part = self._request(Request.INFO, struct.pack("<I", len(description)))
+            part = self.request(Request.INFO, struct.pack("<I", len(description)))
             description += part
             if len(part) < MAX_DATA:
                 break
@@ -124,6 +126,21 @@ class Link:
     def infer(self, inputs: Sequence[Array]) -> Inference:
         """One run. The arrays hold stored values, in the types that the firmware takes."""
         info = self._info or self.identify()
+
+        def run(checksum: int) -> Inference:
+            timing = self.request(Request.RUN, struct.pack("<I", checksum))
+            cycles, clock_hz = struct.unpack_from("<II", timing)
+            outputs = []
+            for index, tensor in enumerate(info.outputs):
+                content = self.read_all(Request.READ, bytes([index]), tensor.nbytes, checksum)
+                outputs.append(np.frombuffer(content, tensor.type).reshape(tensor.shape))
+            return Inference(outputs, cycles / clock_hz if cycles else None)
+
+        return self.with_inputs(inputs, run)
+
+    def with_inputs(self, inputs: Sequence[Array], action: Callable[[int], _Result]) -> _Result:
+        """Writes them and calls `action` with their checksum; again, if the board lost them."""
+        info = self._info or self.identify()
         contents = [np.ascontiguousarray(values).tobytes() for values in inputs]
         if [len(content) for content in contents] != [tensor.nbytes for tensor in info.inputs]:
             takes = "; ".join(tensor.summary for tensor in info.inputs)
@@ -134,23 +151,21 @@ class Link:
                 for index, content in enumerate(contents):
                     for offset in range(0, len(content), MAX_DATA):
                         part = content[offset : offset + MAX_DATA]
-                        self._request(Request.WRITE, struct.pack("<BI", index, offset) + part)
-                timing = self._request(Request.RUN, struct.pack("<I", checksum))
-                outputs = [self._read(*each, checksum) for each in enumerate(info.outputs)]
+                        self.request(Request.WRITE, struct.pack("<BI", index, offset) + part)
+                return action(checksum)
             except _StartOver:
                 continue
-            cycles, clock_hz = struct.unpack_from("<II", timing)
-            return Inference(outputs, cycles / clock_hz if cycles else None)
         raise DeviceError(f"The board on {self.address} keeps resetting. Check its power supply.")
 
-    def _read(self, index: int, tensor: TensorInfo, checksum: int) -> Array:
-        content = b"".join(
-            self._request(Request.READ, struct.pack("<BII", index, offset, checksum))
-            for offset in range(0, tensor.nbytes, MAX_DATA)
+    def read_all(self, request: Request, prefix: bytes, size: int, checksum: int) -> bytes:
+        """A result of the run with that checksum, part by part."""
+        return b"".join(
+            self.request(request, prefix + struct.pack("<II", offset, checksum))
+            for offset in range(0, size, MAX_DATA)
         )
-        return np.frombuffer(content, tensor.type).reshape(tensor.shape)
 
-    def _request(self, request: Request, payload: bytes) -> bytes:
+    def request(self, request: Request, payload: bytes) -> bytes:
+        """The reply, after its status."""
         self._sequence = (self._sequence + 1) % 256
         frame = Frame(request, self._sequence, payload)
         for _ in range(_ATTEMPTS):
@@ -191,7 +206,10 @@ class Link:
                 ):
                     continue
                 if status == Status.STARTED:
-                    running, deadline = True, time.monotonic() + self.run_seconds
+                    patience = (
+                        self.run_seconds if request.type == Request.RUN else self.trace_seconds
+                    )
+                    running, deadline = True, time.monotonic() + patience
                 elif status is not None:
                     if request.type == Request.RUN and status == Status.OK:
                         # Every run takes about as long, so a lost reply is noticed sooner.

@@ -13,6 +13,7 @@ _SHELL_CODE_BYTES = {"cortex-m3": 14336, "cortex-m4": 11264, "cortex-m7": 11264,
 _SHELL_VARIABLE_BYTES = 512
 _BYTES_PER_PORT = 320  # its entry in the table, its summary and its JSON
 _JSON_BYTES_PER_CHARACTER = 6
+_BYTES_PER_HOOK = 32  # the call after each layer
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ def overhead(board: Board, graph: Graph, name: str = "", labels: Sequence[str] =
     names = sum(len(text) for text in (*ports, name, name, board.chip, board.chip))
     texts = names * _JSON_BYTES_PER_CHARACTER + sum(len(each.encode()) + 8 for each in labels)
     tables = len(ports) * _BYTES_PER_PORT + len(board.regions) * (12 + ALIGNMENT)
-    code_bytes = _SHELL_CODE_BYTES[board.core] + texts + tables
-    return Overhead(code_bytes, _SHELL_VARIABLE_BYTES, board.stack_bytes)
+    code_bytes = _SHELL_CODE_BYTES[board.core] + texts + tables + _BYTES_PER_HOOK * len(graph.nodes)
+    return Overhead(code_bytes, _SHELL_VARIABLE_BYTES + 4 * len(graph.nodes), board.stack_bytes)
 
 
 def linker_script(board: Board) -> str:

@@ -29,6 +29,17 @@ class Request(IntEnum):
     WRITE = 2
     RUN = 3
     READ = 4
+    TRACE = 5
+    LAYERS = 6
+    PEEK = 7
+    STACK = 8
+
+
+class Trace(IntEnum):
+    """What TRACE notes for each layer."""
+
+    CYCLES = 1
+    CHECKSUMS = 2
 
 
 class Status(IntEnum):

@@ -74,7 +74,7 @@ class VirtualBoard:
 
     def connect(self) -> Link:
         # Nothing is lost on this wire, so a late reply only means that the computer is busy.
-        link = Link(self.address, reply_seconds=5)
+        link = Link(self.address, reply_seconds=5, run_seconds=600)
         link.explain_loss = self.fault
         return link
 

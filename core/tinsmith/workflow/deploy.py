@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tinsmith.codegen import generate_sources, write_export
+from tinsmith import limits
+from tinsmith.codegen import ctext, generate_sources, write_export
 from tinsmith.device import flashing
 from tinsmith.device.firmware import DoesNotFit, Firmware, Sample, build_firmware
 from tinsmith.device.link import Link
 from tinsmith.device.linking import overhead
+from tinsmith.errors import BuildError
+from tinsmith.files import read_bytes
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
@@ -32,6 +35,7 @@ def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
         pipeline.board,
         name=pipeline.name,
         labels=pipeline.project.labels,
+        sensor=_sensor_sources(pipeline),
         toolchain=pipeline.project.target.toolchain,
         progress=progress,
     )
@@ -51,6 +55,19 @@ def on_board(
     """Builds, and gives a link to the project's board running the result."""
     firmware = build(pipeline, progress)
     return flashing.running(firmware, pipeline.board, port, progress, always_flash=always_flash)
+
+
+def _sensor_sources(pipeline: Pipeline) -> dict[str, str]:
+    """The user's file, and the project's preprocessing for it to call."""
+    if pipeline.project.sensor is None:
+        return {}
+    path = Path(pipeline.project.sensor)
+    text = read_bytes(path, limits.TEXT_FILE_BYTES).decode("utf-8-sig", "replace")
+    if "sensor_read" not in text:
+        raise BuildError(f"{path} does not define sensor_read(). Give the sensor's C file.")
+    # The compiler's messages then name the user's own file.
+    located = f"#line 1 {ctext.string(path.name)}\n{text}\n"
+    return prepare_sources(pipeline, "model") | {"user_sensor.c": located}
 
 
 def _built_in_samples(pipeline: Pipeline) -> list[Sample]:

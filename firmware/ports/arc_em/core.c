@@ -1,18 +1,12 @@
 #include "board.h"
 #include "port.h"
-#include "print.h"
 
 enum { TIMER_COUNT = 0x21, TIMER_CONTROL = 0x22, TIMER_LIMIT = 0x23, ONLY_WHILE_RUNNING = 2 };
 
 void _start(void);
 void report_fault(uint32_t pc, uint32_t cause);
 
-void report_fault(uint32_t pc, uint32_t cause)
-{
-    print("\nFAULT: pc 0x%x, ecr 0x%x. Load the firmware again.\n", pc, cause);
-    for (;;) {
-    }
-}
+void report_fault(uint32_t pc, uint32_t cause) { halt_on_fault(pc, "ecr", cause); }
 
 /* The memories are always on, which leaves the timer to start. */
 void board_wake(void)

@@ -6,7 +6,8 @@
 #define OWN_FRAME_BYTES 64
 
 /* From the linker script. */
-extern uint32_t data_start[], bss_start[], bss_end[];
+extern uint32_t bss_start[], bss_end[];
+extern const uint32_t ram_bytes;
 extern const struct copy {
     const uint32_t *from;
     volatile uint32_t *to;
@@ -35,7 +36,7 @@ void start_program(void)
     main();
 }
 
-uint32_t board_static_ram_bytes(void) { return (uintptr_t)bss_end - (uintptr_t)data_start; }
+uint32_t board_ram_bytes(void) { return ram_bytes; }
 uint32_t board_stack_bytes(void) { return (uintptr_t)stack_end - (uintptr_t)stack_start; }
 
 uint32_t board_stack_peak_bytes(void)

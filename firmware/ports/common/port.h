@@ -18,4 +18,6 @@ void board_drain(void);
 /* Fills the regions as the linker script says, and runs the shell. */
 void start_program(void);
 
+void halt_on_fault(uint32_t pc, const char *cause_register, uint32_t cause);
+
 #endif

@@ -2,7 +2,6 @@
 #include "board.h"
 #include "board_settings.h"
 #include "port.h"
-#include "print.h"
 #include "registers.h"
 
 #define VTOR REGISTER(0xE000ED08)
@@ -39,9 +38,7 @@ __attribute__((used)) void report_fault(const uint32_t *frame)
 {
     const uintptr_t at = (uintptr_t)frame;
     const uint32_t pc = at >= (uintptr_t)stack_start && at < (uintptr_t)stack_end ? frame[6] : 0;
-    print("\nFAULT: pc 0x%x, cfsr 0x%x. Reset the board.\n", pc, CFSR);
-    for (;;) {
-    }
+    halt_on_fault(pc, "cfsr", CFSR);
 }
 
 /* No interrupt is ever enabled, so the table ends with the faults. */

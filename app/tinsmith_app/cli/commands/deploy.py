@@ -7,6 +7,10 @@ import click
 from tinsmith_app.cli.commands import options as shared
 from tinsmith_app.cli.commands.data import samples
 
+_sensor = click.option(
+    "--sensor", type=shared.PATH, help="A C file that reads a sensor, to predict from by itself."
+)
+
 
 @click.command()
 def demo_command() -> None:
@@ -31,7 +35,12 @@ def export(**options: Any) -> None:
 
 @click.command()
 @shared.together(
-    shared.model, samples, shared.target, shared.output("The ELF to write."), shared.as_json
+    shared.model,
+    samples,
+    shared.target,
+    _sensor,
+    shared.output("The .elf, .hex or .bin to write."),
+    shared.as_json,
 )
 def build(**options: Any) -> None:
     """Build firmware: the model, a serial shell and a few samples."""
@@ -41,7 +50,7 @@ def build(**options: Any) -> None:
 
 
 @click.command()
-@shared.together(shared.model, samples, shared.target)
+@shared.together(shared.model, samples, shared.target, _sensor)
 @click.option("--serve", is_flag=True, help="Keep the virtual board on, for another terminal.")
 def flash(**options: Any) -> None:
     """Build firmware and write it to the board."""
@@ -68,6 +77,36 @@ def monitor_command(**options: Any) -> None:
 
 
 @click.command()
+@shared.together(shared.model, samples, shared.target, shared.port)
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="Use the first N samples, or N random inputs without data.",
+)
+@shared.as_json
+def validate(**options: Any) -> None:
+    """Compare the board with the desk, layer by layer.
+
+    Names the first layer that differs, and then exits with status 1.
+    """
+    from tinsmith_app.cli import layerwise
+
+    layerwise.validate(**options)
+
+
+@click.command()
+@shared.together(shared.model, samples, shared.target, shared.port, shared.as_json)
+def profile(**options: Any) -> None:
+    """Give each layer's cycles: counted on a chip, or estimated."""
+    from tinsmith_app.cli import layerwise
+
+    layerwise.profile(**options)
+
+
+@click.command()
 @shared.as_json
 def boards(as_json: bool) -> None:
     """List the boards."""
@@ -76,4 +115,4 @@ def boards(as_json: bool) -> None:
     device.boards(as_json)
 
 
-COMMANDS = [demo_command, export, build, flash, monitor_command, boards]
+COMMANDS = [demo_command, export, build, flash, monitor_command, validate, profile, boards]

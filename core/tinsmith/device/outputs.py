@@ -1,0 +1,68 @@
+"""Firmware as a file: ELF, Intel HEX or a raw binary."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tinsmith.device.firmware import Firmware
+from tinsmith.device.image import Image
+from tinsmith.errors import BuildError
+from tinsmith.files import write_atomically
+
+_LONGEST_GAP = 16 << 20
+_RECORD_BYTES = 16
+_DATA, _END, _UPPER_ADDRESS, _ENTRY = 0, 1, 4, 5
+
+
+def as_binary(image: Image) -> bytes:
+    """From the image's lowest address, with gaps as erased flash."""
+    start, content = image.segments[0][0], bytearray()
+    for address, part in image.segments:
+        if (gap := address - start - len(content)) > _LONGEST_GAP:
+            raise BuildError(
+                f"The firmware has parts at {start:#010x} and {address:#010x}, too far apart for "
+                "one .bin file. Write .hex or .elf instead."
+            )
+        content += b"\xff" * gap + part
+    return bytes(content)
+
+
+def as_hex(image: Image) -> bytes:
+    lines = []
+    for kind, offset, data in _records(image):
+        body = bytes([len(data), offset >> 8, offset & 0xFF, kind]) + data
+        lines.append(f":{body.hex()}{-sum(body) & 0xFF:02x}\n".upper())
+    return "".join(lines).encode()
+
+
+def _records(image: Image) -> Iterator[tuple[int, int, bytes]]:
+    current = None
+    for start, content in image.segments:
+        # Aligned records never cross into the next 64 KB.
+        for line in range(start & -_RECORD_BYTES, start + len(content), _RECORD_BYTES):
+            upper, offset = divmod(first := max(line, start), 1 << 16)
+            if upper != current:
+                yield _UPPER_ADDRESS, 0, (current := upper).to_bytes(2, "big")
+            yield _DATA, offset, content[first - start : line + _RECORD_BYTES - start]
+    yield _ENTRY, 0, image.entry.to_bytes(4, "big")
+    yield _END, 0, b""
+
+
+def check_replaceable(path: Path) -> None:
+    """A slip of the shell's completion must not put firmware over a model or its data."""
+    with suppress(OSError):  # writing says what is wrong with the path
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(8)
+            # A binary starts with a vector table, whose first two words point into RAM and code.
+            is_binary = len(start) == 8 and start[0] % 2 == 0 and start[3] in (0x10, 0x20, 0x24)
+            is_binary &= start[7:] in (b"\x00", b"\x08", b"\x20")
+            if start and not (start.startswith((b"\x7fELF", b":0", b":1")) or is_binary):
+                raise BuildError(f"{path} exists and is not firmware. Use another name.")
+
+
+def write_firmware(firmware: Firmware, path: Path) -> None:
+    """The name's ending chooses the format: .hex, .bin, or else ELF."""
+    check_replaceable(path)
+    convert = {".hex": as_hex, ".bin": as_binary}.get(path.suffix.lower())
+    write_atomically(path, convert(firmware.image) if convert else firmware.elf)
