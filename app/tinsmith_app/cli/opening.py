@@ -19,11 +19,12 @@ def open_pipeline(
     toolchain: str | None = None,
     kernels: str | None = None,
     optimize: str | None = None,
+    via: str | None = None,
     **samples: Any,
 ) -> Pipeline:
     """Options that were given override the project's settings."""
     pipeline = _with_shapes(Pipeline.open(model, weights), shapes)
-    return with_samples(pipeline.with_target(board, toolchain, kernels, optimize), **samples)
+    return with_samples(pipeline.with_target(board, toolchain, kernels, optimize, via), **samples)
 
 
 def _with_shapes(pipeline: Pipeline, shapes: Sequence[str]) -> Pipeline:

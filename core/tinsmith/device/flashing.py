@@ -1,31 +1,26 @@
 """Writing firmware to a board, and reaching it afterwards. Real and virtual boards look alike."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from platformdirs import user_state_path
-from serial.tools.list_ports import comports
 
 from tinsmith import limits
+from tinsmith.device import flashers
 from tinsmith.device.boards import Board
 from tinsmith.device.firmware import Firmware
 from tinsmith.device.image import Image, read_image
 from tinsmith.device.link import Link
-from tinsmith.device.tools import run_tool
+from tinsmith.device.serial_ports import only_port, serial_ports
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.errors import DeviceError, TinsmithError
 from tinsmith.files import read_bytes, write_atomically
 from tinsmith.progress import Progress, silent
 
-
-def serial_ports() -> dict[str, str]:
-    """USB serial ports, with their descriptions."""
-    return {port.device: port.description for port in sorted(comports()) if port.vid is not None}
+__all__ = ["flash", "flashed_virtual_image", "only_port", "running", "serial_ports"]
 
 
 def _virtual_flash() -> Path:
@@ -40,44 +35,22 @@ def flashed_virtual_image() -> Image:
         raise DeviceError("The virtual board is blank. Run `tinsmith flash MODEL` first.") from None
 
 
-def flash(firmware: Firmware, board: Board, progress: Progress = silent) -> None:
+def flash(
+    firmware: Firmware,
+    board: Board,
+    progress: Progress = silent,
+    *,
+    via: flashers.Route = "auto",
+    port: str | None = None,
+    probe: str | None = None,
+    install_pack: bool = False,
+) -> str:
+    """Returns a sentence on how it went."""
     if board.emulated:
         write_atomically(_virtual_flash(), firmware.elf)
-        return
-    if board.openocd is None:
-        raise DeviceError(
-            f"Tinsmith cannot flash the {board.title}. Build the ELF and use your tool."
-        )
-    if not (openocd := shutil.which("openocd")):
-        raise DeviceError(
-            f"Flashing the {board.title} needs OpenOCD, which is not on the PATH. "
-            "Install it, or build the ELF and use your own tool."
-        )
-    command = [
-        openocd,
-        *("-f", f"interface/{board.openocd.interface}.cfg"),
-        *("-f", f"target/{board.openocd.target}.cfg"),
-        *("-c", "gdb_port disabled; tcl_port disabled; telnet_port disabled"),
-        *("-c", "program firmware.elf verify reset exit"),
-    ]
-    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as folder:
-        Path(folder, "firmware.elf").write_bytes(firmware.elf)
-        status, output = run_tool(command, Path(folder), "Flashing", progress)
-    if status and "open failed" in output:
-        raise DeviceError("OpenOCD found no probe that it may open. Plug in the board's ST-LINK.")
-    if status:
-        raise DeviceError(f"OpenOCD could not flash the {board.title}:\n{output[-1000:]}")
-
-
-def only_port() -> str:
-    ports = serial_ports()
-    if not ports:
-        raise DeviceError(
-            "No USB serial port was found. Plug in the board's adapter, or name a port (--port)."
-        )
-    if len(ports) > 1:
-        raise DeviceError(f"Choose the board's serial port (--port): {', '.join(ports)}.")
-    return next(iter(ports))
+        return ""
+    job = flashers.Job(firmware.image, board, progress, port, probe, install_pack)
+    return flashers.write(job, via)
 
 
 @contextmanager
@@ -88,6 +61,8 @@ def running(
     progress: Progress = silent,
     *,
     always_flash: bool = False,
+    via: flashers.Route = "auto",
+    install_pack: bool = False,
 ) -> Iterator[Link]:
     """A link to a board that runs this firmware. A real one is flashed if it runs another model.
 
@@ -103,12 +78,10 @@ def running(
             link.identify()
             yield link
         return
-    if always_flash and not board.emulated:
-        flash(firmware, board, progress)  # first, since it needs no serial adapter
+    if not board.emulated and (always_flash or not _runs(port, firmware, progress)):
+        flash(firmware, board, progress, via=via, port=port, install_pack=install_pack)
     with Link(port or only_port()) as link:
         link.progress = progress
-        if not (board.emulated or always_flash or _runs(link, firmware)):
-            flash(firmware, board, progress)
         if link.identify().build != firmware.info.build:
             raise DeviceError(
                 f"What is on {port} does not run this model. Flash it, or name its board."
@@ -118,8 +91,10 @@ def running(
         yield link
 
 
-def _runs(link: Link, firmware: Firmware) -> bool:
-    try:
-        return link.identify().build == firmware.info.build
-    except DeviceError:
-        return False
+def _runs(port: str | None, firmware: Firmware, progress: Progress) -> bool:
+    with Link(port or only_port()) as link:
+        link.progress = progress
+        try:
+            return link.identify().build == firmware.info.build
+        except DeviceError:
+            return False

@@ -48,7 +48,12 @@ kernels = together(
     choice("--kernels", ["auto", "portable", "dsp"], "auto: DSP on Cortex-M4 and M7."),
     choice("--optimize", ["speed", "ram"], "What to favour where the two conflict."),
 )
-target = together(board, kernels, choice("--toolchain", ["clang", "gcc"], "clang is bundled."))
+target = together(
+    board,
+    kernels,
+    choice("--toolchain", ["clang", "gcc"], "clang is bundled."),
+    choice("--via", ["auto", "pyocd", "openocd", "drive", "uart"], "How to flash a real board."),
+)
 port = click.option("--port", metavar="PORT", help="The board's serial port, if there are several.")
 limit = click.option(
     "--limit", type=click.IntRange(1), metavar="N", help="Use the first N samples."
