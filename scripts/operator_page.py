@@ -63,8 +63,8 @@ def page() -> str:
         "# Operators",
         "`python scripts/operator_page.py` writes this page from the code.",
         "## Layers",
-        "Every layer runs in float, in NumPy and in generated C. In a quantized model, one that lacks\n"
-        "the chosen format stays in float, between conversions.",
+        "Every layer runs in float, in NumPy and in generated C. In a quantized model, one\n"
+        "that lacks the chosen format stays in float, between conversions.",
         "\n".join(
             [
                 "| Layer | int8 | Fixed point | NumPy trainer |",
@@ -72,11 +72,11 @@ def page() -> str:
                 *(_row(title, layers) for title, layers in _LAYERS.items()),
             ]
         ),
-        "Argmax takes any format, and must end the model. Batch norm is folded into the layer before\n"
-        "it, or else runs as a 1×1 depthwise convolution. Dropout acts only in training.",
+        "Argmax takes any format, and must end the model. Batch norm is folded into the layer\n"
+        "before it, or else runs as a 1×1 depthwise convolution. Dropout acts only in training.",
         "## What each format may hold",
-        "A setting that the layers above cannot express, such as a 3-D kernel, is listed as a blocker\n"
-        "with its reason.",
+        "A setting that the layers above cannot express, such as a 3-D kernel, is listed as a\n"
+        "blocker with its reason.",
     ]
     for reader in dict.fromkeys(READERS.values()):
         names = sorted(import_module(f"tinsmith.formats.{reader}").OPERATORS, key=str.lower)

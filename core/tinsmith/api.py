@@ -4,18 +4,21 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tinsmith.data import Dataset
 from tinsmith.device.link import Link
+from tinsmith.errors import TinsmithError
 from tinsmith.files import write_atomically
 from tinsmith.numerics import Array
 from tinsmith.project import save_project
+from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
-from tinsmith.workflow import deploy, predict
+from tinsmith.train import templates
+from tinsmith.workflow import deploy, designing, predict, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.save import save_model
@@ -39,9 +42,19 @@ class Model:
         )
         return Model(self._pipeline.with_data(Path(path), means, scales, **settings))
 
-    def quantize(self) -> "Model":
-        """The same model in int8, calibrated on its data."""
-        return Model(quantize(self._pipeline))
+    def train(self, **settings: Any) -> "Model":
+        """The same model, trained on its data. Takes the keys of a project's [training] table."""
+        fitted = designing.fitted_to_data(self._pipeline)
+        result = training.train(designing.with_settings(fitted, **settings))
+        if result.run.ending in ("diverged", "failed"):
+            raise TinsmithError(result.run.message)
+        return Model(result.pipeline)
+
+    def quantize(self, scheme: str = "int8") -> "Model":
+        """The same model in int8, fx8, fx16 or fx8w16d, calibrated on its data."""
+        if scheme not in SCHEMES:
+            raise TinsmithError(f"There is no scheme '{scheme}'. Use one of {', '.join(SCHEMES)}.")
+        return Model(quantize(self._pipeline, scheme=cast(Any, scheme)))
 
     def run(self, *inputs: ArrayLike, board: str | None = None, port: str | None = None) -> Array:
         """The first output for a batch in the model file's own layout and type."""
@@ -85,7 +98,9 @@ def load(
     weights: PathLike | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
 ) -> Model:
-    """Open a model file or a project. Raises `TinsmithError`, as every method may."""
+    """Open a model file, a project or a template. Raises `TinsmithError`, as every method may."""
+    if isinstance(path, str) and path in templates():
+        return Model(designing.from_template(path))
     pipeline = Pipeline.open(Path(path), Path(weights) if weights else None)
     sizes = {name: parse_dimensions(str(tuple(map(int, s)))) for name, s in (shapes or {}).items()}
     return Model(pipeline.with_model(input_shapes=sizes))

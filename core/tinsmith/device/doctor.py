@@ -1,4 +1,4 @@
-"""Finds out why a board cannot be built for, flashed or reached. It changes nothing on the board."""
+"""Finds out why a board cannot be built for, flashed or reached."""
 
 import re
 import shutil

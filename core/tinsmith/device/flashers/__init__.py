@@ -46,7 +46,7 @@ def write(job: Job, via: Route = "auto") -> str:
     if via != "auto" or routes in ([], ["uart"]):
         others = f"Choose one of: {', '.join(routes)}" if routes else "Use your own tool on the ELF"
         raise DeviceError(f"The {job.board.title} cannot be flashed that way ({via}). {others}.")
-    # These failures come before anything is erased. The bootloader needs a jumper, so never by luck.
+    # These failures come before anything is erased. The bootloader needs a jumper set first.
     obstacles: list[DeviceError] = []
     for route in (each for each in routes if each != "uart"):
         try:

@@ -65,4 +65,4 @@ def _verdict(job: Job, target: Path) -> str:
                     raise DeviceError(f"The {job.board.title} refused the firmware: {reason}")
                 break
         time.sleep(0.1)
-    return "It was copied to the board's drive, which cannot be read back; connecting checks the build."
+    return "It went to the board's drive, which cannot be read back. Connecting checks it."

@@ -46,8 +46,8 @@ class Job:
         for address, part in self.image.segments:
             if not region.address <= address <= region.end - len(part):
                 raise DeviceError(
-                    f"The firmware has data at {address:#010x}, outside {region.name}, where Tinsmith "
-                    "cannot write. Build the ELF and flash it with a loader for that memory."
+                    f"The firmware has data at {address:#010x}, outside {region.name}, where "
+                    "Tinsmith cannot write. Build the ELF, and use a loader for that memory."
                 )
             content = content.ljust(address - region.address, b"\xff") + part
         return bytes(content)
@@ -57,6 +57,6 @@ class Job:
         like = [name for name, facts in boards.items() if facts and facts.chip_id == found]
         hint = f"It is the chip of {like[0]}; choose that board" if like else "Check the board"
         return DeviceError(
-            f"The chip has id {found:#05x}, but the {self.board.chip} has {self.facts.chip_id:#05x}. "
-            f"Nothing was erased. {hint}."
+            f"The chip has id {found:#05x}, but the {self.board.chip} has "
+            f"{self.facts.chip_id:#05x}. Nothing was erased. {hint}."
         )

@@ -11,7 +11,9 @@ from tinsmith.device.flashers.probes import why_unreachable
 from tinsmith.device.tools import run_tool
 from tinsmith.errors import DeviceError
 
-MISSING = "OpenOCD is not on the PATH. Install version 0.12 or later (`apt install openocd`, `brew install open-ocd`)."
+MISSING = (
+    "OpenOCD is not on the PATH. Install version 0.12 or later, as with `apt install openocd`."
+)
 _NO_PROBE = ("open failed", "no device found", "unable to open ftdi device", "LIBUSB_ERROR")
 
 

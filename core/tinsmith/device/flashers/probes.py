@@ -53,7 +53,8 @@ def why_unreachable(board: Board) -> NoPermission | NoProbe:
         rule = f'SUBSYSTEM=="usb", ATTR{{idVendor}}=="{denied[0].vendor:04x}", TAG+="uaccess"'
         return NoPermission(
             f"The {kind} is plugged in, but you may not use it. On Linux, put the line {rule} in "
-            "/etc/udev/rules.d/60-probes.rules and plug it in again. On Windows, install its USB driver."
+            "/etc/udev/rules.d/60-probes.rules and plug it in again. On Windows, "
+            "install its USB driver."
         )
     if present:
         return NoProbe(f"The {kind} is plugged in, but busy. Close any debugger that has it open.")

@@ -73,7 +73,7 @@ class _Bootloader:
                 return
         raise DeviceError(
             f"No bootloader answers on {self._port.port}. Reset the board with BOOT0 high, and wire "
-            "an adapter to PA9 and PA10 (on an F446: PB10 and PB11); a Nucleo's own port won't do."
+            "an adapter to PA9 and PA10 (on an F446: PB10 and PB11); not to the ST-LINK."
         )
 
     def ask(self, code: int) -> bytes:
