@@ -14,9 +14,11 @@ from tinsmith.text import counted, dimensions
 from tinsmith.workflow import deploy, predict, report, samples
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import save_model
-from tinsmith_app.cli.commands.data import STEP_OPTIONS
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say
+
+
+_STEP_OPTIONS = ("mean", "scale", "resize", "crop", "channels", "transpose")
 
 
 def inspect(as_json: bool, **options: Any) -> None:
@@ -74,7 +76,7 @@ def run(
     inputs: tuple[Path, ...], output: Path, preprocess: bool, port: str | None, **options: Any
 ) -> None:
     pipeline = open_pipeline(**options)
-    preprocess |= any(options[name] is not None for name in STEP_OPTIONS)
+    preprocess |= any(options[name] is not None for name in _STEP_OPTIONS)
     check_output(output, pipeline, options["model"], *inputs)
     feed = samples.read_inputs(pipeline.project, pipeline.runnable, inputs, preprocess)
     looks_raw = feed.dataset.inputs[0].dtype.kind != "f" and pipeline.runnable.is_float

@@ -72,7 +72,7 @@ class _Bootloader:
             if self._receive(1, 0.4) in (_ACK, _NACK):
                 return
         raise DeviceError(
-            f"No bootloader answers on {self._port.port}. Reset the board with BOOT0 high, and wire "
+            f"No bootloader answers on {self._port.port}. Reset with BOOT0 high, and wire "
             "an adapter to PA9 and PA10 (on an F446: PB10 and PB11); not to the ST-LINK."
         )
 
