@@ -116,7 +116,7 @@ def test_int8_takes_a_scale_a_zero_point_or_limits(digits):
         (OUTPUT, {"integer_bits": 3}, "it is int8"),
         (OUTPUT, {"scale": 0}, "Cannot use that scale"),
         (OUTPUT, {"scale": float("nan")}, "Cannot use that scale"),
-        (OUTPUT, {"zero_point": 300}, "Cannot use that zero point"),
+        (OUTPUT, {"zero_point": 300}, "Cannot use that zero point: it must be at most 127"),
         (OUTPUT, {"limits": (2, 1)}, "low end"),
         (OUTPUT, {"limits": (0, float("inf"))}, "Cannot use that range"),
         (Cell("scores", "output"), {"scale": 1}, "always writes"),

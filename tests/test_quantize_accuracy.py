@@ -14,7 +14,7 @@ from support.targets import assert_same, command, random_inputs
 from tinsmith import TinsmithError, engine, ops
 from tinsmith.data.split import hold_out
 from tinsmith.project import example_path, save_project
-from tinsmith.quant import Calibration, Plan, Quantization, observe_ranges
+from tinsmith.quant import Calibration, Cell, Plan, Quantization, observe_ranges
 from tinsmith.quant.calibrate import choose_clips, observe_means
 from tinsmith.quant.equalize import equalized, find_gains
 from tinsmith.workflow import deploy, predict
@@ -141,6 +141,12 @@ def test_bias_correction_removes_the_mean_error(scheme):
         for means in ({}, observe_means(graph, [inputs]))
     )
     assert corrected < plain / 5
+
+
+def test_a_corrected_bias_fits_however_hard_the_weights_are_clipped(digits):
+    corrected = q.quantize(digits, 10, calibration=Calibration(correct_bias=True))
+    clipped = q.set_format(corrected, [Cell("conv2", "weights")], limits=(-1e-9, 1e-9))
+    assert q.table(clipped).rows[Cell("conv2", "bias")].clipped == 0 and clipped.graph.nodes
 
 
 @pytest.fixture(scope="module")

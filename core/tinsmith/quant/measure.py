@@ -28,12 +28,13 @@ class Error:
 
     def add(self, exact: Array, stored: Array, format: NumberFormat) -> None:
         self.count += exact.size
-        self.signal += float(np.square(exact).sum(dtype=np.float64))
-        self.noise += float(np.square(format.decode(stored) - exact).sum(dtype=np.float64))
+        self.signal += float(np.square(exact, dtype=float).sum())
+        self.noise += float(np.square(format.decode(stored) - exact, dtype=float).sum())
         if isinstance(format, Affine | Fixed):
             bounds, channels = np.iinfo(format.dtype), exact.reshape(len(format.scales), -1)
             ends = np.array([bounds.min - 0.5, bounds.max + 0.5]) - format.zero_point
-            low, high = np.outer(ends, format.scales).astype(np.float32)[..., None]
+            with np.errstate(over="ignore"):
+                low, high = np.outer(ends, format.scales).astype(np.float32)[..., None]
             self.saturated += int(np.count_nonzero((channels < low) | (channels > high)))
 
     @property

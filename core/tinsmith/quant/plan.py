@@ -124,11 +124,12 @@ class Plan:
         source, weights, bias, _ = weighted_cells(node.name)
         data, choice = self.formats[source], self.settings.choice(weights)
         if isinstance(data, Affine):
-            format = int8.weights_format(
-                self.constants[weights], self.constants[bias], data, choice
-            )
+            sizes = np.abs(self.constants[bias])
+            for _ in range(2 if node.name in self.settings.means else 1):
+                format = int8.weights_format(self.constants[weights], sizes, data, choice)
+                self.constants[bias] = self._corrected_bias(node, op, format)
+                sizes = np.maximum(sizes, np.abs(self.constants[bias]))  # which must fit too
             self.formats |= {weights: format, bias: int8.bias_format(data, format)}
-            self.constants[bias] = self._corrected_bias(node, op, format)
         elif isinstance(data, Fixed):
             natural = integer_bits(self.observed(weights))
             unused = data.integer_bits - self._needed.get(self.groups[source], data.integer_bits)
@@ -159,12 +160,13 @@ class Plan:
     def _corrected_bias(self, node: Node, op: Weighted, format: NumberFormat) -> Array:
         """Less the mean shift that rounding the weights gives each output channel."""
         source, weights, bias = (self.source[name] for name in node.inputs)
-        means = np.array(self.settings.means.get(node.name, ()), np.float32)
+        means = np.array(self.settings.means.get(node.name, ()))
         if means.shape != source.shape[-1:]:
             return bias.values
         error = format.decode(stored(weights.values, format, "weights")) - weights.values
-        shifts = op.products(np.tile(means, (1, *source.shape[:-1], 1)), error)
-        return np.asarray(bias.values - shifts.reshape(-1, bias.size).mean(0), np.float32)
+        shifts = op.products(np.tile(means, (1, *source.shape[:-1], 1)), error.astype(float))
+        corrected = bias.values - shifts.reshape(-1, bias.size).mean(0)
+        return np.asarray(corrected.clip(-1e30, 1e30), np.float32)
 
     def fixed_formats(self, layer: str) -> FixedFormats | None:
         return FixedFormats.of([self.formats[cell] for cell in weighted_cells(layer)])

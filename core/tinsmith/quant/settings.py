@@ -1,5 +1,6 @@
 """What a project says about its number formats."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -31,6 +32,7 @@ FEWEST_INTEGER_BITS, MOST_INTEGER_BITS = -40, 64
 SMALLEST_STEP = 1e-12
 
 _Bound = Annotated[float, Meta(gt=-3.5e38, lt=3.5e38)]
+_Limit = Annotated[float, Meta(ge=-1e15, le=1e15)]
 _Gain = Annotated[float, Meta(ge=1e-9, le=1e9)]
 
 
@@ -50,8 +52,8 @@ class Choice(Section, frozen=True):
     """A format that the user chose, in one of three ways. Each means something in any precision."""
 
     integer_bits: Annotated[int, Meta(ge=FEWEST_INTEGER_BITS, le=MOST_INTEGER_BITS)] | None = None
-    range: tuple[_Bound, _Bound] | None = None
-    scale: Annotated[float, Meta(ge=SMALLEST_STEP / 2, le=1e36)] | None = None
+    range: tuple[_Limit, _Limit] | None = None
+    scale: Annotated[float, Meta(ge=SMALLEST_STEP / 2, le=1e13)] | None = None
     zero_point: Annotated[int, Meta(ge=-128, le=127)] = 0
     locked: bool = False
 
@@ -137,6 +139,8 @@ def checked(settings: Quantization) -> Quantization:
         msgspec.convert(given, Quantization)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at ")
-        name = place.strip("`").rpartition(".")[2].replace("_", " ")
-        raise ProjectError(f"Cannot use that {name}: {problem.replace('`', '')}.") from None
+        name = place.strip("`").rpartition(".")[2].partition("[")[0].replace("_", " ")
+        if bound := re.fullmatch(r"Expected `\w+` ([<>])=? (\S+)", problem):
+            problem = f"it must be at {'most' if bound[1] == '<' else 'least'} {float(bound[2]):g}"
+        raise ProjectError(f"Cannot use that {name}: {problem}.") from None
     return settings
