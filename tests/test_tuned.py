@@ -82,7 +82,9 @@ def test_the_linear_add_is_taken_only_where_it_is_exact(seed, tmp_path):
     if call.kernel.function != "ts_add_s8":
         inputs, form = np.mgrid[-128:128, -128:128][:, None], call.fields
         sums = inputs[0] * form["a_factor"] + inputs[1] * form["b_factor"] + form["offset"]
-        ours = (sums.astype(np.int32) >> form["shift"]).clip(form["low"], form["high"]).astype(np.int8)
+        ours = (
+            (sums.astype(np.int32) >> form["shift"]).clip(form["low"], form["high"]).astype(np.int8)
+        )
         assert_same([ours], oracles.tflite_micro(path, list(inputs.astype(np.int8))))
     else:
         assert scales[0] in (0.02, 0.04, 0.08)  # whose exact ties no straight line follows

@@ -16,6 +16,8 @@ def byte_size(count: int) -> str:
 
 
 def milliseconds(value: float) -> str:
+    if 0 < value < 0.1:
+        return f"{1000 * value:.3g} µs"
     return f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"
 
 

@@ -64,7 +64,10 @@ def _as_flashed(board_name: str, port: str | None) -> Iterator[Link]:
         with Link(port or flashing.only_port()) as link:
             yield link
     else:
-        with VirtualBoard(flashing.flashed_virtual_image(), board) as chip, chip.connect() as link:
+        with (
+            VirtualBoard(flashing.flashed_virtual_image(board), board) as chip,
+            chip.connect() as link,
+        ):
             yield link
 
 

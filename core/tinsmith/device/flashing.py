@@ -9,6 +9,7 @@ from elftools.common.exceptions import ELFError
 from platformdirs import user_state_path
 
 from tinsmith import limits
+from tinsmith.codegen.ctext import identifier
 from tinsmith.device import flashers
 from tinsmith.device.boards import Board
 from tinsmith.device.firmware import Firmware
@@ -23,14 +24,15 @@ from tinsmith.progress import Progress, silent
 __all__ = ["flash", "flashed_virtual_image", "only_port", "running", "serial_ports"]
 
 
-def _virtual_flash() -> Path:
+def _virtual_flash(board: Board) -> Path:
     """Like a chip's flash, it keeps the last firmware while the board is off."""
-    return Path(os.environ.get("TINSMITH_STATE") or user_state_path("tinsmith"), "virtual.elf")
+    folder = os.environ.get("TINSMITH_STATE") or user_state_path("tinsmith")
+    return Path(folder, f"virtual-{identifier(board.chip)}.elf")
 
 
-def flashed_virtual_image() -> Image:
+def flashed_virtual_image(board: Board) -> Image:
     try:
-        return read_image(read_bytes(_virtual_flash(), limits.MODEL_FILE_BYTES))
+        return read_image(read_bytes(_virtual_flash(board), limits.MODEL_FILE_BYTES))
     except (TinsmithError, ELFError):
         raise DeviceError("The virtual board is blank. Run `tinsmith flash MODEL` first.") from None
 
@@ -47,7 +49,7 @@ def flash(
 ) -> str:
     """Returns a sentence on how it went."""
     if board.emulated:
-        write_atomically(_virtual_flash(), firmware.elf)
+        write_atomically(_virtual_flash(board), firmware.elf)
         return ""
     job = flashers.Job(firmware.image, board, progress, port, probe, install_pack)
     return flashers.write(job, via)
