@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-import tinsmith
+from tinsmith.workflow import deploy, report
+from tinsmith.workflow.pipeline import Pipeline
 
 SHARED = Path(__file__).parents[2] / "shared"
 FIGURES = ("cycles", "flash_bytes", "ram_bytes")
@@ -24,25 +25,40 @@ PEER = {
 }
 
 
-def measure(model: Path) -> list[int]:
+def measure(model: str, goal: str, errors: list[float]) -> list[int]:
+    """Adds how far the budget's estimates are off to `errors`."""
+    pipeline = Pipeline.open(SHARED / "data" / model).with_target("nucleo-l4r5zi", optimize=goal)
     with tempfile.TemporaryDirectory() as folder:
-        tinsmith.load(model).export(folder, board="nucleo-l4r5zi")
+        deploy.export(pipeline, Path(folder))
         meter = [sys.executable, str(SHARED / "tools" / "m4meter.py"), folder]
-        report = json.loads(subprocess.check_output(meter))
-    return [report[figure] for figure in FIGURES]
+        measured = json.loads(subprocess.check_output(meter))
+    budget = report.budget(pipeline)
+    errors += [abs(getattr(budget, figure) / measured[figure] - 1) for figure in FIGURES]
+    return [measured[figure] for figure in FIGURES]
 
 
-def main() -> None:
+def print_table(goal: str, errors: list[float]) -> None:
+    print(f"With --optimize {goal}:\n")
     print("| Model | Cycles | of the peer's | Flash | of the peer's | RAM | of the peer's |")
     print("|---|" + "---:|" * 6)
     shares = []
     for name, peer in PEER.items():
-        ours = measure(SHARED / "data" / "tflite" / f"{name}.tflite")
+        ours = measure(f"tflite/{name}.tflite", goal, errors)
         shares.append([mine / theirs for mine, theirs in zip(ours, peer, strict=True)])
         cells = (f"{mine:,} | {share:.2f}" for mine, share in zip(ours, shares[-1], strict=True))
         print(f"| `{name}` | {' | '.join(cells)} |")
-    means = (f"| {geometric_mean(column):.2f}" for column in zip(*shares, strict=True))
-    print(f"| Geometric mean | {' | '.join(means)} |")
+    means = [geometric_mean(column) for column in zip(*shares, strict=True)]
+    print(f"| Geometric mean | {' | '.join(f'| {mean:.2f}' for mean in means)} |")
+    print(f"\nThat is {1 / means[0]:.2f} times as fast.\n")
+
+
+def main() -> None:
+    errors: list[float] = []
+    for goal in ("speed", "ram"):
+        print_table(goal, errors)
+    cycles, flash, ram = measure("onnx/mnist-sm.onnx", "speed", errors)
+    print(f"mnist-sm.onnx in float: {cycles:,} cycles, {flash:,} bytes of flash, {ram:,} of RAM.")
+    print(f"The budget's estimates are within {max(errors):.1%} of all these.")
 
 
 if __name__ == "__main__":

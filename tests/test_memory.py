@@ -2,15 +2,17 @@
 
 import random
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 
 import pytest
 
 from support import onnx_models
+from support.mixed_models import Net
 from support.targets import load
+from tinsmith import ops
 from tinsmith.codegen import compile_graph
-from tinsmith.memory import verify_plan
-from tinsmith.memory.allocate import Block, allocate, live_bytes
+from tinsmith.memory import Demand, bytes_in_use, leanest_order, plan_memory, verify_plan
+from tinsmith.memory.allocate import Block, Overlap, allocate, live_bytes
 
 
 def _top(blocks, offsets):
@@ -88,3 +90,61 @@ def test_the_checker_sees_scratch_on_top_of_an_input_and_a_short_arena(digits):
     clash = {**plan.scratch_offsets, step: plan.offsets[graph.nodes[step].inputs[0]]}
     assert "overwrites" in verify_plan(graph, demands, replace(plan, scratch_offsets=clash))[0]
     assert "outside" in verify_plan(graph, demands, replace(plan, size=plan.size - 4))[0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_output_overlaps_its_input_only_by_its_lead(seed):
+    chance = random.Random(seed)
+    blocks = [Block(400, 0, 1)]
+    for step in range(12):
+        overlap = Overlap(step, 4 * chance.randint(0, 30), exact=chance.random() < 0.5)
+        blocks.append(Block(4 * chance.randint(50, 150), step, step + 2, overlap))
+    offsets = allocate(blocks)
+    for index, block in enumerate(blocks[1:]):
+        distance, overlap = offsets[index] - offsets[index + 1], block.overlap
+        apart = distance >= block.size or -distance >= blocks[index].size
+        assert apart or distance == overlap.lead or (distance > overlap.lead and not overlap.exact)
+    assert max(live_bytes(blocks)) <= _top(blocks, offsets)
+
+
+@pytest.mark.parametrize(
+    ("demand", "distance", "read_again", "sound"),
+    [
+        (Demand(lead=16), 16, False, True),
+        (Demand(lead=16), 20, False, True),
+        (Demand(lead=16), 12, False, False),
+        (Demand(lead=16), -16, False, False),
+        (Demand(lead=16), 16, True, False),
+        (Demand(lead=16, exact_lead=True), 16, False, True),
+        (Demand(lead=16, exact_lead=True), 20, False, False),
+        (Demand(in_place=True), 16, False, False),
+    ],
+)
+def test_the_checker_holds_an_overlap_to_the_kernels_word(demand, distance, read_again, sound):
+    net = Net(0, (1, 32))
+    graph = net.finish(net.add(ops.Tanh(), "x", name="y"), *["x"] * read_again)
+    plan = plan_memory(graph, [demand])
+    assert not verify_plan(graph, [demand], plan)
+    moved = replace(plan, offsets={"x": 32, "y": 32 - distance}, size=400)
+    assert (not verify_plan(graph, [demand], moved)) == sound
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_branches_run_in_the_order_with_the_lowest_peak(seed):
+    net = Net(seed, (1, 8))
+
+    def dense(x, units):
+        return net.add(ops.Dense(), x, net.constant(units, net.draft[x].size), net.constant(units))
+
+    wide = [dense("x", net.pick(range(20, 90))) for _ in range(3)]
+    graph = net.finish(*(dense(x, net.pick(range(1, 30))) for x in wide))
+    demands = [Demand()] * 6
+
+    def peak(order):
+        nodes = tuple(graph.nodes[index] for index in order)
+        return max(bytes_in_use(replace(graph, nodes=nodes), demands))
+
+    valid = [
+        p for p in permutations(range(6)) if all(p.index(i) < p.index(i + 3) for i in range(3))
+    ]
+    assert peak(leanest_order(graph, demands)) == min(map(peak, valid)) < peak(range(6))

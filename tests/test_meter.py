@@ -3,13 +3,15 @@
 import json
 import subprocess
 import sys
+from statistics import geometric_mean
 
+import numpy as np
 import pytest
 
 from support import needs
 from support.targets import command
-from tinsmith.codegen.program import STACK_BYTES
 
+FIGURES = ("cycles", "flash_bytes", "ram_bytes")
 PEER = {
     "kws_int8": (9_302_325, 107_484, 24_256),
     "vww_int8": (29_487_731, 386_868, 102_144),
@@ -18,14 +20,30 @@ PEER = {
 }
 
 
-@pytest.mark.parametrize("name", PEER)
-def test_the_default_export_beats_the_peer_as_the_budget_says(name, tmp_path):
+def _measure(model, folder, *options):
+    """Cycles, flash and RAM on the meter, which the budget must have foreseen."""
     needs.program("arm-none-eabi-gcc")
-    meter, model = needs.data("../tools/m4meter.py"), needs.data(f"tflite/{name}.tflite")
-    exported = command("export", model, "--board", "nucleo-l4r5zi", "-o", tmp_path / "c", "--json")
+    meter, board = needs.data("../tools/m4meter.py"), ("--board", "nucleo-l4r5zi")
+    exported = command("export", needs.data(model), *board, "-o", folder, "--json", *options)
     budget = json.loads(exported.stdout)["budget"]
-    measured = json.loads(subprocess.check_output([sys.executable, meter, tmp_path / "c"]))
-    for figure, peer in zip(("cycles", "flash_bytes", "ram_bytes"), PEER[name], strict=True):
-        assert measured[figure] <= peer
-        assert budget[figure] == pytest.approx(measured[figure], rel=0.15)
-    assert measured["stack_bytes"] <= STACK_BYTES
+    measured = json.loads(subprocess.check_output([sys.executable, meter, folder]))
+    for figure in FIGURES:
+        assert budget[figure] == pytest.approx(measured[figure], rel=0.15), (model, figure)
+    return np.array([measured[figure] for figure in FIGURES])
+
+
+def test_the_default_export_takes_a_third_of_the_cycles_and_half_of_the_memory(tmp_path):
+    shares = [_measure(f"tflite/{name}.tflite", tmp_path / name) / PEER[name] for name in PEER]
+    assert (np.max(shares, 0) <= (0.5, 1, 0.8)).all()
+    assert (
+        np.array([geometric_mean(each) for each in np.transpose(shares)]) <= (1 / 3, 0.5, 0.45)
+    ).all()
+
+
+def test_optimizing_for_ram_halves_what_the_peer_needs_for_resnet(tmp_path):
+    cycles, _, ram = _measure("tflite/resnet_int8.tflite", tmp_path, "--optimize", "ram")
+    assert ram <= PEER["resnet_int8"][2] / 2 and cycles <= PEER["resnet_int8"][0] / 2
+
+
+def test_the_small_float_mnist_model_runs_in_four_kilobytes(tmp_path):
+    assert _measure("onnx/mnist-sm.onnx", tmp_path)[2] <= 4096

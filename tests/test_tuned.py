@@ -71,6 +71,25 @@ def test_rows_and_channels_beyond_an_immediates_reach(toolchain, tmp_path):
     assert_same(run_watched(compile_graph(graph, "dsp"), inputs, toolchain), expected)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_tiles_are_exact_whole_and_in_bands(seed, tmp_path):
+    b = Builder(seed)
+    depth, channels = [(16, 16), (6, 12), (32, 8), (10, 20)][seed]
+    x = b.input(b.activation((1, 40, 32, depth), 0.02))
+    y = tuned_models.conv(b, x, channels, (3, 3), plain=True)
+    if seed % 2:
+        window = {"filterHeight": 2, "filterWidth": 2, "strideH": 2, "strideW": 2}
+        y = b.add("MAX_POOL_2D", [y], b.like(y, (1, 20, 16, channels)), "Pool2DOptions", **window)
+    graph, inputs, expected = _case(b.save(tmp_path / "m.tflite", y))
+    program = compile_graph(graph, "dsp")
+    assert len(program.steps) == 1 and "ts_winograd" in [k.function for k in program.kernels]
+    assert_same(
+        run_watched(program, inputs, ("clang", "gcc")[seed // 2], watch=seed == 1), expected
+    )
+    if seed == 1:
+        assert_same(on_host(graph, inputs, "dsp", tmp_path), expected)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_the_linear_add_is_taken_only_where_it_is_exact(seed, tmp_path):
     b = Builder(seed)

@@ -62,6 +62,7 @@ void ts_conv_dsp(const ts_conv_dsp_layer *layer, const void *images, void *resul
                 ts_multiply(&layer->filters, strip, output, pixels);
                 output += pixels * window->output_channels * layer->filters.bytes;
             }
+            output += layer->filters.second_row;
         }
         input += window->input.height * window->input.width * window->input_channels * layer->filters.bytes;
     }

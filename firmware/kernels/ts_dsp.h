@@ -33,14 +33,18 @@ typedef void ts_matmul(const void *inputs, const uint32_t *blocks, void *output,
  * must fit 24 bits. Under a ReLU it stays so scaled: its multiplier is single, its shift 7 more.
  *
  * Fixed point has a `shift` and no multiplier, and its biases hold one less than half a step.
- * Its 16-bit weights come in blocks of two: two 64-bit biases, then a word for each filter and pair
- * of inputs. */
+ *
+ * Two products are called `instead`, and have blocks of their own. ts_matmul16_dsp has two 64-bit
+ * biases, then a word for each of two filters and pair of inputs. ts_winograd_dsp has, for each of
+ * 16 places and pair of inputs, a word for each of four filters; then each filter's bias, doubled
+ * multiplier and shift. */
 typedef struct ts_packed_filters {
     const uint32_t *blocks;
     ts_matmul *one, *two; /* for one pixel and for two; either may be absent */
-    void (*multiply16)(const struct ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels);
+    void (*instead)(const struct ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels);
     int32_t channels, pairs;
     int32_t next;   /* bytes from one pixel's inputs to the next one's */
+    int32_t second_row; /* bytes from a tile's upper outputs to its lower ones; 0 without tiles */
     uint8_t reuse;  /* so many pairs, `next` bytes apart, are taken before the neighbouring pair */
     uint8_t raw;    /* the inputs are int8, read where they are */
     uint8_t bytes;  /* of an input and of an output */
@@ -69,6 +73,7 @@ void ts_conv_dsp(const ts_conv_dsp_layer *layer, const void *images, void *resul
 /* With no strip, it reads the input where it is. */
 void ts_dense_dsp(const ts_dense_dsp_layer *layer, const void *input, void *output, int16_t *strip);
 void ts_matmul16_dsp(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels);
+void ts_winograd_dsp(const ts_packed_filters *filters, const void *inputs, void *output, int32_t tiles);
 
 /* ---- Depthwise convolution ---- */
 

@@ -71,8 +71,8 @@ TS_INLINE void ts_multiply8(const ts_packed_filters *filters, const void *inputs
 
 TS_INLINE void ts_multiply(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels)
 {
-    if (filters->multiply16) {
-        filters->multiply16(filters, inputs, output, pixels);
+    if (filters->instead) {
+        filters->instead(filters, inputs, output, pixels);
     } else {
         ts_multiply8(filters, inputs, output, pixels);
     }

@@ -1,11 +1,14 @@
 /* The matrix product of 16-bit weights, whose sums need 64 bits: two filters by two pixels. */
-#include "ts_fixed_math.h"
 #include "ts_simd.h"
 
-TS_INLINE int16_t finish(const ts_packed_filters *filters, int64_t sum)
+/* Rounds as ts_round_to_even in ts_asm.h does. */
+TS_INLINE int16_t finish(int64_t sum, int32_t shift, ts_output_s8 limits)
 {
-    const int32_t value = ts_shift_wide_to_even(sum, filters->shift);
-    return (int16_t)ts_min(ts_max(value, filters->output.low), filters->output.high);
+    sum += (uint32_t)sum >> shift & 1;
+    const int32_t top = (int32_t)(sum >> 32);
+    const int32_t value = (int32_t)((uint32_t)sum >> shift | (uint32_t)top << (32 - shift));
+    const int32_t saturated = top >> (shift - 1) == value >> 31 ? value : (top >> 31) ^ INT32_MAX;
+    return (int16_t)ts_min(ts_max(saturated, limits.low), limits.high);
 }
 
 TS_INLINE void multiply(const ts_packed_filters *filters, const int8_t *inputs, int16_t *output, int pixels)
@@ -25,11 +28,12 @@ TS_INLINE void multiply(const ts_packed_filters *filters, const int8_t *inputs, 
                 b0 = ts_dot_wide(b, w0, b0), b1 = ts_dot_wide(b, w1, b1);
             }
         }
-        const int64_t sums[2][2] = {{a0, a1}, {b0, b1}};
-        for (int pixel = 0; pixel < pixels; pixel++) {
-            for (int filter = 0; filter < ts_min(2, channels - channel); filter++) {
-                output[pixel * channels + channel + filter] = finish(filters, sums[pixel][filter]);
-            }
+        const int32_t second = ts_min(channel + 1, channels - 1); /* if there is none, it is written over */
+        output[second] = finish(a1, filters->shift, filters->output);
+        output[channel] = finish(a0, filters->shift, filters->output);
+        if (pixels > 1) {
+            output[channels + second] = finish(b1, filters->shift, filters->output);
+            output[channels + channel] = finish(b0, filters->shift, filters->output);
         }
     }
 }

@@ -39,12 +39,14 @@ def _result(b, shape, scale):
     return b.tensor(shape, scale, zero_point), {"fusedActivationFunction": activation}
 
 
-def conv(b, x, channels=None, kernel=None, depthwise=False, **window):
+def conv(b, x, channels=None, kernel=None, depthwise=False, plain=False, **window):
     shape = b.shape(x)
     kernel = kernel or b.pick((1, 1), (3, 3), (3, 3), (3, 3), (b.between(1, 5), b.between(1, 7)))
     kernel = (1, kernel[1]) if shape[1] == 1 else (kernel[0], 1) if shape[2] == 1 else kernel
     dilation = b.pick(*[(1, 1)] * 5, (b.between(1, 2), b.between(1, 3)))
     options, size = _window(b, shape, kernel, dilation, **window)
+    if plain:
+        options, size, dilation = {"strideH": 1, "strideW": 1}, shape[1:3], (1, 1)
     options |= {"dilationHFactor": dilation[0], "dilationWFactor": dilation[1]}
     if depthwise:
         options["depthMultiplier"] = b.pick(1, 1, 1, 1, 2) if shape[3] < 12 else 1

@@ -35,8 +35,8 @@ def _permissions(program):
         yield from [(step.node.name, own + inputs, own)] * (len(step.calls) + again)
 
 
-def run_watched(program, inputs, toolchain):
-    """The outputs, as `on_virtual_board` gives them. The first run is the one that is watched."""
+def run_watched(program, inputs, toolchain, watch=True):
+    """The outputs, as `on_virtual_board` gives them. Only the first run is watched."""
     sources = generate_sources(program, "model") | {LINKER_SCRIPT: _SCRIPT}
     sources["runtime.c"] = bundled("tinsmith_firmware", "ports/cortex_m/runtime.c").read_text()
     elf = ELFFile(io.BytesIO(link_elf(sources, needs.toolchain(toolchain), silent)))
@@ -62,7 +62,8 @@ def run_watched(program, inputs, toolchain):
     entries = {symbols[c.kernel.function] - 1 for step in program.steps for c in step.calls}
     hooks = [chip.hook_add(unicorn.UC_HOOK_CODE, entered, None, at, at) for at in entries]
     both = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
-    hooks.append(chip.hook_add(both, touched, None, RAM, RAM + SIZE))
+    if watch:
+        hooks.append(chip.hook_add(both, touched, None, RAM, RAM + SIZE))
     graph, offsets, results = program.graph, program.plan.offsets, []
     for run in zip(*inputs, strict=True):
         chip.mem_write(RAM, np.random.default_rng(len(results)).bytes(program.plan.size))

@@ -14,7 +14,7 @@ from tinsmith.graph.chain import chain_node
 from tinsmith.memory import Demand, aligned
 from tinsmith.ops import AveragePool, Conv, Pool
 
-Lower = Callable[[Graph, Node], Step]
+Lower = Callable[[Graph, Node, int], Step]
 _MOVE = Kernel("ts_move", "ts_move_layer", ("ts_move.c",), 90)
 _CYCLES_PER_MOVED_BYTE = 0.8
 
@@ -22,6 +22,7 @@ _CYCLES_PER_MOVED_BYTE = 0.8
 class _Builder:
     def __init__(self, graph: Graph, chain: Sequence[Node], plan: Schedule, lower: Lower) -> None:
         self._graph, self._chain, self._axis, self._lower = graph, chain, plan.axis, lower
+        self._passes = len(plan.bands)
         self._steps: dict[tuple[int, int, int, int], Step] = {}
         self._tables: dict[tuple[str, bytes], Table] = {}
         steps = [self._step(turn) for turns in plan.bands for turn in turns]
@@ -51,7 +52,9 @@ class _Builder:
             if isinstance(op, AveragePool):
                 counted: Any = tuple(map(min, op.counted_padding, sides))
                 op = replace(op, counted_padding=counted)
-        step = self._lower(replace(self._graph, tensors=tensors), replace(node, op=op))
+        step = self._lower(
+            replace(self._graph, tensors=tensors), replace(node, op=op), self._passes
+        )
         shared = partial(self._shared, node.name)
         calls = (
             Call(call.kernel, shared(call.fields), tuple(map(shared, call.operands)))

@@ -86,7 +86,9 @@ def _kernel(name: str, formats: FixedFormats) -> Kernel:
     structure, file, size = _KERNELS[name]
     widths = {each.bits for each in formats.inputs}
     function = f"ts_{name}_fx{'8w16d' if len(widths) > 1 else formats.output.bits}"
-    return Kernel(function, f"ts_{structure}_fx_layer", (f"ts_{file}_fx.c",), size, "ts_fixed.h")
+    stack = 240 if name == "conv" and formats.output.bits == 16 else 128
+    files = (f"ts_{file}_fx.c",)
+    return Kernel(function, f"ts_{structure}_fx_layer", files, size, "ts_fixed.h", stack)
 
 
 def _output(activation: Activation, formats: FixedFormats, shift: int) -> Fields:

@@ -52,9 +52,9 @@ _KERNELS = {
 def kernel_for(site: Site, name: str) -> Kernel:
     structure, file, float_bytes, int8_bytes = _KERNELS[name]
     suffix, size = ("s8", int8_bytes) if _is_int8(site) else ("f32", float_bytes)
-    return Kernel(
-        f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer", (f"ts_{file}_{suffix}.c",), size
-    )
+    stack = 248 if suffix == "f32" and name.startswith("conv") else 128
+    function, layer = f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer"
+    return Kernel(function, layer, (f"ts_{file}_{suffix}.c",), size, stack_bytes=stack)
 
 
 def _is_int8(site: Site) -> bool:
@@ -128,7 +128,7 @@ def _conv(site: Site, op: Conv) -> Step:
 
 def _term_cycles(lanes: int) -> float:
     """Of one float input by so many filters."""
-    return 8 + 3 * lanes
+    return 9 + 3 * lanes
 
 
 def _dense(site: Site, op: Dense) -> Step:

@@ -14,8 +14,9 @@ from tinsmith.memory import Plan, leanest_order, plan_memory, verify_plan
 KernelSet: TypeAlias = Literal["portable", "dsp"]
 
 _LOWERINGS = portable.LOWERINGS | layers.LOWERINGS
-STACK_BYTES = 320
-"""The most that the generated code was measured to use on a Cortex-M4, with some margin."""
+_RUN_STACK_BYTES = 24
+_CYCLES_FOR_LESS_RAM = 1.05
+"""When the goal is speed, chains may make a run this much longer."""
 _BYTES_PER_CALL = 110  # its layer structure, and the instructions that make the call
 
 
@@ -57,8 +58,13 @@ class Program:
         return self.weight_bytes + self.code_bytes
 
     @property
+    def stack_bytes(self) -> int:
+        """An estimate."""
+        return _RUN_STACK_BYTES + max((step.stack_bytes for step in self.steps), default=0)
+
+    @property
     def ram_bytes(self) -> int:
-        return self.plan.size + STACK_BYTES
+        return self.plan.size + self.stack_bytes
 
     @property
     def cycles(self) -> int:
@@ -72,8 +78,8 @@ def compile_graph(graph: Graph, kernels: KernelSet, optimize: Goal = "speed") ->
     another order, and chains of layers as single nodes.
     """
 
-    def lower(graph: Graph, node: Node) -> Step:
-        site = Site(graph, node, optimize)
+    def lower(graph: Graph, node: Node, passes: int = 1) -> Step:
+        site = Site(graph, node, optimize, passes)
         tuned = dsp.lower(site) if kernels == "dsp" else None
         return tuned or fixed.lower(site) or _LOWERINGS[type(node.op)](site, node.op)
 
@@ -82,7 +88,8 @@ def compile_graph(graph: Graph, kernels: KernelSet, optimize: Goal = "speed") ->
     steps = [steps[index] for index in leanest_order(graph, [step.demand for step in steps])]
     apart = _planned(graph, steps)
     fused = fuse(apart.graph, steps, optimize, lower)
-    if len(fused) == len(steps):
+    too_slow = sum(step.cycles for step in fused) > _CYCLES_FOR_LESS_RAM * apart.cycles
+    if len(fused) == len(steps) or (too_slow and optimize == "speed"):
         return apart
     return min(apart, _planned(graph, fused), key=lambda program: program.plan.size)
 

@@ -9,7 +9,7 @@ from tinsmith.memory import Demand
 from tinsmith.numerics import Array
 
 Goal: TypeAlias = Literal["speed", "ram"]
-CYCLES_PER_CODE_BYTE = 4
+_CYCLES_PER_CODE_BYTE = 4
 """A loop is unrolled further while each byte of code saves more cycles a run than this."""
 
 
@@ -21,6 +21,8 @@ class Kernel:
     code_bytes: int
     """About what it adds to a Cortex-M4 build."""
     header: str = "ts_kernels.h"
+    stack_bytes: int = 112
+    """About what it takes there, with its loops."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Loop(Kernel):
 
     @staticmethod
     def of(macro: str, file: str, settings: dict[str, int], code_bytes: int, header: str) -> "Loop":
-        return Loop(macro, macro, (file,), code_bytes, header, tuple(settings.items()))
+        return Loop(macro, macro, (file,), code_bytes, header, 0, tuple(settings.items()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +110,12 @@ class Step:
         return list(dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, Table)))
 
     @property
+    def stack_bytes(self) -> int:
+        nested = ((call.kernel, *call.leaves()) for call in self.calls)
+        depths = (sum(k.stack_bytes for k in each if isinstance(k, Kernel)) for each in nested)
+        return max(depths, default=0)
+
+    @property
     def kernels(self) -> list[Kernel]:
         leaves = [leaf for call in self.calls for leaf in (call.kernel, *call.leaves())]
         return [leaf for leaf in leaves if isinstance(leaf, Kernel)]
@@ -120,6 +128,12 @@ class Site:
     graph: Graph
     node: Node
     goal: Goal = "speed"
+    passes: int = 1
+    """In a chain, the node is one band of a layer, and its code serves so many."""
+
+    @property
+    def code_byte_cost(self) -> float:
+        return _CYCLES_PER_CODE_BYTE / self.passes
 
     def shape(self, index: int = 0) -> tuple[int, ...]:
         return self.graph[self.node.inputs[index]].shape

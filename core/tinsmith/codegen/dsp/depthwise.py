@@ -6,14 +6,16 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from tinsmith.codegen.dsp.filters import HEADER, Filters, rescale_words
-from tinsmith.codegen.steps import CYCLES_PER_CODE_BYTE, Fields, Kernel, Loop, Site, Step, Table
+from tinsmith.codegen.steps import Fields, Kernel, Loop, Site, Step, Table
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import ALIGNMENT, Demand
 from tinsmith.ops import Window
 
-_ANY = Kernel("ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 520, HEADER)
+_ANY = Kernel(
+    "ts_depthwise_dsp", "ts_depthwise_dsp_layer", ("ts_depthwise_dsp.c",), 520, HEADER, 144
+)
 _THREE = Kernel(
-    "ts_depthwise3_dsp", "ts_depthwise3_dsp_layer", ("ts_depthwise3_dsp.c",), 90, HEADER
+    "ts_depthwise3_dsp", "ts_depthwise3_dsp_layer", ("ts_depthwise3_dsp.c",), 80, HEADER, 80
 )
 _UNROLLS = (1, 2, 3, 4, 6, 8)
 _LONGEST_OFFSET = 4095
@@ -67,7 +69,7 @@ def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
         runs = rows * channels * sweep.count
         return min(
             (each for each in _UNROLLS if (2 * each + 1) * cell_bytes < _LONGEST_OFFSET),
-            key=lambda each: runs * row(each)[0] + CYCLES_PER_CODE_BYTE * row(each)[1],
+            key=lambda each: runs * row(each)[0] + site.code_byte_cost * row(each)[1],
         )
 
     edges = top + bottom if height > 1 else 0

@@ -40,10 +40,10 @@ class Filters:
         if not 1 <= shift <= 30:
             return None
         bias = site.constant(2).astype(np.int64) << min(formats.bias_shift, 40)
-        if weights.itemsize == 1:
-            bias += (1 << (shift - 1)) - 1
-            if (np.abs(bias) + (weight_mass(weights) << (bits - 1))).max() >= INT32_MAX:
-                return None
+        bias += (1 << (shift - 1)) - 1
+        reach = np.abs(bias) + (weight_mass(weights) << (bits - 1))
+        if weights.itemsize == 1 and reach.max() >= INT32_MAX:
+            return None
         stage = OutputStage(0, *limits(op.activation, formats.output))
         return Filters(weights, bias, 0 * bias, np.full_like(bias, shift), 0, stage, bits // 8)
 

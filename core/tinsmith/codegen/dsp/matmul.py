@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from tinsmith.codegen.dsp.filters import HEADER, Filters, rescale_words
-from tinsmith.codegen.steps import CYCLES_PER_CODE_BYTE, Fields, Kernel, Loop, Table
+from tinsmith.codegen.steps import Fields, Kernel, Loop, Table
 from tinsmith.numerics import Array
 from tinsmith.ops.weighted import weight_mass
 
-_MATMUL16 = Kernel("ts_matmul16_dsp", "", ("ts_matmul16_dsp.c",), 1100, HEADER)
+_MATMUL16 = Kernel("ts_matmul16_dsp", "", ("ts_matmul16_dsp.c",), 1000, HEADER, 110)
 LONGEST_OFFSET = 4000
 """What a load or a store can add to its pointer, less the length of a run of steps."""
 MOST_STEPS = 16
@@ -23,17 +23,6 @@ def widened(filters: Filters, weights: Array) -> Array:
     whole = len(order) // 4 * 4 if filters.data_bytes == 1 else 0
     order[:whole] = order[:whole].reshape(-1, 2, 2).transpose(0, 2, 1).ravel()
     return weights[..., order]
-
-
-def widen_loop(filters: Filters, depth: int, gap: int, target_step: int) -> tuple[Loop, float]:
-    """For cells that are `gap` pixels apart. Also gives its cycles for each cell."""
-    size = depth * filters.data_bytes
-    settings = {"depth": size, "source_step": gap * size, "target_step": target_step}
-    settings["bytes"] = filters.data_bytes
-    (words, rest), per_word = divmod(size, 4), 5 if filters.data_bytes == 1 else 2
-    code_bytes = 24 + 3 * per_word * (words if words < 5 else 4 + words % 4) + 6 * rest
-    loop = Loop.of("ts_widen", "ts_widen_asm.h", settings, code_bytes, HEADER)
-    return loop, 7 + per_word * words + 2 * rest + (7 * (words // 4) if words > 4 else 0)
 
 
 @dataclass(frozen=True)
@@ -66,7 +55,7 @@ class Product:
         reach = largest * weight_mass(self.matrix) + np.abs(self.filters.centred_bias)
         return bool((self.matrix[1::2] > -128).all() and (reach[1::2] < _FAST_SUM_LIMIT).all())
 
-    def lower(self, ones: int, twos: int) -> tuple[Fields, float]:
+    def lower(self, ones: int, twos: int, byte_cost: float) -> tuple[Fields, float]:
         """`ts_packed_filters` and the cycles, for so many single pixels and pairs of them."""
         if self.matrix.itemsize == 2:
             return self._lower16(ones, twos)
@@ -84,7 +73,7 @@ class Product:
         cycles = 0.0
         for role, pixels, rounds in (("one", 1, ones), ("two", 2, twos)):
             if rounds:
-                fields[role], spent = self._loop(pixels, rounds, shared)
+                fields[role], spent = self._loop(pixels, rounds, shared, byte_cost)
                 cycles += spent
         return {
             **fields,
@@ -100,7 +89,7 @@ class Product:
         bias = np.pad(filters.bias, (0, count % 2)).astype("<i8").view("<u4").reshape(-1, 4)
         fields: Fields = {
             "blocks": Table("blocks", np.hstack([bias, words.reshape(len(bias), -1)])),
-            "multiply16": _MATMUL16,
+            "instead": _MATMUL16,
             "channels": count,
             "pairs": self.pairs,
             "next": self.next,
@@ -131,14 +120,14 @@ class Product:
         rescales = [] if filters.is_uniform else [rescale_words(multipliers, shifts)]
         return np.hstack([bias.astype("<u4"), words.reshape(self.blocks, -1), *rescales])
 
-    def _loop(self, pixels: int, rounds: int, shared: dict[str, int]) -> tuple[Loop, float]:
+    def _loop(
+        self, pixels: int, rounds: int, shared: dict[str, int], byte_cost: float
+    ) -> tuple[Loop, float]:
         fast, runs = shared["fast"], rounds * self.blocks
         if pixels == 2:
             step, step_bytes = 17 - 3 * fast + 1 / self.reuse, 58 - 8 * fast
         else:
             step, step_bytes = 11.5 - 2 * fast + self.raw / 2, 42 - 8 * fast
-        # Weights that are used only once dwarf any code.
-        byte_cost = CYCLES_PER_CODE_BYTE / (8 if rounds == 1 and pixels == 1 else 1)
         head, body, passes = min(
             self._layouts(2 if self.raw else self.reuse),
             key=lambda layout: (

@@ -17,10 +17,10 @@ from tinsmith.numerics.integer import OutputStage
 from tinsmith.ops import Add, Formats, MaxPool, Pool
 from tinsmith.ops.fixed import limits
 
-_ADD = Kernel("ts_add_dsp", "ts_add_dsp_layer", ("ts_add_dsp.c",), 220, HEADER)
+_ADD = Kernel("ts_add_dsp", "ts_add_dsp_layer", ("ts_add_dsp.c",), 250, HEADER, 56)
 _LIMITED_ADD = replace(_ADD, function="ts_add_limited_dsp", code_bytes=340)
-_MAX = Kernel("ts_max_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 800, HEADER)
-_AVERAGE = Kernel("ts_average_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 850, HEADER)
+_MAX = Kernel("ts_max_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 750, HEADER, 104)
+_AVERAGE = Kernel("ts_average_pool_dsp", "ts_pool_s8_layer", ("ts_pool_dsp.c",), 860, HEADER, 104)
 _MOST_CELLS = 256  # whose sum fits a half-word
 _NUDGES = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda by: math.hypot(*by))
 
