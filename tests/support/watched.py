@@ -38,7 +38,7 @@ def _permissions(program):
 def run_watched(program, inputs, toolchain, watch=True):
     """The outputs, as `on_virtual_board` gives them. Only the first run is watched."""
     sources = generate_sources(program, "model") | {LINKER_SCRIPT: _SCRIPT}
-    sources["runtime.c"] = bundled("tinsmith_firmware", "ports/cortex_m/runtime.c").read_text()
+    sources["runtime.c"] = bundled("tinsmith_firmware", "ports/common/runtime.c").read_text()
     elf = ELFFile(io.BytesIO(link_elf(sources, needs.toolchain(toolchain), silent)))
     symbols = {s.name: s["st_value"] for s in elf.get_section_by_name(".symtab").iter_symbols()}
     chip = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
