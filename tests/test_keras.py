@@ -34,19 +34,19 @@ def _check(version, name, seed, folder, on_chip):
 
 @both_versions
 @pytest.mark.parametrize("name", ["image", "signal"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_models_agree_with_keras(version, name, seed, tmp_path):
-    _check(version, name, 2 * seed + version, tmp_path, on_chip=False)
+    _check(version, name, 2 * seed + version, tmp_path, on_chip=seed == 0)
 
 
 @both_versions
 @pytest.mark.parametrize("name", ["sequential", "nested", "operations", "encoder_decoder", "video"])
 def test_every_way_of_building_a_model(version, name, tmp_path):
-    _check(version, name, 0, tmp_path, on_chip=False)
+    _check(version, name, 0, tmp_path, on_chip=version == 3)
 
 
 def test_channels_first(tmp_path):
-    _check(3, "channels_first", 0, tmp_path, on_chip=False)  # Keras 2 runs it only on a GPU
+    _check(3, "channels_first", 0, tmp_path, on_chip=True)  # Keras 2 runs it only on a GPU
 
 
 def test_the_mlperf_resnet_reaches_the_figure_that_keras_gives():

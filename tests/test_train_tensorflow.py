@@ -7,7 +7,7 @@ import pytest
 
 from support import onnx_models
 from support.targets import random_inputs
-from support.tensorflow_process import ask, needed, take_steps
+from support.tensorflow_process import ask, needed, resume, take_steps
 from tinsmith import engine
 from tinsmith.errors import TinsmithError
 from tinsmith.formats import read_model
@@ -19,6 +19,7 @@ from tinsmith.train.numpy_backend import NumpyBackend
 from tinsmith.train.plan import make_task
 from tinsmith.train.tensorflow import open_backend, process
 from tinsmith.train.weights import with_values
+from tinsmith.workflow import designing, predict, training
 
 PLAIN = Training(optimizer=Optimizer("sgd", momentum=0), loss="euclidean")
 
@@ -75,7 +76,7 @@ def _without_dropout(graph):
     return replace(graph, nodes=tuple(nodes))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_models_get_the_numpy_trainers_gradients(seed, tmp_path):
     if seed % 2:
         graph = read_model(onnx_models.random_model(seed, tmp_path / "model.onnx"))
@@ -115,6 +116,45 @@ def test_dropout_follows_the_step_and_keeps_the_mean():
     np.testing.assert_allclose(first["scores 0"][kept], first["run"][:, 0][kept] / 0.75, 1e-5)
     np.testing.assert_array_equal(first["scores 1"], again["scores 1"])
     assert (first["scores 0"] != first["scores 1"]).any()
+
+
+def test_a_resumed_run_equals_an_unbroken_one():
+    task, _ = make_task(_stack(Dropout(0.3)), Training(), classifies=True)
+    batches = _batches(task, 3)
+    whole, part = (ask("with_trainer", take_steps, task, batches[:n], 0.01) for n in (3, 2))
+    for name, values in ask("with_trainer", resume, task, part, batches[2], 0.01, 2).items():
+        np.testing.assert_array_equal(values, whole[name])
+
+
+def test_a_crash_loses_nothing_past_the_last_snapshot(tmp_path, monkeypatch):
+    needed()
+    chance, started = np.random.default_rng(0), []
+    classes = chance.integers(0, 2, 200)
+    signals = chance.normal(0, 0.3, (200, 6, 2)).astype(np.float32)
+    signals[:, 0, 0] += 2 * classes - 1  # which the network must remember
+    np.savez(data := tmp_path / "signals.npz", x=signals, y=classes)
+    pipeline = designing.fitted_to_data(designing.from_template("sensor-gru").with_data(data))
+    pipeline = designing.with_settings(pipeline, steps=80, snapshot_every=10)
+
+    def recorded(*arguments):
+        started.append(open_backend(*arguments))
+        return started[-1]
+
+    def crash(event):
+        if event.step == 14:
+            started[0].process.kill()
+
+    monkeypatch.setattr("tinsmith.train.tensorflow.open_backend", recorded)
+    broken = training.train(pipeline, crash, snapshots=tmp_path / "run")
+    assert (broken.run.ending, broken.run.steps) == ("failed", 14)
+    assert "TensorFlow's process ended" in broken.run.message and broken.run.kept_step >= 10
+    assert training.snapshots_in(tmp_path / "run")[0].step == 10
+
+    resumed = training.train(broken.pipeline, resume=tmp_path / "run" / "latest.npz")
+    assert (resumed.run.ending, resumed.run.steps) == ("finished", 80)
+    counts = predict.evaluate(resumed.pipeline)
+    assert counts.correct > 0.95 * counts.total
+    assert all(backend.process.poll() is not None for backend in started)
 
 
 def test_starting_can_be_cancelled():

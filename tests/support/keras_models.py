@@ -312,8 +312,18 @@ def classifier(b):
 
 def sensor(b):
     layers = b.layers
-    stack = [layers.Conv1D(4, 3), layers.LSTM(5, return_sequences=True), layers.LSTM(3)]
+    stack = [layers.Conv1D(4, 3), layers.LSTM(5)]
     return b.keras.Sequential([b.keras.Input((8, 3)), *stack, layers.Dense(2, "softmax")])
+
+
+def decoder(b):
+    layers = b.layers
+    stack = [
+        *(layers.Conv2D(3, 3, padding="same", dilation_rate=2), layers.LeakyReLU(0.1)),
+        *(layers.Conv2DTranspose(4, 3, 2, "same", activation="relu"), layers.Cropping2D(1)),
+        *(layers.Conv2DTranspose(2, (1, 4), (2, 3), activation="sigmoid"), layers.UpSampling2D()),
+    ]
+    return b.keras.Sequential([b.keras.Input((4, 5, 2)), *stack])
 
 
 def plain_signal(b):

@@ -31,6 +31,13 @@ def _serve(function, arguments):
     return getattr(import_module("support.keras_oracle"), function)(*arguments)
 
 
+def resume(backend, seen, batch, rate, number):
+    """One more step, from the state that `take_steps` saw."""
+    backend.restore(seen, seen)
+    backend.step(*batch, rate, number)
+    return backend.weights() | backend.slots()
+
+
 def take_steps(backend, batches, rate):
     """All that can be seen of a trainer, for `with_trainer` or for the NumPy one."""
     scores = [backend.step(*batch, rate, number) for number, batch in enumerate(batches)]
