@@ -321,7 +321,8 @@ def decoder(b):
     stack = [
         *(layers.Conv2D(3, 3, padding="same", dilation_rate=2), layers.LeakyReLU(0.1)),
         *(layers.Conv2DTranspose(4, 3, 2, "same", activation="relu"), layers.Cropping2D(1)),
-        *(layers.Conv2DTranspose(2, (1, 4), (2, 3), activation="sigmoid"), layers.UpSampling2D()),
+        layers.Conv2DTranspose(2, (1, 4), (2, 3), activation="sigmoid"),
+        layers.UpSampling2D(interpolation="bilinear"),
     ]
     return b.keras.Sequential([b.keras.Input((4, 5, 2)), *stack])
 
