@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tinsmith import limits
 from tinsmith.data import DataSource, Preprocessing
 from tinsmith.device.boards import VIRTUAL, is_board_file
+from tinsmith.device.placement import Placement
 from tinsmith.device.toolchain import Toolchain
 from tinsmith.documents import PathText, Section, read_toml, validated, with_paths
 from tinsmith.errors import ProjectError
@@ -65,6 +66,7 @@ class Project(Section, frozen=True):
     training: Training = Training()
     target: Target = msgspec.field(default_factory=lambda: Target())  # always written
     quantization: Quantization | None = None
+    placement: Placement = Placement()
 
 
 def is_project_file(path: Path) -> bool:

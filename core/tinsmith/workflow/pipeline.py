@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tinsmith.codegen import Program, compile_graph
 from tinsmith.data import Dataset, Feed, Split
 from tinsmith.device.boards import Board, is_board_file, load_board
+from tinsmith.device.linking import overhead
 from tinsmith.errors import DataError, ProjectError, TinsmithError
 from tinsmith.graph import Graph
 from tinsmith.graph.blockers import refuse_blocked
@@ -19,6 +20,7 @@ from tinsmith.project import Project, Target, absolute, open_project
 from tinsmith.quant import Plan, plan_formats
 from tinsmith.quant.problems import refuse_unsound
 from tinsmith.workflow import samples
+from tinsmith.workflow.arrangement import Arrangement, Inventory, arrange
 from tinsmith.workflow.loading import LoadedModel
 
 
@@ -27,6 +29,8 @@ class Pipeline:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.built_elf: bytes | None = None
+        """Of the last build, for the measured figures of the memory map."""
 
     @staticmethod
     def open(path: Path, weights: Path | None = None) -> "Pipeline":
@@ -40,6 +44,7 @@ class Pipeline:
             "graph": (old.model, old.quantization) == (new.model, new.quantization),
         }
         unchanged["plan"] = unchanged["graph"]
+        unchanged["compiled"] = unchanged["graph"] and old.target == new.target
         result = Pipeline(new)
         known = vars(self).copy()
         vars(result).update({name: known[name] for name in known if unchanged.get(name)})
@@ -113,8 +118,13 @@ class Pipeline:
         return LoadedModel.read(self.project.model)
 
     @cached_property
+    def _customized_board(self) -> tuple[Board, list[str]]:
+        return self.project.placement.applied_to(load_board(self.project.target.board))
+
+    @property
     def board(self) -> Board:
-        return load_board(self.project.target.board)
+        """With the project's added regions and reserved room."""
+        return self._customized_board[0]
 
     @property
     def runnable(self) -> Graph:
@@ -143,11 +153,28 @@ class Pipeline:
         return self.plan.graph
 
     @cached_property
-    def program(self) -> Program:
+    def compiled(self) -> Program:
+        """Before placement."""
         kernels = self.project.target.kernels
         if kernels == "auto":
             kernels = "dsp" if self.board.has_dsp else "portable"
         return compile_graph(self.graph, kernels, self.project.target.optimize)
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        board, project = self.board, self.project
+        shell = overhead(board, self.compiled.graph, self.name, project.labels)
+        has_mli = any(region.agu for region in board.regions)
+        keeps_mli_rules = has_mli and project.target.kernels != "portable"
+        return Inventory(self.compiled, board, shell, keeps_mli_rules)
+
+    @cached_property
+    def arrangement(self) -> Arrangement:
+        return arrange(self.inventory, self.project.placement, self._customized_board[1])
+
+    @property
+    def program(self) -> Program:
+        return self.arrangement.program
 
     @cached_property
     def dataset(self) -> Dataset:
