@@ -267,6 +267,22 @@ def test_a_sensor_log_is_cut_into_the_templates_windows(window, tmp_path):
     assert window.cells(pane.preview.table, 0) == ["All", "a", "b"]
 
 
+def test_tab_goes_through_the_editor_before_the_run(window, blobs):
+    pane = start(window, "Logistic", blobs)
+
+    def stops():
+        pane.editors.setFocus()
+        found = []
+        while (focused := window.focusWidget()) is not pane.bar.train_button:
+            found.append(focused)
+            window.focusNextChild()
+        return found
+
+    assert {pane.layers.add_button, pane.layers.table} <= set(stops())
+    fields = show(window, pane.editors, pane.settings).form.fields
+    assert stops()[1:3] == [fields["Trainer"], fields["Epochs"]]
+
+
 def test_a_caffe_solver_fills_in_the_settings(window):
     pane = start(window, "LeNet")
     settings = show(window, pane.editors, pane.settings)

@@ -80,8 +80,13 @@ def standardized(pipeline: Pipeline, progress: Progress = silent) -> Pipeline:
     columns = values.reshape(-1, channels)
     mean, deviation = columns.mean(0, np.float64), columns.std(0, np.float64)
     scale = 1 / np.where(deviation > 1e-6 * np.abs(mean) + 1e-20, deviation, 1)
-    rounded = [float(f"{each:.7g}") for each in mean], [float(f"{each:.4g}") for each in scale]
-    return with_sample_settings(pipeline, mean=rounded[0], scale=rounded[1])
+    # Short enough to read in a form, and far finer than the samples vary.
+    places = np.ceil(np.log10(scale)).astype(int) + 4
+    return with_sample_settings(
+        pipeline,
+        mean=list(map(round, mean.tolist(), places.tolist())),
+        scale=[float(f"{each:.4g}") for each in scale],
+    )
 
 
 def with_example_digits(pipeline: Pipeline, progress: Progress = silent) -> Pipeline:

@@ -166,7 +166,7 @@ class ConfusionView(ResultView[Confusion]):
         def caption(index: int) -> str:
             if chosen:
                 return f"Sample\n{found.feed.indexes[index]:,}"
-            return f"{names[found.expected[index]]}\nas {names[found.predicted[index]]}"
+            return f"{names[found.expected[index]]}\nas\u00a0{names[found.predicted[index]]}"
 
         self.caption.setText(title)
         self.grid.show_samples(found.feed, indexes, caption)

@@ -66,7 +66,7 @@ class Chart(Plot):
     def _spell_ticks(self, values: Sequence[float], scale: float, spacing: object) -> list[str]:
         if not self._logarithmic:
             return [f"{round(value, 12):.3g}" for value in values]
-        texts = [f"{10**value:.1g}" for value in values]
+        texts = [f"{10**value:.3g}" for value in values]
         return [text if text.lstrip("0.")[:1] in "125" else "" for text in texts]
 
     def _fit(self, epochs: float) -> None:

@@ -134,7 +134,6 @@ class LayersTab(QWidget):
         layout = column(tools, self.table, self._inspector, footer, spacing=10)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.setFocusProxy(self.table)
         document.changed.connect(self.refresh)
         document.selected.connect(self._show_selected)
         edits.refused.connect(self._show_selected)

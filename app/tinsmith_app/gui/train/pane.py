@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from tinsmith_app.gui.document import Document
@@ -29,6 +31,16 @@ def _tabs(**pages: QWidget) -> QTabWidget:
         page.setContentsMargins(0, 10, 0, 0)
         tabs.addTab(page, title)
     return tabs
+
+
+def _put_in_tab_order(tabs: QTabWidget) -> None:
+    """A page that is built late would otherwise come after the rest of the window."""
+    inside = tabs.currentWidget().findChildren(QWidget)
+    stops = [w for w in inside if w.focusPolicy() & Qt.FocusPolicy.TabFocus and not w.focusProxy()]
+    for first, second in pairwise(
+        [tabs.tabBar(), *(w for w in stops if w.window() is tabs.window())]
+    ):
+        QWidget.setTabOrder(first, second)
 
 
 class TrainPane(QWidget):
@@ -61,7 +73,7 @@ class TrainPane(QWidget):
         main = column(Card("", self.bar), results, spacing=GAP)
         main.setStretch(1, 1)
         self.setLayout(row(side, main, spacing=GAP, margin=GAP))
-        self.setFocusProxy(self.layers)
+        self.setFocusProxy(self.editors)
 
         self.editors.currentChanged.connect(self._follow_editor)
         self.trainer.changed.connect(self._show_run)
@@ -102,6 +114,7 @@ class TrainPane(QWidget):
             self._prepare_curves()
 
     def _follow_editor(self) -> None:
+        _put_in_tab_order(self.editors)
         if self.editors.currentWidget() is self.data and not self.trainer.control:
             self.views.setCurrentWidget(self.preview)
 

@@ -95,7 +95,7 @@ class RunBar(QWidget):
     def refresh(self) -> None:
         control, pipeline = self._trainer.control, self._document.pipeline
         trained = bool(pipeline.model.runs) and not pipeline.model.untrained
-        had_focus = self.train_button.hasFocus() or self.stop_button.hasFocus()
+        focused = self.window().focusWidget()
         for each in (self.pause_button, self.stop_button):
             each.setVisible(control is not None)
             each.setEnabled(control is not None and not control.stopped)
@@ -105,7 +105,7 @@ class RunBar(QWidget):
         quantized = pipeline.project.quantization is not None
         self.tune_button.setVisible(quantized and control is None)
         self.tune_button.setEnabled(bool(pipeline.project.data))
-        if had_focus:
+        if focused and self.isVisible() and self.isAncestorOf(focused) and focused.isHidden():
             (self.pause_button if control else self.train_button).setFocus()
         self.pause_button.setText("Go on" if control and control.paused else "Pause")
         more = not (pipeline.model.untrained or pipeline.project.training.from_scratch)

@@ -62,7 +62,9 @@ class SampleGrid(QListView):
         self.setUniformItemSizes(True)
         self.setIconSize(QSize(_SIDE, _SIDE))
         self.setWordWrap(lines > 1)
-        self.setGridSize(QSize(_SIDE + 14, _SIDE + lines * self.fontMetrics().height() + 14))
+        self.setGridSize(
+            QSize(_SIDE + 14 * lines, _SIDE + lines * self.fontMetrics().height() + 14)
+        )
 
     def show_samples(self, feed: Feed, indexes: Array, caption: Callable[[int], str]) -> None:
         self.samples.beginResetModel()

@@ -20,7 +20,7 @@ from tinsmith_app.gui.train.edits import Edits
 from tinsmith_app.gui.train.form import LARGEST, Form, When, scrolling
 from tinsmith_app.gui.widgets import STRETCH, button, column, holder, label, row
 
-_TRAINERS = {"numpy": "NumPy: starts at once", "tensorflow": "TensorFlow: uses a GPU"}
+_TRAINERS = {"numpy": "NumPy: starts at once", "tensorflow": "TensorFlow: can use a GPU"}
 _OPTIMIZERS = {
     "adam": "Adam",
     "sgd": "SGD with momentum",
