@@ -294,6 +294,19 @@ def test_linear_regression_finds_the_coefficients(tmp_path):
     assert result.run.reports[-1].accuracy is None
 
 
+@pytest.mark.parametrize("size", [1e5, 1e-4])
+def test_regression_learns_quantities_of_any_size_and_goes_on_from_them(size, tmp_path):
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    data = saved(tmp_path / "prices.npz", x=x, y=size * (x @ [3, -1] + 20.5))
+    first = training.train(start("linear-regression", data)).pipeline
+    again = training.train(designing.with_settings(first, steps=2, schedule={"rate": 1e-4}))
+    assert again.run.reports[0].loss < 1e-4 * size**2
+    assert training.train(designing.with_settings(first, steps=9)).run.ending == "finished"
+    for trained in (first.model.trained, again.pipeline.model.trained):
+        np.testing.assert_allclose(trained["output/weights"] / size, [[3, -1]], atol=0.01)
+        np.testing.assert_allclose(trained["output/bias"] / size, 20.5, atol=0.01)
+
+
 def test_a_lone_sigmoid_and_an_autoencoder_learn(tmp_path):
     x = np.random.default_rng(0).normal(size=(300, 2)) @ np.array([[1, 0, 1, 2], [0, 1, -1, 0]])
 

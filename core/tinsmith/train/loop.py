@@ -25,7 +25,7 @@ _LONGEST_GAP = 100
 _SNAPSHOT_SECONDS = 20.0
 _PAUSE_POLL_SECONDS = 0.05
 _BLOWN_UP = 1e4
-"""A loss this many times the first has diverged, even while it is finite."""
+"""A loss this many times an untrained model's has diverged, even while it is finite."""
 
 
 class _Diverged(Exception):
@@ -50,8 +50,10 @@ class Loop:
         self._settings = settings = task.settings
         self._order = Order(len(training), settings.batch_size, settings.seed)
         total = settings.steps or settings.epochs * self._order.steps_per_epoch
-        inputs, _ = training.batch(self._order.indexes(0))
+        inputs, targets = training.batch(self._order.indexes(0))
         self._now = Standing(settings, len(training), total, zlib.crc32(inputs[0].tobytes()))
+        self._plain_loss = max(1.0, float(np.square(targets, dtype=float).mean()))
+        """About what a model that knows nothing would get."""
         self._report_every = settings.report_every or min(max(1, total // _POINTS), _LONGEST_GAP)
         self._validate_every = settings.validate_every or self._order.steps_per_epoch
         self._best: Arrays = {}
@@ -148,7 +150,7 @@ class Loop:
         now.seconds += self._clock - before
         loss = loss_of(kind, scores, targets)
         first = now.reports[0].loss if now.reports else loss
-        if not math.isfinite(loss) or loss > _BLOWN_UP * max(first, 1):
+        if not math.isfinite(loss) or loss > _BLOWN_UP * max(first, self._plain_loss):
             raise _Diverged
         now.losses.append(loss)
         now.correct += count_correct(kind, scores, targets)
@@ -200,7 +202,7 @@ class Loop:
 
     def _has_worsened(self) -> bool:
         losses = [report.loss for report in self._now.reports]
-        return len(losses) > 1 and min(losses[-3:]) > 2 * max(losses[0], 1)
+        return len(losses) > 1 and min(losses[-3:]) > 2 * max(losses[0], self._plain_loss)
 
     def _best_step(self) -> int:
         return self._now.best.step if self._now.best else 0

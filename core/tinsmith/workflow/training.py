@@ -24,6 +24,7 @@ from tinsmith.train.numpy_backend import NumpyBackend
 from tinsmith.train.plan import Hints, ends_in_probabilities, make_task, scores_of
 from tinsmith.train.snapshots import snapshots_in
 from tinsmith.train.task import Arrays
+from tinsmith.train.units import InUnits, Units
 from tinsmith.train.weights import keep_weights
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
@@ -122,12 +123,17 @@ def train_graph(
     _check_memory(task, -(-min(settings.batch_size, len(split.training)) // pipeline.feed.per_run))
     training = _examples(pipeline, split.training, goal, width)
     validation = split.validation and _examples(pipeline, split.validation, goal, width)
+    units = None
+    if goal == "values" and split.training.targets is not None and not hook:
+        units = Units.needed(task, split.training.targets)
+        task = units.entered(task, filled) if units else task
     with closing(_open_backend(task, hook, progress)) as backend:
-        loop = Loop(task, backend, training, validation or None, snapshots)
+        scaled = InUnits(backend, units) if units else backend
+        loop = Loop(task, scaled, training, validation or None, snapshots)
         if resume:
             loop.resume(resume)
         weights, run = loop.run(watch, control, progress)
-    return filled | weights, run
+    return filled | (units.folded(weights) if units else weights), run
 
 
 def _goal(pipeline: Pipeline, graph: Graph, settings: Training, width: int) -> Goal:
@@ -203,7 +209,7 @@ def _remarks(pipeline: Pipeline) -> list[str]:
     if largest > _LARGE_INPUT and is_new and not is_caffe(pipeline.project.model):
         remarks.append(
             f"The samples reach {largest:,.0f}. Most networks learn better from values near ±1: "
-            "set a mean and a scale."
+            "set a mean and a scale, or standardize them (--standardize)."
         )
     return remarks
 
