@@ -7,6 +7,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QMessageBox
 
+from support import needs
 from support.onnx_models import Builder
 from tinsmith.project import example_path, open_project
 from tinsmith_app.gui import theme
@@ -146,15 +147,24 @@ def test_saving_and_the_question_before_closing(window, tmp_path, monkeypatch):
     assert window.files.recent() == [tmp_path / "mine.toml"]
 
 
+def drop(window, path):
+    content = QMimeData()
+    content.setUrls([QUrl.fromLocalFile(path)])
+    buttons, keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, content, buttons, keys))
+    window.settle()
+
+
+def test_dropped_weights_join_the_net_that_lacks_them(window):
+    for name in ("det1.prototxt", "det1.caffemodel"):
+        drop(window, needs.data(f"caffe/{name}"))
+    assert window.document.pipeline.name == "det1.prototxt"
+    assert not window.document.pipeline.model.blockers
+
+
 def test_a_dropped_model_opens_and_dropped_samples_join_it(window, tmp_path):
     for name in ("digits.onnx", "train.npz"):
-        content = QMimeData()
-        content.setUrls([QUrl.fromLocalFile(EXAMPLE / name)])
-        buttons, keys = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        window.dropEvent(
-            QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, content, buttons, keys)
-        )
-        window.settle()
+        drop(window, EXAMPLE / name)
     assert "4,000 labelled samples" in window.quantize_pane.data.summary.text()
     window.next_dialog_picks(tmp_path / "c")
     window.go_to("Device")

@@ -132,11 +132,14 @@ class FileActions(QObject):
 
     def choose_weights(self) -> None:
         if path := self.ask_to_open("Choose weights", "Caffe weights (*.caffemodel)"):
-            self._document.edit_slowly(
-                "Choose Weights",
-                "Reading weights",
-                lambda pipeline, progress: pipeline.edited(quantization=None).with_model(path),
-            )
+            self.use_weights(path)
+
+    def use_weights(self, path: Path) -> None:
+        self._document.edit_slowly(
+            "Choose Weights",
+            "Reading weights",
+            lambda pipeline, progress: pipeline.edited(quantization=None).with_model(path),
+        )
 
     def choose_data(self) -> None:
         if path := self.ask_to_open("Choose sample data", f"Samples ({' '.join(DATA_PATTERNS)})"):

@@ -130,9 +130,16 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if path := _dropped_file(event.mimeData()):
-            is_data = path.is_dir() or any(map(Path(path.name.lower()).match, DATA_PATTERNS))
-            (self.files.use_data if is_data and self.document.is_open else self.files.open)(path)
+        if not (path := _dropped_file(event.mimeData())):
+            return
+        is_data = path.is_dir() or any(map(Path(path.name.lower()).match, DATA_PATTERNS))
+        is_weights = path.suffix.lower() == ".caffemodel"
+        if self.document.is_open and is_data:
+            self.files.use_data(path)
+        elif self.document.is_open and is_weights and self.model_pane.blockers.awaits_weights:
+            self.files.use_weights(path)
+        else:
+            self.files.open(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.may_discard():

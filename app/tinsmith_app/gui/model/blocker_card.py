@@ -33,6 +33,7 @@ class BlockerCard(Card):
         self._document = document
         self._blockers: list[Blocker] = []
         self._open_inputs: list[str] = []
+        self.awaits_weights = False
         self.list.currentRowChanged.connect(self._select)
         self.list.clicked.connect(lambda index: self._select(index.row()))
         self.list.entered.connect(lambda index: self.list.setToolTip(tooltip(index.data())))
@@ -51,9 +52,8 @@ class BlockerCard(Card):
         self.title.setText(f"{counted(count, 'thing')} block{'s' * (count == 1)} deployment")
         self.list.setFixedHeight(min(count, _ROWS_IN_VIEW) * self.list.sizeHintForRow(0) + 4)
         self.shape_button.setVisible(bool(self._open_inputs))
-        self.weights_button.setVisible(
-            any(tensor.provenance == "missing" for tensor in graph.tensors.values())
-        )
+        self.awaits_weights = any(each.provenance == "missing" for each in graph.tensors.values())
+        self.weights_button.setVisible(self.awaits_weights)
         self.setVisible(count > 0)
 
     def _select(self, position: int) -> None:
