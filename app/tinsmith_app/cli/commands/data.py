@@ -16,7 +16,6 @@ preprocessing = together(
     choice("--channels", ["rgb", "bgr", "grey"], "The channels that the model takes."),
     click.option("--transpose/--no-transpose", default=None, help="Swap height and width."),
 )
-STEP_OPTIONS = ("mean", "scale", "resize", "crop", "channels", "transpose")
 samples = together(
     click.option(
         "--data",
