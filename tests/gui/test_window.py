@@ -67,7 +67,11 @@ def test_the_budget_follows_edits_and_their_undoing(window):
     assert (ram.caption.text(), ram.value.text()) == ("RAM", in_float)
     assert not window.isWindowModified()
 
-    board = window.strip.board
+
+def test_a_model_that_is_too_large_for_the_board_is_flagged(window, tmp_path):
+    b = Builder()
+    window.open(b.save(tmp_path / "m.onnx", b.add("Relu", b.input(1, 8000))))
+    board, ram = window.strip.board, window.strip.ram
     board.setCurrentIndex(board.findData("bluepill-f103c8"))
     board.activated.emit(board.currentIndex())
     window.settle()
@@ -106,8 +110,9 @@ def test_one_selection_is_shared_by_the_panes(window):
     assert window.document.selection == "conv2"
     window.go_to("Memory")
     timeline = window.memory_pane.timeline
-    window.click(timeline, pos=timeline.column(6, 7).center().toPoint())
-    window.qtbot.keyClick(timeline, Qt.Key.Key_Right)
+    window.click(timeline, pos=timeline.column(1, 2).center().toPoint())
+    for _ in range(8):
+        window.qtbot.keyClick(timeline, Qt.Key.Key_Right)
     assert table.current.layer.name == "scores"
 
 
