@@ -40,6 +40,11 @@ class Item:
     def is_constant(self) -> bool:
         return isinstance(self.held, Table)
 
+    @property
+    def steps(self) -> range:
+        """Those during which a buffer is needed."""
+        return range(self.held.start, self.held.end) if isinstance(self.held, Buffer) else range(0)
+
 
 def list_items(program: Program) -> list[Item]:
     """The plan's buffers in the plan's order, then every table."""
@@ -52,6 +57,11 @@ def _layers(graph: Graph, node: Node) -> tuple[Graph, tuple[Node, ...]]:
     return (
         (node.op.layers, node.op.layers.nodes) if isinstance(node.op, Chain) else (graph, (node,))
     )
+
+
+def layer_names(node: Node) -> list[str]:
+    """Of a chain's layers, or of the one layer."""
+    return [n.name for n in (node.op.layers.nodes if isinstance(node.op, Chain) else [node])]
 
 
 def _is_packed(table: Table) -> bool:

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -52,6 +53,20 @@ def typed_region(
         raise ProjectError(f"Cannot add the region '{name}': {problem}.") from None
 
 
+def find(pipeline: Pipeline, name: str) -> list[Item]:
+    """Also by what the model file calls a weight or a bias, which a rewrite may have renamed."""
+    try:
+        return pipeline.inventory.find(name)
+    except ProjectError:
+        layers = {old: node.name for node in pipeline.graph.nodes for old in node.absorbed}
+        for node in pipeline.model.imported.nodes:
+            roles = dict(zip(node.inputs[1:], ("weights", "bias"), strict=False))
+            if role := roles.get(name.strip()):
+                with suppress(ProjectError):
+                    return pipeline.inventory.find(f"{layers.get(node.name, node.name)}.{role}")
+        raise
+
+
 def refusal(arrangement: Arrangement, items: Sequence[Item], region: Region) -> str | None:
     """Why these cannot move there while all else stays. A move may leave a shortage as it is."""
     for item in items:
@@ -83,7 +98,7 @@ def pin(pipeline: Pipeline, pins: Mapping[str, str]) -> Pipeline:
     """Pins tensors whether or not there is room yet: auto-place may make it."""
     arrangement = pipeline.arrangement
     for name, region in pins.items():
-        items, target = pipeline.inventory.find(name), pipeline.board.region(region)
+        items, target = find(pipeline, name), pipeline.board.region(region)
         for item in items:
             if objection := pipeline.inventory.objection(item, target):
                 raise ProjectError(objection)
@@ -167,7 +182,7 @@ def remove_region(pipeline: Pipeline, name: str) -> Pipeline:
 
 
 def _found(pipeline: Pipeline, names: Sequence[str]) -> list[Item]:
-    return list(dict.fromkeys(item for name in names for item in pipeline.inventory.find(name)))
+    return list(dict.fromkeys(item for name in names for item in find(pipeline, name)))
 
 
 def _recorded(pipeline: Pipeline, arrangement: Arrangement) -> Pipeline:

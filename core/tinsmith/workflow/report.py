@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tinsmith.graph import Graph, Node, Tensor
 from tinsmith.numerics import Affine, Shape
 from tinsmith.ops import Weighted
-from tinsmith.text import byte_size
+from tinsmith.workflow import shortage
 from tinsmith.workflow.pipeline import Pipeline
 
 
@@ -52,8 +52,11 @@ class Budget:
     flash_size: int
     ram_bytes: int
     ram_size: int
+    """Of the data region, and of each other RAM in use."""
     cycles: int
+    """Without wait states."""
     milliseconds: float
+    """With those of the regions that the tensors lie in."""
     problems: list[str]
 
 
@@ -98,22 +101,17 @@ def format_rows(graph: Graph) -> list[FormatRow]:
 
 
 def budget(pipeline: Pipeline) -> Budget:
-    program, board = pipeline.program, pipeline.board
-    problems = [
-        f"It needs {byte_size(need - region.size)} more {what} than the {board.title} has."
-        for need, region, what in (
-            (program.flash_bytes, board.flash, "flash"),
-            (program.ram_bytes, board.ram, "RAM"),
-        )
-        if need > region.size
-    ]
+    program, board, arrangement = pipeline.compiled, pipeline.board, pipeline.arrangement
+    data = {at: size for at, size in arrangement.data_bytes.items() if size or at.role != "spare"}
+    rams = [region for region in data if region.is_copied]
+    flashes = [region for region in data if not region.is_copied]
     return Budget(
         board.title,
-        program.flash_bytes,
-        board.flash.size,
-        program.ram_bytes,
-        board.ram.size,
+        sum(data[region] for region in flashes) + program.code_bytes,
+        sum(region.size - region.reserved_bytes for region in flashes),
+        sum(data[region] for region in rams) + program.stack_bytes,
+        sum(region.size - region.reserved_bytes for region in rams),
         program.cycles,
-        program.cycles / board.clock_mhz / 1000,
-        problems,
+        arrangement.cycles / board.clock_mhz / 1000,
+        shortage.problems(arrangement),
     )
