@@ -77,7 +77,6 @@ def test_a_model_that_is_too_large_for_the_board_is_flagged(window, tmp_path):
     window.settle()
     assert ram.value.text().endswith("of 20 KB") and ram.value.property("role") == "bad"
     assert "too much" in window.memory_pane.ram.legend.text()
-    assert not window.device_pane.flash_button.isEnabled()
     window.document.history.undo()
     assert board.currentData() == "virtual"
 

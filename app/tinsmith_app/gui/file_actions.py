@@ -41,6 +41,8 @@ def _is_other_message(path: Path) -> bool:
 class FileActions(QObject):
     recent_changed = Signal()
     succeeded = Signal(str)
+    message_chosen = Signal(object)
+    """The path of a protobuf file to browse."""
 
     def __init__(self, window: QWidget, document: Document, settings: QSettings) -> None:
         super().__init__(window)
@@ -97,12 +99,7 @@ class FileActions(QObject):
     def choose_protobuf(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in (*_MESSAGE_SUFFIXES, *_PROTOBUF_MODELS))
         if path := self.ask_to_open("Open a protobuf file", f"Protobuf files ({patterns})"):
-            self._browse(path)
-
-    def _browse(self, path: Path) -> None:
-        from tinsmith_app.gui.proto import open_viewer
-
-        open_viewer(self._window, path)
+            self.message_chosen.emit(path)
 
     def open(self, path: Path, weights: Path | None = None) -> None:
         """A protobuf file that is no model gets a window of its own."""
@@ -112,7 +109,7 @@ class FileActions(QObject):
 
         def show(pipeline: Pipeline | None) -> None:
             if pipeline is None:
-                self._browse(path)
+                self.message_chosen.emit(path)
             elif self.may_discard():
                 own = not is_bundled(path)
                 self._document.open(pipeline, path if own and is_project_file(path) else None)

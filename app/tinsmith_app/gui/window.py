@@ -57,6 +57,7 @@ class MainWindow(QMainWindow):
         document.history.cleanChanged.connect(self._show_state)
         files.recent_changed.connect(self._show_state)
         files.succeeded.connect(self._on_success)
+        files.message_chosen.connect(self._browse)
         self.device_pane.connection.started.connect(self.banner.hide)
         self.setAcceptDrops(True)
         self.resize(1280, 720)
@@ -109,6 +110,11 @@ class MainWindow(QMainWindow):
         self.show_pane(first)
         self.panes[first].setFocus()
         self._show_state()
+
+    def _browse(self, path: Path) -> None:
+        from tinsmith_app.gui.proto import open_viewer  # protobuf is slow to import
+
+        open_viewer(self, path)
 
     def _on_success(self, message: str) -> None:
         self.banner.hide()
