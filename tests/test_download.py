@@ -1,20 +1,30 @@
 """Fetching MNIST, from a server of the test's own on this machine."""
 
+import gzip
 import hashlib
+import struct
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from support.targets import command
 from tinsmith import TinsmithError
 from tinsmith.data import download
 from tinsmith.progress import Cancelled
+from tinsmith.project import open_project
+from tinsmith.workflow.choosing import with_mnist
+from tinsmith.workflow.designing import from_template
 
 
 @pytest.fixture(autouse=True)
 def mirror(monkeypatch):
-    files = {file.name: file.name.encode() * 9000 for file in download.MNIST}
+    pixels = np.random.default_rng(0).bytes(200 * 28 * 28)
+    images = gzip.compress(struct.pack(">4I", 0x803, 200, 28, 28) + pixels)
+    labels = gzip.compress(struct.pack(">2I", 0x801, 200) + bytes(range(10)) * 20)
+    files = {file.name: images if "images" in file.name else labels for file in download.MNIST}
     listed = [download.Published(n, len(c), hashlib.md5(c).hexdigest()) for n, c in files.items()]
     asked = []
 
@@ -53,6 +63,14 @@ def test_a_bad_reply_is_named_and_not_kept(mirror, content, says, tmp_path):
     with pytest.raises(TinsmithError, match=f"{mirror.names[1]}.*{says}"):
         download.download_mnist()
     assert [path.name for path in (tmp_path / "state" / "mnist").iterdir()] == mirror.names[:1]
+
+
+def test_a_template_trains_on_it_and_validates_on_its_test_digits(tmp_path):
+    options = ["--download", "mnist", "--epochs", 1, "-o", tmp_path / "p.toml"]
+    command("train", "logistic-regression", *options)
+    chosen = with_mnist(from_template("logistic-regression"))
+    assert open_project(tmp_path / "p.toml").data == chosen.project.data
+    assert "t10k" in chosen.split.validation.dataset.source and len(chosen.split.training) == 200
 
 
 def test_cancelling_leaves_no_part_of_a_file(tmp_path):

@@ -28,6 +28,7 @@ _CLOCK = re.compile(r"(t|time|datetime|millis|micros|ms|seconds|sample)([ _(\[].
 _RECORDING = re.compile(r"(recording|session|subject|user|trial|take)([ _]?id)?")
 _DATE_OR_TIME = re.compile(r"\d[-/.]\w+[-/.]\d|\d:\d\d|[a-z]{3,}.* \d{4}", re.IGNORECASE)
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
+_MOST_LISTED = 12
 _UNLABELLED = "has no column of labels. Name one (--label)"
 
 
@@ -87,6 +88,9 @@ def _read(path: Path, options: DataSource, progress: Progress) -> _Table:
     with open_sheet(path, options.decimal) as sheet:
         labels, guessed = _label_columns(sheet, options)
         inputs = _input_columns(sheet, options, labels)
+        if guessed and not options.columns and len(inputs) <= _MOST_LISTED and sheet.headings:
+            listed = ", ".join(sheet.title(column).removeprefix("column ") for column in inputs)
+            sheet.notes.append(f"The inputs are {listed}.")
         named = len(labels) == 1 and not _is_numeric(sheet, labels[0])
         numeric = inputs + ([] if named else labels)
         marks = [i for i, name in enumerate(sheet.headings) if _RECORDING.fullmatch(folded(name))]

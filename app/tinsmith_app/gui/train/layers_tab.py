@@ -1,7 +1,6 @@
 """The layers: editing a design, or freezing and re-heading a model from a file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,9 +17,10 @@ from tinsmith.workflow import designing
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
-from tinsmith_app.gui.table import Column, LayerTable
+from tinsmith_app.gui.table import LayerTable
 from tinsmith_app.gui.train.edits import Edits
 from tinsmith_app.gui.train.form import LARGEST, Form
+from tinsmith_app.gui.train.layer_rows import COLUMNS, SHORT_TITLES, LayerRow, layer_rows
 from tinsmith_app.gui.widgets import (
     STRETCH,
     IconButton,
@@ -33,71 +33,20 @@ from tinsmith_app.gui.widgets import (
     set_role,
 )
 
-_SHORT = {"Depthwise convolution": "Depthwise", "Global average pool": "Global pool"}
 _WORDS = {"relu": "ReLU", "relu6": "ReLU6", "leaky_relu": "Leaky ReLU", "elu": "ELU"}
-
-
-@dataclass(frozen=True)
-class _Row:
-    name: str
-    kind: str
-    shape: str
-    parameters: int
-    frozen: bool
-    problem: str = ""
-
-
-def _parameters(layer: _Row) -> str:
-    return "frozen" if layer.frozen else f"{layer.parameters:,}" if layer.parameters else ""
-
-
-_COLUMNS = (
-    Column("Layer", lambda layer: layer.name),
-    Column("Kind", lambda layer: layer.kind),
-    Column("Output", lambda layer: layer.shape, True),
-    Column("Parameters", _parameters, True),
-)
 
 
 def _titled(word: str) -> str:
     return _WORDS.get(word) or word.replace("_", " ").capitalize()
 
 
-def _rows(pipeline: Pipeline) -> list[_Row]:
-    frozen, design = pipeline.project.training.frozen, pipeline.project.model.design
-    if design:
-        return [
-            _Row(
-                each.name,
-                _SHORT.get(each.title, each.title),
-                dimensions(each.shape or [-1]),
-                each.parameters,
-                each.name in frozen,
-                each.problem,
-            )
-            for each in design.rows()
-        ]
-    graph, sizes = pipeline.model.imported, designing.trainable_layers(pipeline)
-    return [
-        _Row(
-            node.name,
-            graph.kind(node).partition(" + ")[0],
-            dimensions(graph[node.outputs[0]].shape[1:]),
-            sizes[node.name],
-            node.name in frozen,
-        )
-        for node in graph.nodes
-        if node.name in sizes
-    ]
-
-
 class LayersTab(QWidget):
     def __init__(self, document: Document, figures: Figures, edits: Edits) -> None:
         super().__init__()
         self._document, self._figures, self._edits = document, figures, edits
-        self._rows: list[_Row] = []
+        self._rows: list[LayerRow] = []
         self._shown: object = None
-        self.table = LayerTable(document, "Layers to train", _COLUMNS)
+        self.table = LayerTable(document, "Layers to train", COLUMNS)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.table.setMinimumHeight(120)
         self.table.setStyleSheet("::item, ::section { padding-left: 3px; padding-right: 3px; }")
@@ -176,7 +125,7 @@ class LayersTab(QWidget):
             for field in sorted(fields, key=lambda field: field.name != "name"):
                 self._add_field(
                     form,
-                    _SHORT.get(title, title) if field.name == "name" else _titled(field.name),
+                    SHORT_TITLES.get(title, title) if field.name == "name" else _titled(field.name),
                     field,
                 )
         if title not in ("", "Input"):
@@ -208,9 +157,9 @@ class LayersTab(QWidget):
     def refresh(self) -> None:
         pipeline = self._document.pipeline
         if self._shown != (state := (pipeline.model, pipeline.project.training.frozen)):
-            self._shown, self._rows = state, _rows(pipeline)
+            self._shown, self._rows = state, layer_rows(pipeline)
             design = self._design
-            first = [_Row(INPUT, "", dimensions(design.input), 0, False)] if design else []
+            first = [LayerRow(INPUT, "", dimensions(design.input), 0, False)] if design else []
             self.table.show_rows(first + self._rows, [r.name for r in self._rows if r.problem])
         self._designing.setVisible(self._design is not None)
         self.head_button.setVisible(not self._design or bool(pipeline.model.trained))
@@ -294,10 +243,10 @@ class LayersTab(QWidget):
         if field == "name":
             self._select_later(at)
 
-    def _rows_that_learn(self) -> list[_Row]:
+    def _rows_that_learn(self) -> list[LayerRow]:
         return [each for each in self._rows if each.parameters]
 
-    def _freeze(self, rows: list[_Row]) -> None:
+    def _freeze(self, rows: list[LayerRow]) -> None:
         names = [each.name for each in rows if each.parameters]
         self._edits.make("Freeze", lambda pipeline, job: designing.with_frozen(pipeline, names))
 
