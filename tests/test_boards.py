@@ -112,6 +112,40 @@ def test_a_mistake_in_a_board_file_is_named(mistake, says, tmp_path):
     assert says in command("eval", example_path(), "--board", path, status=1).stderr
 
 
+def test_a_user_adds_a_region_and_reserves_room(tmp_path):
+    added = '[[more_regions]]\nname = "Backup RAM"\naddress = 0x40024000\nsize_kb = 4\n'
+    (tmp_path / "b.toml").write_text(f'like = "virtual"\n{added}[reserve]\nsram = 20_004')
+    board = load_board(str(tmp_path / "b.toml"))
+    assert board.region("backup-ram") in board.holding("activations")
+    assert board.ram.capacity == 128 * 1024 - 20_008
+    assert f"LENGTH = {board.ram.capacity}\n" in linker_script(board)
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("[reserve]\nSRAMM = 1", "no region 'SRAMM'"),
+        ("[reserve]\nCCM = 70000", "70,000 cannot be reserved"),
+        ('[[more_regions]]\nname = "ccm"\naddress = 8\nsize_kb = 1', "two regions are named"),
+        ('[[more_regions]]\nname = "a*/"\naddress = 8\nsize_kb = 1', "valid name"),
+        ("[port]\npll_p = 3", "no pll_p of 3"),
+        ('[port.console]\nuart = "UART9"', "one of USART1, USART2"),
+        ('core = "cortex-m3"', "needs the core 'cortex-m4'"),
+    ],
+)
+def test_an_impossible_board_is_refused(text, says, tmp_path):
+    (tmp_path / "b.toml").write_text(f'like = "virtual"\n{text}')
+    with pytest.raises(TinsmithError, match=says):
+        load_board(str(tmp_path / "b.toml"))
+
+
+@pytest.mark.parametrize(
+    ("name", "says"), [("virtual:iotdk", "not for the ARC"), ("virtual:b.toml", "emulated = true")]
+)
+def test_what_cannot_be_emulated_is_explained(name, says):
+    assert says in command("eval", example_path(), "--board", name, status=1).stderr
+
+
 def test_like_keeps_the_rest_of_a_table(tmp_path):
     (tmp_path / "b.toml").write_text('like = "virtual"\n[port]\nwait_states = 6')
     assert load_board(str(tmp_path / "b.toml")).port == replace(VIRTUAL.port, wait_states=6)

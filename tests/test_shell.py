@@ -10,11 +10,12 @@ import pytest
 import serial
 
 from support import needs
-from support.targets import shell
+from support.targets import command, shell
 from tinsmith import TinsmithError, engine
 from tinsmith.device.link import Link
 from tinsmith.device.virtual import VirtualBoard
-from tinsmith.workflow import deploy, predict
+from tinsmith.project import example_path
+from tinsmith.workflow import deploy, layerwise, predict
 
 
 @pytest.fixture
@@ -69,13 +70,13 @@ def test_any_terminal_is_understood(chip, typed, says):
 
 
 @contextmanager
-def _under_qemu(firmware, folder):
+def _under_qemu(firmware, folder, machine="netduinoplus2", usart=2):
     (folder / "fw.elf").write_bytes(firmware.elf)
-    machine = [needs.program("qemu-system-arm"), "-M", "netduinoplus2", "-kernel", "fw.elf"]
+    machine = [needs.program("qemu-system-arm"), "-M", machine, "-kernel", "fw.elf"]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port, handle = listener.getsockname()[1], listener.fileno()
         wiring = ["-chardev", f"socket,id=uart,fd={handle},server=on,wait=off,nodelay=on"]
-        wiring += ["-serial", "null", "-serial", "chardev:uart"]
+        wiring += ["-serial", "null"] * (usart - 1) + ["-serial", "chardev:uart"]
         wiring += ["-display", "none", "-monitor", "none"]
         process = subprocess.Popen([*machine, *wiring], cwd=folder, pass_fds=[handle])
     try:
@@ -102,5 +103,67 @@ def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path)
 def test_a_stack_overflow_reaches_the_host_as_a_crash(digits, tmp_path):
     (tmp_path / "b.toml").write_text('like = "virtual"\nstack_bytes = 192')
     firmware = deploy.build(digits.with_target(str(tmp_path / "b.toml")))
-    with _under_qemu(firmware, tmp_path) as link, pytest.raises(TinsmithError, match="crashed"):
-        link.infer([np.zeros(784, np.int8)])
+    with _under_qemu(firmware, tmp_path) as link:
+        for _ in range(2):  # the second time, the board has long since halted
+            with pytest.raises(TinsmithError, match="crashed"):
+                link.infer([np.zeros(784, np.int8)])
+
+
+def test_the_blue_pills_elf_answers_under_qemu(digits, tmp_path):
+    pipeline = digits.with_target("bluepill-f103c8")
+    firmware = deploy.build(pipeline)
+    assert firmware.image.ram_bytes <= 8192  # all that QEMU's one Cortex-M3 STM32 has
+    with _under_qemu(firmware, tmp_path, "stm32vldiscovery", usart=1) as link:
+        assert layerwise.validate(pipeline, link, 1).first_difference is None
+        assert "STM32F103 at 8 MHz" in shell(link, "info")
+        with pytest.raises(TinsmithError, match="counts no cycles"):
+            layerwise.profile(pipeline, link)
+
+
+SENSOR = """#include "sensor.h"
+static const int8_t digit[] = {%s};
+static int calls;
+void sensor_init(void) { calls = 1; }
+int sensor_read(void)
+{
+    if (calls++ %% 3) {
+        return 0;
+    }
+    for (int i = 0; i < MODEL_INPUT0_SIZE; i++) {
+        ((int8_t *)model_input(0))[i] = digit[i];
+    }
+    return 1;
+}"""
+
+
+def _hear(link, text, times=1):
+    heard = []
+    link.on_text = heard.append
+    for _ in range(3000):
+        link.poll()
+        if "".join(heard).count(text) >= times:
+            return
+    raise AssertionError(f"never heard {text!r}: {heard[-20:]}")
+
+
+def test_a_sensor_drives_predictions_until_someone_wants_the_model(digits, tmp_path):
+    six, nine = predict.to_chip(digits, digits.feed.runs(np.arange(2)))[0]
+    source = SENSOR % ", ".join(map(str, nine.flat))
+    (tmp_path / "s.c").write_text(source, "utf-8-sig", newline="\r\n")
+    with deploy.on_board(digits.edited(sensor=str(tmp_path / "s.c"))) as link:
+        _hear(link, "best: 9 (nine)", times=3)
+        assert link.infer([six]).outputs[0].argmax() == 6
+        assert "best: 9" not in shell(link, "scores")
+        link.type_line("sensor")
+        _hear(link, "best: 9 (nine)", times=2)
+        link.type_line("")
+        _hear(link, "The sensor is paused")
+
+
+@pytest.mark.parametrize(
+    ("source", "says"), [("int x;", "does not define sensor_read"), ("\nsensor_read?", "mine.c:2")]
+)
+def test_a_mistake_in_a_sensor_file_is_named(source, says, tmp_path):
+    (tmp_path / "mine.c").write_text(source)
+    arguments = ("--sensor", tmp_path / "mine.c", "-o", tmp_path / "f.elf")
+    assert says in command("build", example_path(), *arguments, status=1).stderr

@@ -9,7 +9,7 @@ from tinsmith.device.regions import ALIGNMENT
 from tinsmith.graph import Graph
 
 # Upper bounds, over both compilers, for the shell, the port and the compiler's own routines.
-_SHELL_CODE_BYTES = {"cortex-m3": 14336, "cortex-m4": 11264, "cortex-m7": 11264, "arc-em9d": 11264}
+_SHELL_CODE_BYTES = {"cortex-m3": 13312, "cortex-m4": 11776, "cortex-m7": 11776, "arc-em9d": 9728}
 _SHELL_VARIABLE_BYTES = 512
 _BYTES_PER_PORT = 320  # its entry in the table, its summary and its JSON
 _JSON_BYTES_PER_CHARACTER = 6

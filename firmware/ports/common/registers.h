@@ -12,7 +12,7 @@ static inline void set_field(volatile uint32_t *target, uint32_t mask, uint32_t 
 }
 
 /* Bounded, so that a clock that never comes (QEMU models none) leaves a slower, working board. */
-static inline int becomes(const volatile uint32_t *status, uint32_t mask, uint32_t wanted)
+__attribute__((noinline, unused)) static int becomes(const volatile uint32_t *status, uint32_t mask, uint32_t wanted)
 {
     for (int tries = 100000; tries > 0; tries--) {
         if ((*status & mask) == wanted) {
