@@ -141,7 +141,7 @@ def test_a_clock_setting_that_silicon_forbids_faults(name, setting, says):
         ("nucleo-f401re", "*(volatile int *)0x40004408 = 100; board_write(1);", "420000 baud"),
         ("nucleo-f401re", "*(volatile int *)0x20018000 = 1;", "unmapped"),
         ("nucleo-l4r5zi", "*(volatile int *)0x40007004 = 0; board_write(1);", "PG7 and PG8"),
-        ("bluepill-f103c8", '__asm__(".inst.w 0xFB210002");', "Invalid instruction"),  # SMLAD
+        ("bluepill-f103c8", '__asm__(".inst.w 0xFA91F002");', "Invalid instruction"),  # SADD16
     ],
 )
 def test_a_stand_in_has_only_what_its_chip_has(name, body, says):

@@ -13,7 +13,7 @@ from tinsmith.device.outputs import check_replaceable, write_firmware
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.project import absolute
 from tinsmith.text import byte_size
-from tinsmith.workflow import deploy, report
+from tinsmith.workflow import deploy, memory_files, report
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
@@ -27,6 +27,8 @@ def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -
         return
     print_budget(budget)
     say(f"Wrote {len(files)} files to {output}. Compile the .c and .S files, and include {name}.h.")
+    if advice := memory_files.instructions([path.name for path in files], name):
+        say(advice)
 
 
 def build(output: Path, as_json: bool, **options: Any) -> None:
@@ -48,15 +50,25 @@ def _open_with_sensor(sensor: Path | None, **options: Any) -> Pipeline:
     return pipeline.edited(sensor=absolute(sensor)) if sensor else pipeline
 
 
-def flash(serve: bool, **options: Any) -> None:
+def flash(
+    serve: bool, port: str | None, probe: str | None, install_pack: bool, **options: Any
+) -> None:
     pipeline = _open_with_sensor(**options)
     board = pipeline.board
     if serve and not board.emulated:
         raise click.UsageError("--serve is for the virtual board; a real one stays on by itself.")
     with ProgressLine() as progress:
         firmware = deploy.build(pipeline, progress)
-        flashing.flash(firmware, board, progress)
-    say(f"Flashed {pipeline.name} to the {board.title}: {firmware.image}.")
+        outcome = flashing.flash(
+            firmware,
+            board,
+            progress,
+            via=pipeline.project.target.flasher,
+            port=port,
+            probe=probe,
+            install_pack=install_pack,
+        )
+    say(f"Flashed {pipeline.name} to the {board.title}: {firmware.image}. {outcome}".rstrip())
     if not serve:
         name = pipeline.project.target.board
         quoted = f'"{name}"' if " " in name else name

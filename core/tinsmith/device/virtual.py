@@ -25,6 +25,7 @@ class VirtualBoard:
             raise DeviceError(
                 f"The virtual board can stand in for an STM32, not the {board.title}."
             )
+        self._run_seconds = 600 if count_cycles else 60
         job = {
             "family": board.port.family,
             "console": asdict(board.port.console),
@@ -74,7 +75,7 @@ class VirtualBoard:
 
     def connect(self) -> Link:
         # Nothing is lost on this wire, so a late reply only means that the computer is busy.
-        link = Link(self.address, reply_seconds=5, run_seconds=600)
+        link = Link(self.address, reply_seconds=5, run_seconds=self._run_seconds)
         link.explain_loss = self.fault
         return link
 

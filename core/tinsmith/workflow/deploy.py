@@ -11,13 +11,14 @@ from tinsmith.codegen import ctext, generate_sources, write_export
 from tinsmith.device import flashing
 from tinsmith.device.firmware import DoesNotFit, Firmware, Sample, build_firmware
 from tinsmith.device.link import Link
-from tinsmith.device.linking import overhead
 from tinsmith.errors import BuildError
 from tinsmith.files import read_bytes
 from tinsmith.progress import Progress, silent
+from tinsmith.workflow.memory_files import memory_sources
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
 from tinsmith.workflow.prepare import prepare_sources
+from tinsmith.workflow.shortage import explain
 
 _MOST_SAMPLES = 10
 _SAMPLE_BYTES = 16 * 1024
@@ -25,10 +26,17 @@ _SAMPLE_BYTES = 16 * 1024
 
 def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
     sources = generate_sources(pipeline.program, name, pipeline.project.labels)
+    sources |= memory_sources(pipeline.arrangement, name)
     return write_export(sources | prepare_sources(pipeline, name), folder)
 
 
 def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
+    firmware = _build(pipeline, progress)
+    pipeline.built_elf = firmware.elf
+    return firmware
+
+
+def _build(pipeline: Pipeline, progress: Progress) -> Firmware:
     with_samples = partial(
         build_firmware,
         pipeline.program,
@@ -42,7 +50,10 @@ def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
     if samples := _built_in_samples(pipeline):
         with suppress(DoesNotFit):  # the room for them was an estimate
             return with_samples(samples=samples)
-    return with_samples()
+    try:
+        return with_samples()
+    except DoesNotFit as error:
+        raise DoesNotFit(" ".join(explain(pipeline, progress)) or str(error)) from None
 
 
 def on_board(
@@ -51,10 +62,19 @@ def on_board(
     progress: Progress = silent,
     *,
     always_flash: bool = False,
+    install_pack: bool = False,
 ) -> AbstractContextManager[Link]:
     """Builds, and gives a link to the project's board running the result."""
     firmware = build(pipeline, progress)
-    return flashing.running(firmware, pipeline.board, port, progress, always_flash=always_flash)
+    return flashing.running(
+        firmware,
+        pipeline.board,
+        port,
+        progress,
+        always_flash=always_flash,
+        via=pipeline.project.target.flasher,
+        install_pack=install_pack,
+    )
 
 
 def _sensor_sources(pipeline: Pipeline) -> dict[str, str]:
@@ -76,8 +96,7 @@ def _built_in_samples(pipeline: Pipeline) -> list[Sample]:
         return []
     graph, classes = pipeline.graph, feed.dataset.classes
     size = sum(graph[name].nbytes for name in graph.inputs)
-    shell = overhead(pipeline.board, graph, pipeline.name, pipeline.project.labels)
-    room = pipeline.board.flash.capacity - pipeline.program.flash_bytes - shell.code_bytes
+    room = pipeline.board.flash.capacity - pipeline.arrangement.used(pipeline.board.flash)
     count = min(len(feed), _MOST_SAMPLES, max(1, _SAMPLE_BYTES // size), room // size)
     return [
         Sample(

@@ -50,7 +50,9 @@ def build(**options: Any) -> None:
 
 
 @click.command()
-@shared.together(shared.model, samples, shared.target, _sensor)
+@shared.together(shared.model, samples, shared.target, _sensor, shared.port)
+@click.option("--probe", metavar="ID", help="The probe's serial number, if there are several.")
+@click.option("--install-pack", is_flag=True, help="Let pyOCD download the chip's pack.")
 @click.option("--serve", is_flag=True, help="Keep the virtual board on, for another terminal.")
 def flash(**options: Any) -> None:
     """Build firmware and write it to the board."""
