@@ -43,11 +43,13 @@ def test_overlapping_regions_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("toolchain", ["clang", "gcc"])
-@pytest.mark.parametrize(("sizes", "lacks"), [({"ram_kb": 6}, "R"), ({"flash_kb": 12}, "F")])
-def test_a_near_miss_says_how_many_bytes_are_lacking(digits, sizes, lacks, toolchain, tmp_path):
-    pipeline = digits.with_target(_board_file(tmp_path, **sizes), needs.toolchain(toolchain))
-    with pytest.raises(TinsmithError, match=rf"needs [\d,]+ bytes more {lacks} than the Mine"):
-        deploy.build(pipeline)
+@pytest.mark.parametrize("lacks", ["SRAM", "Flash"])
+def test_a_near_miss_says_how_many_bytes_are_lacking(digits, lacks, toolchain):
+    program, region = digits.program, VIRTUAL.region(lacks)
+    room = (program.weight_bytes if region.is_flash else program.plan.size) + 1100
+    board = VIRTUAL.customized(reserve={lacks: region.size - room})
+    with pytest.raises(TinsmithError, match=rf"needs [\d,]+ bytes more {lacks} than the Virtual"):
+        build_firmware(program, board, name="m", toolchain=needs.toolchain(toolchain))
 
 
 def test_a_board_without_a_port_is_sent_to_export(digits):

@@ -71,6 +71,37 @@ def test_every_board_builds_within_its_overhead_and_predicts(digits, name, toolc
         assert 100 < tracing.stack_peak(link) < board.stack_bytes * 3 / 4
 
 
+def test_cifar10_links_for_the_iotdk_as_planned(tmp_path):
+    project, elf = tmp_path / "p.toml", tmp_path / "f.elf"
+    _compiler(load_board("iotdk"))
+    command(
+        "quantize", needs.data("mli_cifar10/cifar10_small.prototxt"),
+        "--weights", needs.data("mli_cifar10/cifar10_small.caffemodel"),
+        "--data", needs.data("mli_cifar10/small_test_base.npz"), "--mean", 128, "--scale", 1 / 128,
+        "--scheme", "fx8", "-o", project,
+    )  # fmt: skip
+    command("build", project, "--board", "iotdk", "-o", elf)
+    plan = Pipeline.open(project).with_target("iotdk").arrangement
+    layout, board = read_layout(elf.read_bytes()), plan.board
+    placed = 0
+    for region in board.regions:
+        assert layout.used(region) <= region.capacity
+        names = (region.const_section, region.buffer_section)
+        spans = [layout.sections[name] for name in names if name in layout.sections]
+        assert all(region.address <= s.address <= region.end - s.size for s in spans)
+        if region.role == "spare":
+            assert sum(span.size for span in spans) == plan.data_bytes[region]
+            assert not spans or spans[0].address == region.address
+        if constants := layout.sections.get(region.const_section):
+            assert (
+                board.flash.address
+                <= (constants.load_address or constants.address)
+                < board.flash.end
+            )
+            placed += constants.size * region.agu
+    assert placed >= 33_000  # every weight
+
+
 def test_the_blue_pill_runs_a_float_mnist_in_its_20_kb():
     pipeline = Pipeline.open(needs.data("onnx/mnist-sm.onnx")).with_target(
         "virtual:bluepill-f103c8"

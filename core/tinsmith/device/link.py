@@ -1,7 +1,6 @@
 """The host's end of the serial line: checked requests, retries, and the console's text."""
 
 import codecs
-import errno
 import re
 import secrets
 import struct
@@ -14,17 +13,16 @@ from typing import Self, TypeVar
 
 import msgspec
 import numpy as np
-import serial
 
 from tinsmith.device import protocol
 from tinsmith.device.protocol import MAX_DATA, FirmwareInfo, Frame, Request, Status
+from tinsmith.device.serial_ports import open_port
 from tinsmith.errors import DeviceError
 from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 
 _Result = TypeVar("_Result")
 _ATTEMPTS = 8
-_POLL_SECONDS = 0.02
 _LONGEST_DESCRIPTION = 1 << 20
 _FAULT = re.compile(r"\nFAULT: (pc \w+, \w+ \w+)\.")
 _PROMPT = "\r\n> "
@@ -40,20 +38,6 @@ class Inference:
 
 class _StartOver(Exception):
     """The board no longer holds the input or the result: it was reset, or a reply was lost."""
-
-
-def _why_not_open(error: Exception) -> str:
-    code = getattr(error, "errno", None)
-    # On Windows, pyserial gives only text, and a port that is in use is "denied".
-    if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError(" in str(error):
-        return "Another program has it open. Close that program."
-    if code == errno.EACCES:
-        return "You may not use it. On Linux, join the group 'dialout' and log in again."
-    if code == errno.ENOENT or "FileNotFoundError(" in str(error):
-        return "There is no such port. Check the name and the cable."
-    if isinstance(error.__context__, ConnectionRefusedError):
-        return "Nothing listens there. `tinsmith flash MODEL --serve` prints a new address."
-    return f"A port is named like COM3, /dev/ttyUSB0 or socket://127.0.0.1:4000 ({error})."
 
 
 class Link:
@@ -72,12 +56,7 @@ class Link:
         self._said = ""
         """The end of the board's text since the last request or line."""
         self.awaiting_prompt, self._heard_at = False, 0.0
-        try:
-            self._port = serial.serial_for_url(
-                address, protocol.BAUD_RATE, timeout=_POLL_SECONDS, write_timeout=5, exclusive=True
-            )
-        except (OSError, ValueError) as error:
-            raise DeviceError(f"Cannot open the port {address}. {_why_not_open(error)}") from None
+        self._port = open_port(address, protocol.BAUD_RATE)
 
     def __enter__(self) -> Self:
         return self
