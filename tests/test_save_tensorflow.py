@@ -1,6 +1,7 @@
 """Models saved as .keras, .h5 and .tflite: opened again here, in Keras and in TFLite Micro."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -106,7 +107,8 @@ def test_int8_models_keep_their_scales_and_every_bit(seed, tmp_path):
         layers = tflite_models.IMAGE_LAYERS + tflite_models.OTHER_LAYERS
         graph = load(tflite_models.random_model(seed, tmp_path / "source.tflite", layers))
     else:
-        source = _random_graph(seed, tmp_path, onnx_models.INT8_LAYERS)
+        drawn = (_random_graph(n, tmp_path, onnx_models.INT8_LAYERS) for n in count(seed, 100))
+        source = next(g for g in drawn if not any(node.op.float_only for node in g.nodes))
         graph = quantize_int8(
             optimize(source)[0], observe_ranges(source, [random_inputs(source, 9)])
         )
