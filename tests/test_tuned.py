@@ -1,5 +1,7 @@
 """The tuned kernels, and what the compiler does between layers: pruning, order, chains, overlap."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -23,6 +25,16 @@ def test_tuned_code_is_exact_and_stays_in_its_buffers(seed, tmp_path):
     graph, inputs, expected = _case(tuned_models.random_model(seed, tmp_path / "m.tflite"))
     program = compile_graph(graph, "dsp", ("speed", "ram")[seed // 2 % 2])
     assert_same(run_watched(program, inputs, ("clang", "gcc")[seed % 2]), expected)
+
+
+def test_the_watch_sees_a_kernel_overrun_its_scratch(digits):
+    program = digits.program
+    short = (
+        replace(s, demand=replace(s.demand, scratch_bytes=max(s.demand.scratch_bytes - 4, 0)))
+        for s in program.steps
+    )
+    with pytest.raises(AssertionError, match="conv"):
+        run_watched(replace(program, steps=tuple(short)), random_inputs(program.graph, 2), "clang")
 
 
 @pytest.mark.parametrize("seed", range(24, 30))
@@ -83,9 +95,7 @@ def test_tiles_are_exact_whole_and_in_bands(seed, tmp_path):
     graph, inputs, expected = _case(b.save(tmp_path / "m.tflite", y))
     program = compile_graph(graph, "dsp")
     assert len(program.steps) == 1 and "ts_winograd" in [k.function for k in program.kernels]
-    assert_same(
-        run_watched(program, inputs, ("clang", "gcc")[seed // 2], watch=seed == 1), expected
-    )
+    assert_same(run_watched(program, inputs, ("clang", "gcc")[seed // 2]), expected)
     if seed == 1:
         assert_same(on_host(graph, inputs, "dsp", tmp_path), expected)
 

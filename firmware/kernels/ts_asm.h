@@ -51,12 +51,14 @@
 .endm
 
 /* Settles what ts_rescale makes: values of so many `bytes`. With `away`, a negative tie rounds
- * away from zero. A `fixed`-point layer gives its shift here, and has no multiplier. */
-.macro ts_output zero_point, low, high, away, fixed, bytes
+ * away from zero. In a `steep` layer, a shift of 64 + n stands for n bits to the left.
+ * A `fixed`-point layer gives its shift here, and has no multiplier. */
+.macro ts_output zero_point, low, high, away, steep, fixed, bytes
     .set .Lzero_point, \zero_point
     .set .Llow, \low
     .set .Lhigh, \high
     .set .Laway, \away
+    .set .Lsteep, \steep
     .set .Lfixed, \fixed
     .set .Lbytes, \bytes
 .endm
@@ -75,12 +77,29 @@
     .if .Lfixed
     ts_round_to_even \sum, \doubled
     .else
+    .if .Lsteep
+    ts_rescale_if_steep \sum, \doubled, \shift
+    .endif
     smmlar  \sum, \sum, \doubled, \sum
     .if .Laway
     add     \sum, \sum, \sum, asr #31
     .endif
     ts_shift_and_clamp \sum, \shift
     .endif
+.endm
+
+/* For a factor of one half or more, where all that lies beyond 12 bits saturates anyway. */
+.macro ts_rescale_if_steep sum, doubled, shift
+    tst     \shift, #64
+    beq     8f
+    ssat    \sum, #12, \sum
+    eor     \shift, \shift, #64
+    lsl     \sum, \sum, \shift
+    eor     \shift, \shift, #64
+    smmlar  \sum, \sum, \doubled, \sum
+    cmn     \sum, #0                    /* clears the carry */
+    b       9f
+8:
 .endm
 
 /* The bias holds one less than a half, so an odd result takes a tie up and an even one does not. */
@@ -110,6 +129,7 @@
 
 .macro ts_shift_and_clamp sum, shift
     asrs    \sum, \sum, \shift          /* the carry is the rounding bit */
+9:
     .if .Lzero_point < 0
     sbc     \sum, \sum, #(-1 - .Lzero_point)
     .else

@@ -136,7 +136,7 @@
     .endif
 .endm
 
-.macro ts_depthwise3 name, channels, input_width, width, height, stride_down, stride, top, left, bottom, right, padding, unroll, edge_unroll, zero_point, low, high, away, fixed, bytes
+.macro ts_depthwise3 name, channels, input_width, width, height, stride_down, stride, top, left, bottom, right, padding, unroll, edge_unroll, zero_point, low, high, away, steep, fixed, bytes
     .set .Lpixel_bytes, \channels * \bytes
     .set .Lrow_bytes, \input_width * .Lpixel_bytes
     .set .Lrow_step, \stride_down * .Lrow_bytes
@@ -147,7 +147,7 @@
     .set .Lpadding, \padding
     .set .Lin, 0
     .set .Lout, 0
-    ts_output \zero_point, \low, \high, \away, \fixed, \bytes
+    ts_output \zero_point, \low, \high, \away, \steep, \fixed, \bytes
 
     ts_begin \name
     push    {r4-r11, lr}

@@ -24,9 +24,9 @@
     strb    \sum, [r1, #\lane]
 .endm
 
-.macro ts_depthwise name, channels, height, width, row_step, column_step, padding, zero_point, low, high, away, fixed, bytes
+.macro ts_depthwise name, channels, height, width, row_step, column_step, padding, zero_point, low, high, away, steep, fixed, bytes
     .set .Lcell_bytes, 4 * \height * \width
-    ts_output \zero_point, \low, \high, \away, \fixed, \bytes
+    ts_output \zero_point, \low, \high, \away, \steep, \fixed, \bytes
     ts_begin \name
     push    {r4-r11, lr}
     sub     sp, #TS_ANY_FRAME

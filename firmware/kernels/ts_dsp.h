@@ -30,7 +30,7 @@ typedef void ts_matmul(const void *inputs, const uint32_t *blocks, void *output,
  *
  * In `fast` blocks a half-word is 256 x odd + even, and is multiplied as it is; an odd bias is made
  * likewise. That leaves 256 x the odd filter's sum once the even one's is taken off, so that sum
- * must fit 24 bits. Under a ReLU it stays so scaled: its multiplier is single, its shift 7 more.
+ * must fit 24 bits. Under a ReLU it may stay so `scaled`: its multiplier is single, its shift 7 more.
  *
  * Fixed point has a `shift` and no multiplier, and its biases hold one less than half a step.
  *
@@ -48,7 +48,7 @@ typedef struct ts_packed_filters {
     uint8_t reuse;  /* so many pairs, `next` bytes apart, are taken before the neighbouring pair */
     uint8_t raw;    /* the inputs are int8, read where they are */
     uint8_t bytes;  /* of an input and of an output */
-    uint8_t fast, shift;
+    uint8_t fast, scaled, shift;
     int32_t multiplier;
     ts_output_s8 output;
 } ts_packed_filters;

@@ -60,7 +60,7 @@ TS_INLINE void ts_multiply8(const ts_packed_filters *filters, const void *inputs
         uint32_t doubled = 2u * (uint32_t)filters->multiplier;
         int32_t shift = filters->shift;
         if (!shift) {
-            const int scaled = filters->fast && filter % 2 && filters->output.low >= filters->output.zero_point;
+            const int scaled = filters->scaled && filter % 2;
             doubled = finish[1 + filter] << scaled, shift = ((const uint8_t *)finish)[filter] - 7 * scaled;
         }
         ts_put_fx(output, i, filters->bytes, ts_rescale_sum(sum, doubled, shift, filters->output));

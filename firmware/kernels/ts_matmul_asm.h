@@ -156,13 +156,14 @@
     .endif
 .endm
 
-.macro ts_matmul name, pixels, channels, head, body, passes, next, reuse, raw, fast, multiplier, shift, zero_point, low, high, away, fixed, bytes
+.macro ts_matmul name, pixels, channels, head, body, passes, next, reuse, raw, fast, scaled, multiplier, shift, zero_point, low, high, away, steep, fixed, bytes
     .set .Lpixels, \pixels
     .set .Lchannels, \channels
     .set .Lnext, \next
     .set .Lreuse, \reuse
     .set .Lraw, \raw
     .set .Lfast, \fast
+    .set .Lscaled, \scaled
     .set .Lshift, \shift
     .set .Lblocks, (\channels + 3) / 4
     .set .Lpair_bytes, 4 - 2 * \raw
@@ -171,13 +172,11 @@
     .set .Lwalk, (\head + \body * \passes) / \reuse * .Lpair_bytes
     .endif
     .set .Lfinish_bytes, 0
-    .set .Lscaled, 0
     .if \shift == 0
     .set .Lfinish_bytes, 20
-    .set .Lscaled, \fast & (1 - \away)
     .endif
     .set .Lblock_bytes, 16 + 8 * (\head + \body * \passes) + .Lfinish_bytes
-    ts_output \zero_point, \low, \high, \away, \fixed, \bytes
+    ts_output \zero_point, \low, \high, \away, \steep, \fixed, \bytes
 
     ts_begin \name
     push    {r4-r11, lr}

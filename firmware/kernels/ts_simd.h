@@ -99,7 +99,7 @@ TS_INLINE uint32_t ts_max_bytes(uint32_t a, uint32_t b)
 /* What ts_rescale in ts_asm.h computes. Fixed point has no multiplier. */
 TS_INLINE int32_t ts_rescale_sum(uint32_t sum, uint32_t doubled, int32_t shift, ts_output_s8 output)
 {
-    const ts_rescale by = {(int32_t)(doubled / 2), -shift};
+    const ts_rescale by = {(int32_t)(doubled / 2), shift >= 64 ? shift - 64 : -shift};
     const int32_t value = doubled ? ts_rescaled((int32_t)sum, by) : (int32_t)(sum + (sum >> shift & 1)) >> shift;
     return ts_min(ts_max(value, output.low - output.zero_point), output.high - output.zero_point) + output.zero_point;
 }

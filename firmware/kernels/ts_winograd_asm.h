@@ -122,12 +122,12 @@
     str     r2, [sp, #TS_TILE_END]
 .endm
 
-.macro ts_winograd name, depth, channels, output_row, zero_point, low, high, away, fixed, bytes
+.macro ts_winograd name, depth, channels, output_row, zero_point, low, high, away, steep, fixed, bytes
     .set .Ldepth, \depth
     .set .Lchannels, \channels
     .set .Loutput_row, \output_row
     .set .Lplace, 4 * \depth + 32
-    ts_output \zero_point, \low, \high, \away, \fixed, \bytes
+    ts_output \zero_point, \low, \high, \away, \steep, \fixed, \bytes
     ts_begin \name
     push    {r4-r11, lr}
     sub     sp, #TS_TILE_FRAME

@@ -25,6 +25,10 @@ def _filters(b, x, shape, axis):
         weights[..., b.chance.random(shape[-1]) < 0.2] = 0
     scales = b.chance.uniform(0.3, 1, b.pick(count, count, 1)) / 500
     bias = b.chance.normal(0, 2000 * terms**0.5, count).round()
+    if len(scales) > 1 and b.pick(True, False, False):  # one tiny weight under a steep rescale
+        steep = np.moveaxis(weights, axis, 0)[-1]
+        steep[...], steep.flat[steep.size // 2], bias[-1] = 0, 1, 3
+        scales[-1] = terms**0.5 * b.pick(0.11, 0.3, 0.9, 50)
     return (
         b.tensor(shape, scales, values=weights, axis=axis),
         b.tensor([count], np.float32(scales) * b.scale(x), 0, "int32", bias),
@@ -85,6 +89,10 @@ def residual(b, x):
 
 def dense(b, x):
     shape = b.shape(x)
+    if len(shape) == 4 and b.pick(True, False, False):
+        shape = (shape[0], 1, 1, shape[3])
+        mean = b.tensor(shape, b.scale(x) / 2, b.between(-128, 0))
+        x = b.add("MEAN", [x, b.ints([1, 2])], mean, "ReducerOptions", keepDims=True)
     flat = (shape[0], int(np.prod(shape[1:])))
     x = b.add("RESHAPE", [x, b.ints(flat)], b.like(x, flat))
     *constants, scale = _filters(b, x, (count := b.between(20, 45), flat[1]), axis=0)

@@ -1,6 +1,7 @@
 """Runs a program's Cortex-M4 build in an emulator that checks every access against the plan."""
 
 import io
+from itertools import cycle
 
 import numpy as np
 import unicorn
@@ -35,10 +36,44 @@ def _permissions(program):
         yield from [(step.node.name, own + inputs, own)] * (len(step.calls) + again)
 
 
-def run_watched(program, inputs, toolchain, watch=True):
-    """The outputs, as `on_virtual_board` gives them. Only the first run is watched."""
+class _Watch:
+    """Hooks only what the running layer must leave alone, since a hook in Python is slow."""
+
+    def __init__(self, chip, program, symbols):
+        self.strays, self._chip, self._hooks, self._allowed = [], chip, [], None
+        self._calls = cycle(_permissions(program))
+        for at in {symbols[c.kernel.function] - 1 for step in program.steps for c in step.calls}:
+            chip.hook_add(unicorn.UC_HOOK_CODE, self._entered, None, at, at)
+        self._forbid(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, [])
+
+    def _entered(self, *_):
+        if (allowed := next(self._calls)) != self._allowed:
+            self._allowed = allowed
+            while self._hooks:
+                self._chip.hook_del(self._hooks.pop())
+            self._forbid(unicorn.UC_HOOK_MEM_READ, allowed[1])
+            self._forbid(unicorn.UC_HOOK_MEM_WRITE, allowed[2])
+
+    def _forbid(self, kind, spans):
+        start = RAM
+        for low, high in [*sorted(spans), (RAM + SIZE, 0)]:
+            if start < low:  # a word that starts up to three bytes earlier reaches into the gap
+                self._hooks.append(self._chip.hook_add(kind, self._near, spans, start - 3, low - 1))
+            start = max(start, high)
+
+    def _near(self, chip, _access, address, size, _value, spans):
+        # Unicorn stores an IT block's state for a hook, and would apply it to the next block too.
+        if (status := chip.reg_read(arm.UC_ARM_REG_XPSR)) & _IT_STATE:
+            chip.reg_write(arm.UC_ARM_REG_XPSR, status & ~_IT_STATE)
+        if not any(low <= address and address + size <= high for low, high in spans):
+            self.strays.append((self._allowed[0], address - RAM))
+
+
+def run_watched(program, inputs, toolchain):
+    """The outputs, as `on_virtual_board` gives them."""
     sources = generate_sources(program, "model") | {LINKER_SCRIPT: _SCRIPT}
     sources["runtime.c"] = bundled("tinsmith_firmware", "ports/common/runtime.c").read_text()
+    sources["hook.c"] = "int model_layer_done(void) { return 0; }\n"
     elf = ELFFile(io.BytesIO(link_elf(sources, needs.toolchain(toolchain), silent)))
     symbols = {s.name: s["st_value"] for s in elf.get_section_by_name(".symtab").iter_symbols()}
     chip = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
@@ -46,24 +81,7 @@ def run_watched(program, inputs, toolchain, watch=True):
     for start in (FLASH, RAM, STACK):
         chip.mem_map(start, SIZE)
     chip.mem_write(FLASH, elf.get_section_by_name(".text").data())
-    calls, allowed, strays = _permissions(program), [], []
-
-    def entered(*_):
-        allowed[:] = next(calls)
-
-    def touched(_chip, access, address, size, *_):
-        # Unicorn stores an IT block's state for a hook, and would apply it to the next block too.
-        if (status := chip.reg_read(arm.UC_ARM_REG_XPSR)) & _IT_STATE:
-            chip.reg_write(arm.UC_ARM_REG_XPSR, status & ~_IT_STATE)
-        spans = allowed[2 if access == unicorn.UC_MEM_WRITE else 1]
-        if not any(low <= address and address + size <= high for low, high in spans):
-            strays.append((allowed[0], address - RAM))
-
-    entries = {symbols[c.kernel.function] - 1 for step in program.steps for c in step.calls}
-    hooks = [chip.hook_add(unicorn.UC_HOOK_CODE, entered, None, at, at) for at in entries]
-    both = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
-    if watch:
-        hooks.append(chip.hook_add(both, touched, None, RAM, RAM + SIZE))
+    watch = _Watch(chip, program, symbols)
     graph, offsets, results = program.graph, program.plan.offsets, []
     for run in zip(*inputs, strict=True):
         chip.mem_write(RAM, np.random.default_rng(len(results)).bytes(program.plan.size))
@@ -73,10 +91,7 @@ def run_watched(program, inputs, toolchain, watch=True):
         chip.reg_write(arm.UC_ARM_REG_LR, FLASH + SIZE - 3)
         chip.emu_start(symbols["model_run"], FLASH + SIZE - 4)
         results.append([chip.mem_read(RAM + offsets[n], graph[n].nbytes) for n in graph.outputs])
-        while hooks:
-            chip.hook_del(hooks.pop())
-        chip.ctl_flush_tb()
-    assert not strays and next(calls, None) is None, strays[:5]
+    assert not watch.strays, watch.strays[:5]
     return [
         np.frombuffer(b"".join(runs), graph[name].format.dtype).reshape(-1, *graph[name].shape)
         for name, runs in zip(graph.outputs, zip(*results, strict=True), strict=True)

@@ -12,7 +12,7 @@ from tinsmith.graph import Graph, Node, Tensor
 from tinsmith.graph.draft import Draft
 from tinsmith.numerics import Affine, Array
 from tinsmith.numerics.integer import INT32_MAX
-from tinsmith.ops import AveragePool, Conv, Dense, Formats, MaxPool, Reshape
+from tinsmith.ops import AveragePool, Conv, Dense, Formats, MaxPool, Mean, Reshape
 
 _FEWEST_CHANNELS = 4
 Ranges = dict[str, Array]
@@ -59,6 +59,9 @@ def _ranges(graph: Graph) -> Ranges:
         elif isinstance(op, MaxPool | AveragePool) and not any(op.window.padding):
             stage = op.activation.stage(formats.output)
             ranges[result.name] = known.clip(stage.low, stage.high)
+        elif isinstance(op, Mean) and max(op.axes) < len(source.shape) - 1:
+            ends = np.stack([np.broadcast_to(end, source.shape) for end in known.astype(np.int8)])
+            ranges[result.name] = _extremes(op.forward_int8([ends], formats))
         elif isinstance(op, Reshape) and result.shape[-1] % source.shape[-1] == 0:
             ranges[result.name] = np.tile(known, result.shape[-1] // source.shape[-1])
     return ranges
@@ -80,9 +83,14 @@ def _weighted_range(graph: Graph, node: Node, formats: Formats, known: Array) ->
     if not _mixes_channels(node) and (constant := known[0] == known[1]).any():
         # The borders of a constant channel are known too, and may well give the same value.
         image = np.broadcast_to(known[0].astype(np.int8), (1, *graph[node.inputs[0]].shape))
-        exact = op.forward_int8([image, weights[None], bias[None]], formats).reshape(-1, len(bias))
-        found = np.where(constant, [exact.min(0), exact.max(0)], found)
+        exact = op.forward_int8([image, weights[None], bias[None]], formats)
+        found = np.where(constant, _extremes(exact), found)
     return found
+
+
+def _extremes(values: Array) -> Array:
+    rows = values.reshape(-1, values.shape[-1]).astype(np.int64)
+    return np.stack([rows.min(0), rows.max(0)])
 
 
 def _reach(draft: Draft, source: Node) -> tuple[list[Node], list[Node]] | None:
@@ -99,6 +107,7 @@ def _reach(draft: Draft, source: Node) -> tuple[list[Node], list[Node]] | None:
                 return None
             flattens = isinstance(op, Reshape) and shape and shape[-1] % channels == 0
             filters = isinstance(op, MaxPool | AveragePool) or _is_depthwise(draft, node)
+            filters |= isinstance(op, Mean) and max(op.axes) < len(draft[name].shape) - 1
             if _mixes_channels(node):
                 ends.append(node)
             elif flattens or (is_image and filters):

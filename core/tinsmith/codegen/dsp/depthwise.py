@@ -56,7 +56,7 @@ def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
     (top, left, bottom, right), stride = sweep.overhang, sweep.window.stride[1]
     cell_bytes = channels * filters.data_bytes
     pixel = filters.rescale_cycles + 7 + 5 * stride
-    pixel_bytes = 4 * (pixel - stride)
+    pixel_bytes = filters.rescale_bytes + 28 + 16 * stride
 
     def row(unroll: int) -> tuple[float, int]:
         """Its cycles and its code."""
@@ -113,7 +113,7 @@ def _any(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step | N
     settings = {"channels": count, "height": height, "width": width}
     settings["row_step"] = min(gaps[0], sweep.input[0]) * sweep.input[1] * count
     settings |= {"column_step": gaps[1] * count * (width > 1), "padding": filters.input_zero_point}
-    size = 190 + 40 * width + 16 * filters.rescale_cycles
+    size = 190 + 40 * width + 4 * filters.rescale_bytes
     loop = Loop.of(
         "ts_depthwise", "ts_depthwise_asm.h", settings | filters.output_settings, size, HEADER
     )

@@ -13,6 +13,9 @@ from tinsmith.ops.weighted import weight_mass
 
 HEADER = "ts_dsp.h"
 _ORDINARY_BIAS = 1 << 22
+_LEFT = 64
+"""Added to a shift that goes to the left."""
+_FARTHEST_LEFT = 19
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Filters:
 
     @staticmethod
     def _of_int8(site: Site, op: Weighted, formats: Formats) -> "Filters | None":
-        """None if a channel's factor is one half or more."""
+        """None if a channel's factor is absurd, half a million or more."""
         weights, rescale = site.constant(1), op.rescale(formats)
         bias, reach = site.constant(2).astype(np.int64), 255 * weight_mass(weights)
         multiplier, shift = (
@@ -57,15 +60,15 @@ class Filters:
         )
         # Pruned filters often carry extreme scales; one that can only give one value gets that.
         least, most = (rescale(bias + end).clip(-256, 256) for end in (-reach, reach))
-        unfit = (shift < 1) | (multiplier == 0)
-        fixed = (least == most) & (unfit | (np.abs(bias) >= _ORDINARY_BIAS))
+        unfit = (shift < -_FARTHEST_LEFT) | (multiplier == 0)
+        fixed = (least == most) & (unfit | (shift < 1) | (np.abs(bias) >= _ORDINARY_BIAS))
         if (unfit & ~fixed).any():
             return None
         return Filters(
             (weights.T * ~fixed).T,
             np.where(fixed, 4 * least, bias),
             np.where(fixed, 1 << 30, multiplier),
-            np.where(fixed, 1, shift),
+            np.where(fixed, 1, np.where(shift < 1, _LEFT - shift, shift)),
             formats.inputs[0].zero_point,
             op.activation.stage(formats.output),
         )
@@ -82,24 +85,33 @@ class Filters:
 
     @property
     def is_uniform(self) -> bool:
-        return not np.ptp(self.multiplier) and not np.ptp(self.right_shift)
+        return not (np.ptp(self.multiplier) or np.ptp(self.right_shift) or self.is_steep)
+
+    @property
+    def is_steep(self) -> bool:
+        return bool(self.right_shift.max() >= _LEFT)
 
     @property
     def output_settings(self) -> dict[str, int]:
         """For `ts_output`. Ties below zero need no care when those results are clamped anyway."""
         return asdict(self.stage) | {
             "away": int(self.stage.low < self.stage.zero_point and not self.is_fixed),
+            "steep": int(self.is_steep),
             "fixed": int(self.right_shift[0]) * self.is_fixed,
             "bytes": self.data_bytes,
         }
 
     @property
     def rescale_cycles(self) -> int:
-        """Also its number of instructions."""
         low, high, end = self.stage.low, self.stage.high, 1 << (8 * self.data_bytes - 1)
         if self.is_fixed:
             return 3 + 4 * ((low not in (0, -end)) + (high < end - 1))
-        return 4 + self.output_settings["away"] + 3 * ((low > -end) + (high < end - 1))
+        limited = 3 * ((low > -end) + (high < end - 1))
+        return 4 + self.output_settings["away"] + 4 * self.is_steep + limited
+
+    @property
+    def rescale_bytes(self) -> int:
+        return 4 * self.rescale_cycles + 16 * self.is_steep
 
 
 def rescale_words(multipliers: Array, shifts: Array) -> Array:

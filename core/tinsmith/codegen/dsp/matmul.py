@@ -36,7 +36,7 @@ class Product:
 
     @property
     def pairs(self) -> int:
-        return -(-self.matrix.shape[1] // 2)
+        return -(-len(self.matrix.T) // 2)
 
     @property
     def blocks(self) -> int:
@@ -55,6 +55,12 @@ class Product:
         reach = largest * weight_mass(self.matrix) + np.abs(self.filters.centred_bias)
         return bool((self.matrix[1::2] > -128).all() and (reach[1::2] < _FAST_SUM_LIMIT).all())
 
+    @property
+    def _is_scaled(self) -> bool:
+        filters = self.filters
+        rounds_simply = not (filters.output_settings["away"] or filters.is_steep)
+        return self._is_fast and rounds_simply and not filters.is_uniform
+
     def lower(self, ones: int, twos: int, byte_cost: float) -> tuple[Fields, float]:
         """`ts_packed_filters` and the cycles, for so many single pixels and pairs of them."""
         if self.matrix.itemsize == 2:
@@ -66,6 +72,7 @@ class Product:
             "reuse": self.reuse,
             "raw": int(self.raw),
             "fast": int(fast),
+            "scaled": int(self._is_scaled),
             "multiplier": int(filters.multiplier[0]) * filters.is_uniform,
             "shift": int(filters.right_shift[0]) * filters.is_uniform,
         }
@@ -114,7 +121,7 @@ class Product:
         )
         if fast:
             bias[:, 1::2] = 256 * bias[:, 1::2] + bias[:, ::2]
-        if fast and not filters.output_settings["away"]:
+        if self._is_scaled:
             multipliers[:, 1::2] //= 2
             shifts[:, 1::2] += 7
         rescales = [] if filters.is_uniform else [rescale_words(multipliers, shifts)]
@@ -134,13 +141,17 @@ class Product:
                 runs * _looping_cycles(pixels, *layout) + byte_cost * step_bytes * sum(layout[:2])
             ),
         )
-        per_output = self.filters.rescale_cycles + 1 + fast / 2
-        per_output += fast / 2 * bool(shared["shift"] or self.filters.output_settings["away"])
+        per_output = self.filters.rescale_cycles + 1 + fast - shared["scaled"] / 2
         finish = 4 * pixels * per_output + (17 if shared["shift"] else 25)
         block = step * self.pairs + _looping_cycles(pixels, head, body, passes) + finish
         settings = {"pixels": pixels, "head": head, "body": body, "passes": passes}
         settings |= shared | self.filters.output_settings
-        size = 100 + step_bytes * (head + body) + round(15 * pixels * per_output) + 30 * bool(body)
+        size = (
+            100
+            + step_bytes * (head + body)
+            + 4 * pixels * (self.filters.rescale_bytes + 6)
+            + 30 * bool(body)
+        )
         return Loop.of(
             "ts_matmul", "ts_matmul_asm.h", settings, size, HEADER
         ), runs * block + 12 * rounds

@@ -34,7 +34,7 @@ def lower(site: Site, sweep: Sweep, filters: Filters) -> Step:
     window = replace(sweep.window, kernel=(4, 4), stride=(2, 2))
     tiles = replace(sweep, window=window, output=(height // 2, width // 2), channels=2 * channels)
     settings = {"depth": depth, "channels": channels, "output_row": width * channels}
-    size = 1120 + 24 * depth + 32 * filters.rescale_cycles
+    size = 1120 + 24 * depth + 8 * filters.rescale_bytes
     loop = Loop.of(
         "ts_winograd", "ts_winograd_asm.h", settings | filters.output_settings, size, HEADER
     )
