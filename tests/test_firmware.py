@@ -182,6 +182,18 @@ def test_a_stand_in_has_only_what_its_chip_has(name, body, says):
         assert says in chip.fault()
 
 
+@pytest.mark.parametrize("name", ["bluepill-f103c8", "nucleo-l4r5zi", "nucleo-h743zi2"])
+def test_start_up_copes_with_a_clock_that_is_running_already(name):
+    board = load_board(name)
+    image = read_image(_bare(board, "while (board_poll() < 0) {} board_init(); board_write(7);"))
+    with (
+        VirtualBoard(image, board) as chip,
+        serial.serial_for_url(chip.address, timeout=30) as port,
+    ):
+        port.write(b"?")
+        assert port.read(1) == b"\x07"
+
+
 def test_the_console_moves_to_other_pins(tmp_path):
     console = '[port.console]\nuart = "USART1"\ntx = "PB6"\nrx = "PA10"'
     (tmp_path / "b.toml").write_text(f'like = "nucleo-f411re"\nemulated = true\n{console}')

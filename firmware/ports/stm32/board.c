@@ -51,6 +51,7 @@ void board_wake(void) { chip_wake(); }
 
 void board_init(void)
 {
+    stop_pll();
     const int is_fast = chip_start_clock();
     clock_hz = is_fast ? BOARD_CLOCK_HZ : CHIP_RESET_HZ;
     connect(BOARD_TX, 0);

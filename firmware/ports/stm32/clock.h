@@ -9,6 +9,15 @@
 #define APB_CODE(divider) ((divider) == 1 ? 0u : 3u + (uint32_t)__builtin_ctz(divider))
 #define AHB_CODE(divider) ((divider) == 1 ? 0u : 7u + (uint32_t)__builtin_ctz(divider))
 
+/* A bootloader may have left it running, and it takes no settings while it does. */
+static inline void stop_pll(void)
+{
+    RCC_CFGR = 0;
+    becomes(&RCC_CFGR, 0x3F, 0);
+    RCC_CR &= ~BIT(24);
+    becomes(&RCC_CR, BIT(25), 0);
+}
+
 static inline int start_pll(void)
 {
     RCC_CR |= BIT(24);
