@@ -1,5 +1,6 @@
 """Starting the application."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -19,6 +20,7 @@ def run_application(path: Path | None, weights: Path | None = None) -> int:
     application.setWindowIcon(theme.logo())
     window = MainWindow(QSettings("Tinsmith", "Tinsmith"))
     window.show()
+    gc.freeze()  # or each full collection would walk every module, and stall the window
     if path:
         window.files.open(path, weights)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl+C
