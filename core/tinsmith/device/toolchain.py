@@ -25,6 +25,8 @@ _COMMON = [
     "-ffp-contract=off",  # a fused multiply-add rounds once where the desk rounds twice
     "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-T", LINKER_SCRIPT,
 ]  # fmt: skip
+# As GCC does by itself: unrolling costs kilobytes, and the kernels unroll where it pays.
+_CLANG_TUNING = ["-fomit-frame-pointer", "-fno-unroll-loops"]
 _CLANG = {
     "cortex-m3": ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"],
     "cortex-m4": ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"],
@@ -66,7 +68,7 @@ def _command(toolchain: Toolchain, core: Core, inputs: list[str]) -> list[str]:
     """ARC has only GCC, and gets no libgcc, since Debian's is for another core."""
     is_arm = core != "arc-em9d"
     if toolchain == "clang" and is_arm:
-        return [str(zig_path()), "cc", *_CLANG[core], *_COMMON, *inputs]
+        return [str(zig_path()), "cc", *_CLANG[core], *_CLANG_TUNING, *_COMMON, *inputs]
     if gcc := find_gcc(core):
         return [gcc, *_GCC[core], *_COMMON, "-nostdlib", *inputs, *["-lgcc"] * is_arm]
     if is_arm:
