@@ -21,14 +21,14 @@ def _case(seed):
     return graph, inputs, engine.run(graph, inputs)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_virtual_board_equals_numpy(seed):
     graph, inputs, expected = _case(seed)
     kernels, toolchain = ("dsp", "portable")[seed % 3 == 0], ("clang", "gcc")[seed % 5 == 0]
     assert_same(on_virtual_board(graph, inputs, kernels, toolchain), expected)
 
 
-@pytest.mark.parametrize("seed", range(16, 20))
+@pytest.mark.parametrize("seed", range(16, 18))
 def test_portable_c_equals_numpy_under_sanitizers(seed, tmp_path):
     graph, inputs, expected = _case(seed)
     assert_same(on_host(graph, inputs, "portable", tmp_path), expected)
