@@ -5,50 +5,81 @@ then needs more than that, the program learns the true size and is solved again.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from tinsmith.memory.allocate import live_bytes, shared_bytes
 from tinsmith.memory.regions import Choice, Puzzle
+from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 
-EXACT_PIECES = 24
+_EXACT_PIECES = 24
 """Up to so many with a choice, the search goes on until the best is proved."""
-GAP = 0.001
+_GAP = 0.001
 """Beyond that, it stops within this share of the least possible time."""
+_SEARCHED_PIECES = 40
+"""Of more, it rounds the linear relaxation, and then improves one part at a time."""
 _EXACT_BUFFERS = 8
-_MOST_NODES = 2000  # a limit in seconds would make the result depend on the machine
-_MOST_ROUNDS = 200
+_MOST_NODES = 200  # a limit in seconds would make the result depend on the machine
 
 
 def solve(puzzle: Puzzle, progress: Progress = silent, *, nearest: bool = True) -> Choice:
-    """If nothing fits, the choice overfills the rooms: with `nearest`, as little as can be."""
-    usual = tuple(piece.rooms[0] for piece in puzzle.pieces)
-    if all(len(piece.rooms) == 1 for piece in puzzle.pieces):
-        return usual
+    """If nothing fits, the choice overfills the rooms: with `nearest`, as little as was found."""
+    tried = [tuple(piece.rooms[0] for piece in puzzle.pieces)]
+    movable = [piece for piece in puzzle.pieces if len(piece.rooms) > 1]
+    if not movable:
+        return tried[0]
+    program, is_large = _Program(puzzle), len(movable) > _SEARCHED_PIECES
+    is_exact = not is_large and sum(bool(piece.block) for piece in movable) <= _EXACT_BUFFERS
 
-    def merit(choice: Choice) -> tuple[int, int]:
-        return sum(puzzle.excess(choice)), puzzle.cycles(choice)
+    def search(rounds: int, improve: bool) -> bool:
+        for round_ in range(rounds):
+            progress("Placing")
+            if (choice := program.best(improve=improve)) is None:
+                break
+            tried.append(choice)
+            overfull = [room for room, excess in enumerate(puzzle.excess(choice)) if excess]
+            if not overfull:
+                return True
+            for room in overfull:
+                program.learn(room, choice, generalize=not is_exact and (is_large or round_ > 3))
+        return False
 
-    program, tried = _Program(puzzle), [usual]
-    is_exact = (
-        sum(p.block is not None and len(p.rooms) > 1 for p in puzzle.pieces) <= _EXACT_BUFFERS
-    )
-    for round_ in range(_MOST_ROUNDS if is_exact else 8):
-        progress("Placing")
-        if (choice := program.best()) is None:
-            break
+    if search(200 if is_exact else 12, improve=False):
+        search(2 if is_large else 0, improve=True)
+    elif nearest and (choice := program.best(overfill=True)) is not None:
         tried.append(choice)
-        overfull = [room for room, excess in enumerate(puzzle.excess(choice)) if excess]
-        if not overfull:
-            return min(tried, key=merit)
-        for room in overfull:
-            program.learn(room, choice, generalize=not is_exact and round_ > 0)
-    if nearest and (choice := program.best(overfill=True)) is not None:
-        tried.append(choice)
-    return min(tried, key=merit)
+    best = min(tried, key=lambda choice: (sum(puzzle.excess(choice)), puzzle.cycles(choice)))
+    return best if any(puzzle.excess(best)) else _tidied(puzzle, best)
+
+
+def _tidied(puzzle: Puzzle, choice: Choice) -> Choice:
+    """Where it costs no time, gathers whole arenas, and then constants, in preferred rooms."""
+    pieces = puzzle.pieces
+    arenas = filter(None, (puzzle.buffers_in(room, choice) for room in range(len(puzzle.rooms))))
+    for group in [*arenas, *((index,) for index, piece in enumerate(pieces) if not piece.block)]:
+        movable, now = [index for index in group if len(pieces[index].rooms) > 1], choice[group[0]]
+        preferred = pieces[movable[0]].rooms if movable else (now,)
+        for room in preferred[: preferred.index(now)]:
+            if puzzle.rooms[room].wait > puzzle.rooms[now].wait:
+                continue
+            moved = {index for index in movable if room in pieces[index].rooms}
+            other = tuple(room if index in moved else old for index, old in enumerate(choice))
+            if not any(puzzle.excess(other)):
+                choice = other
+                break
+    return choice
+
+
+def _held_in_turn(puzzle: Puzzle) -> list[set[int]]:
+    """Each improvement holds some pieces still, and places the others anew."""
+    pieces = dict(enumerate(puzzle.pieces))
+    buffers = {index for index, piece in pieces.items() if piece.block}
+    by_size = sorted(pieces, key=lambda index: -pieces[index].size)
+    return [pieces.keys() - buffers, set(by_size[_EXACT_PIECES:]), buffers]
 
 
 class _Program:
@@ -112,45 +143,71 @@ class _Program:
             costs[column] = puzzle.wait_cycles(index, room) + moved * 0.5 / len(puzzle.pieces)
         return costs
 
-    def best(self, overfill: bool = False) -> Choice | None:
+    def best(self, overfill: bool = False, improve: bool = False) -> Choice | None:
         """The fastest that fits, or with `overfill` the one with the least excess."""
-        import highspy  # only those who place pay for loading it
-
-        puzzle, width = self._puzzle, self._width
-        costs = np.array(self._costs())
-        low, high = np.zeros(width), np.full(width, np.inf)
+        pieces, width = self._puzzle.pieces, self._width
+        costs, low, high = np.array(self._costs()), np.zeros(width), np.full(width, np.inf)
         high[: len(self._in)] = 1
         if overfill:
             costs[:] = 0
             costs[self._excesses] = 1
         else:
             high[self._excesses], low[self._gaps] = 0, self._margins
-        is_small = sum(len(piece.rooms) > 1 for piece in puzzle.pieces) <= EXACT_PIECES
+        open_pieces, values = sum(len(piece.rooms) > 1 for piece in pieces), None
+        base = 0 if overfill else self._puzzle.base_cycles
+        run = partial(self._run, costs, base, high, 0.0 if open_pieces <= _EXACT_PIECES else _GAP)
+        if open_pieces > _SEARCHED_PIECES:
+            if (relaxed := run(low, whole=False)) is None:
+                return None
+            good_enough = costs @ relaxed * (1 + _GAP) + base * _GAP
+            values = run(self._holding(low, relaxed, range(len(pieces))))
+            for held in _held_in_turn(self._puzzle) if improve else ():
+                if values is None or costs @ values <= good_enough:
+                    break
+                other = run(self._holding(low, values, held))
+                if other is not None and costs @ other < costs @ values:
+                    values = other
+        if values is None and (values := run(low)) is None:
+            return None
+        return tuple(
+            max(piece.rooms, key=lambda room: values[self._in[index, room]])
+            for index, piece in enumerate(pieces)
+        )
+
+    def _holding(self, low: Array, values: Array, pieces: Container[int]) -> Array:
+        """Lower bounds that hold these pieces wherever `values` have the whole of them."""
+        held = low.copy()
+        for (index, _), column in self._in.items():
+            held[column] = index in pieces and values[column] > 1 - 1e-6
+        return held
+
+    def _run(
+        self, costs: Array, base: int, high: Array, gap: float, low: Array, whole: bool = True
+    ) -> Array | None:
+        """Unless `whole`, a piece may be split between rooms."""
+        import highspy  # only those who place pay for loading it
+
         options: dict[str, bool | int | float] = {
             "output_flag": False,
-            "mip_rel_gap": 0.0 if is_small else GAP,
+            "mip_rel_gap": gap,
             "mip_abs_gap": 1e-3,
             "mip_feasibility_tolerance": 1e-8,  # a millionth of a large table is a byte
-            "mip_max_nodes": _MOST_NODES * (100 if is_small else 1),
+            "mip_max_nodes": _MOST_NODES * (1 if gap else 1000),
         }
-        solver = highspy.Highs()
+        solver = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in options.items():
             solver.setOptionValue(name, value)
-        solver.addVars(width, low, high)
-        solver.changeColsCost(width, np.arange(width, dtype=np.int32), costs)
-        solver.changeObjectiveOffset(0 if overfill else puzzle.base_cycles)
-        for column in self._in.values():
+        solver.addVars(self._width, low, high)
+        solver.changeColsCost(self._width, np.arange(self._width, dtype=np.int32), costs)
+        solver.changeObjectiveOffset(base)
+        for column in self._in.values() if whole else ():
             solver.changeColIntegrality(column, highspy.HighsVarType.kInteger)
-        once = [{self._in[i, room]: 1 for room in p.rooms} for i, p in enumerate(puzzle.pieces)]
-        bounded = [(row, -np.inf, limit) for row, limit in self._rows]
-        for row, least, most in [*bounded, *((row, 1, 1) for row in once)]:
+        pieces = enumerate(self._puzzle.pieces)
+        once = [({self._in[i, room]: 1 for room in piece.rooms}, 1, 1) for i, piece in pieces]
+        for row, least, most in [*((row, -np.inf, limit) for row, limit in self._rows), *once]:
             columns, factors = np.array(list(row), np.int32), np.array(list(row.values()), float)
             solver.addRow(least, most, len(row), columns, factors)
         solver.run()
         if solver.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
             return None
-        values = solver.getSolution().col_value
-        return tuple(
-            max(piece.rooms, key=lambda room: values[self._in[index, room]])
-            for index, piece in enumerate(puzzle.pieces)
-        )
+        return np.array(solver.getSolution().col_value)

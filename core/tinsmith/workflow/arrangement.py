@@ -7,7 +7,7 @@ from functools import cached_property
 from tinsmith.codegen import Program
 from tinsmith.codegen.items import Item, list_items
 from tinsmith.codegen.program import Arena
-from tinsmith.codegen.steps import Table
+from tinsmith.codegen.steps import Loop, Table
 from tinsmith.device.boards import Board
 from tinsmith.device.linking import Overhead
 from tinsmith.device.placement import Placement
@@ -20,8 +20,8 @@ from tinsmith.memory.solve import solve
 from tinsmith.progress import Progress, silent
 from tinsmith.text import suggestion
 
-_CODE_MARGIN = 1.5
-"""From the estimate for clang and a Cortex-M4 to a bound for every compiler and core."""
+# From the estimates, which are for GCC, to a bound that covers clang's unrolled loops.
+_BYTES_PER_C_KERNEL, _CODE_MARGIN, _SPARE_CODE_BYTES = 400, 1.25, 1024
 _PADDING = 2 * ALIGNMENT
 """Between the sections of a region."""
 
@@ -39,9 +39,16 @@ class Inventory:
     def items(self) -> list[Item]:
         return list_items(self.program)
 
-    @property
+    @cached_property
+    def by_name(self) -> dict[str, Item]:
+        return {item.name: item for item in self.items}
+
+    @cached_property
     def code_bytes(self) -> int:
-        return round(self.program.code_bytes * _CODE_MARGIN) + self.overhead.code_bytes
+        compiled = (each for each in self.program.kernels if not isinstance(each, Loop))
+        unrolled = sum(kernel.code_bytes * 3 // 4 + _BYTES_PER_C_KERNEL for kernel in compiled)
+        estimate = round(self.program.code_bytes * _CODE_MARGIN)
+        return estimate + unrolled + _SPARE_CODE_BYTES + self.overhead.code_bytes
 
     def fixed_bytes(self, region: Region) -> dict[str, int]:
         """What lies in the region whatever the placement. Each is an upper bound."""
@@ -70,6 +77,8 @@ class Inventory:
 
     def find(self, name: str) -> list[Item]:
         """By its name or an alias; a layer's constants; or all `weights` or `activations`."""
+        if name in self.by_name:
+            return [self.by_name[name]]
         for fold in (str, str.casefold):
             word = fold(name.strip())
             for found in (
@@ -103,7 +112,7 @@ class Inventory:
     def _piece(self, item: Item) -> Piece:
         regions, usual, held = self.board.regions, self.usual_region(item), item.held
         allowed = [region for region in regions if not self.objection(item, region)]
-        ordered = sorted(allowed, key=lambda region: region != usual) or [usual]
+        ordered = sorted(allowed, key=lambda region: (region != usual, -region.size)) or [usual]
         block = None
         if isinstance(held, Buffer):
             block = Block(held.size, held.start, held.end, held.overlap)

@@ -119,7 +119,7 @@ def region_rows(arrangement: Arrangement, measured: Measured | None = None) -> l
     rows, steps = [], arrangement.inventory.program.steps
     for region in arrangement.board.regions:
         alive, kept = arrangement.arena(region)[1], region.size - region.capacity
-        peak = steps[alive.index(max(alive))].node.name if steps and max(alive) else None
+        peak = steps[alive.index(max(alive))].node.name if steps and any(alive) else None
         rows.append(
             RegionRow(
                 region.name,

@@ -11,17 +11,23 @@ def _repeated(flag: str, name: str, metavar: str, help: str) -> Any:
     return click.option(flag, name, multiple=True, metavar=metavar, help=help)
 
 
-@click.command()
-@shared.together(shared.model, shared.target)
-@_repeated(
-    "--pin",
-    "pins",
-    "TENSOR=REGION",
-    "Such as conv1.weights=CCM. TENSOR may also be a layer, `weights` or `activations`.",
+_edits = shared.together(
+    _repeated(
+        "--pin",
+        "pins",
+        "TENSOR=REGION",
+        "Such as conv1.weights=CCM. TENSOR may also be a layer, `weights` or `activations`.",
+    ),
+    _repeated("--unpin", "freed", "TENSOR", "Release a pin of the project."),
+    _repeated(
+        "--reserve", "reserves", "REGION=SIZE", "Keep room for your application, as SRAM=16K."
+    ),
+    _repeated("--add-region", "added", "NAME=SIZE@ADDRESS", "More RAM, as SDRAM=8M@0xD0000000."),
 )
-@_repeated("--unpin", "freed", "TENSOR", "Release a pin of the project.")
-@_repeated("--reserve", "reserves", "REGION=SIZE", "Keep room for your application, as SRAM=16K.")
-@_repeated("--add-region", "added", "NAME=SIZE@ADDRESS", "More RAM, as SDRAM=8M@0xD0000000.")
+
+
+@click.command()
+@shared.together(shared.model, shared.target, _edits)
 @click.option("--reset", is_flag=True, help="First forget the project's pins and placement.")
 @click.option("--auto/--no-auto", default=True, help="Move what is not pinned, for speed.")
 @click.option("--measure", is_flag=True, help="Also build, and read the addresses from the ELF.")
