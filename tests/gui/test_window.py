@@ -76,7 +76,6 @@ def test_a_model_that_is_too_large_for_the_board_is_flagged(window, tmp_path):
     board.activated.emit(board.currentIndex())
     window.settle()
     assert ram.value.text().endswith("of 20 KB") and ram.value.property("role") == "bad"
-    assert "too much" in window.memory_pane.ram.legend.text()
     window.document.history.undo()
     assert board.currentData() == "virtual"
 
@@ -108,6 +107,7 @@ def test_one_selection_is_shared_by_the_panes(window):
     window.click_row(table, window.cells(table, 0).index("conv2"))
     assert window.document.selection == "conv2"
     window.go_to("Memory")
+    window.settle()
     timeline = window.memory_pane.timeline
     window.click(timeline, pos=timeline.column(1, 2).center().toPoint())
     for _ in range(8):

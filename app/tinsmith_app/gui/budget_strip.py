@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame, QWidget
 
-from tinsmith.device.boards import board_names, load_board
+from tinsmith.device.boards import board_names, load_board, stand_in_names
 from tinsmith.text import byte_size, milliseconds
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
@@ -67,6 +67,10 @@ class BudgetStrip(QFrame):
         self.board.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContentsOnFirstShow)
         for name in board_names():
             self.board.addItem(load_board(name).title, name)
+        self.board.insertSeparator(self.board.count())
+        for name in stand_in_names():
+            self.board.addItem(load_board(name).title, name)
+        self.board.insertSeparator(self.board.count())
         self.board.addItem("Board file…", "")
         self.board.activated.connect(self._choose_board)
         self.flash, self.ram = Meter("Flash"), Meter("RAM")
@@ -118,12 +122,12 @@ class BudgetStrip(QFrame):
             budget = costs.value.budget
             for meter, used, size, detail in (
                 (self.flash, budget.flash_bytes, budget.flash_size, "Weights, and estimated code."),
-                (self.ram, budget.ram_bytes, budget.ram_size, "Activations, scratch and stack."),
+                (self.ram, budget.ram_bytes, budget.ram_size, "Arenas, stack and weights in RAM."),
             ):
                 meter.show_figure(
                     costs, f"{byte_size(used)} of {byte_size(size)}", detail, used / size
                 )
-            detail = f"An estimate: {budget.cycles:,} cycles of a Cortex-M4 with no wait states."
+            detail = f"An estimate: {budget.cycles:,} cycles of a Cortex-M4, and waits for memory."
             self.latency.show_figure(costs, f"about {milliseconds(budget.milliseconds)}", detail)
         else:
             for meter in (self.flash, self.ram, self.latency):

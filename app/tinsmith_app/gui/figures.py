@@ -136,7 +136,8 @@ class Figures:
             return lambda pipeline: [getattr(pipeline.project, name) for name in sections]
 
         data = ("model", "data", "preprocessing")
-        self.costs = Figure(document, "Planning", _costs, inputs("model", "quantization", "target"))
+        planned = inputs("model", "quantization", "target", "placement")
+        self.costs = Figure(document, "Planning", _costs, planned)
         self.samples = Figure(document, "Reading samples", _samples, inputs(*data))
         self.file_accuracy = Figure(document, "", _file_accuracy, inputs(*data))
         formats = inputs(*data, "quantization")

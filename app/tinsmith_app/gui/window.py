@@ -92,6 +92,10 @@ class MainWindow(QMainWindow):
         self.show_pane("Quantize")
         self.quantize_pane.quantize_button.click()
 
+    def auto_place(self) -> None:
+        self.show_pane("Memory")
+        self.memory_pane.auto_place()
+
     def flash(self) -> None:
         self.show_pane("Device")
         self.device_pane.flash_button.click()

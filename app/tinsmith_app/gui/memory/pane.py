@@ -1,100 +1,273 @@
-"""How full the board's memories are, and how activations share the arena."""
+"""Where each tensor lies on the board: the map, the list, the timeline, and what changes them."""
 
-from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QMenu,
+    QScrollArea,
+    QStackedWidget,
+    QWidget,
+)
 
-from tinsmith.device.boards import Region
-from tinsmith.text import byte_size
-from tinsmith_app.gui import theme
+from tinsmith.progress import Progress
+from tinsmith.text import byte_size, milliseconds
+from tinsmith.workflow import deploy, placing, report, shortage
+from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.figures import Figures
+from tinsmith_app.gui.figures import Figure, Figures
+from tinsmith_app.gui.memory.dialogs import RegionForm, ReserveForm
+from tinsmith_app.gui.memory.dragging import Drag
+from tinsmith_app.gui.memory.region_map import RegionMap
+from tinsmith_app.gui.memory.state import State
+from tinsmith_app.gui.memory.tensor_list import TensorList
 from tinsmith_app.gui.memory.timeline import Timeline
 from tinsmith_app.gui.widgets import (
     GAP,
     Card,
     ElidedLabel,
     EmptyState,
+    button,
     column,
-    draw_bar,
-    holder,
+    label,
+    menu_button,
     row,
     set_role,
+    split,
+    tooltip,
+    without_mnemonic,
 )
 
-
-class _Bar(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setFixedHeight(14)
-        self.share = 0.0
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours = theme.colours()
-        with QPainter(self) as painter:
-            draw_bar(painter, QRectF(self.rect()), 1, colours.border)
-            draw_bar(
-                painter,
-                QRectF(self.rect()),
-                self.share,
-                colours.bad if self.share > 1 else colours.accent,
-            )
+_GOALS = {"speed": "Speed", "ram": "RAM"}
+_LONGEST_NOTICE = 700
+_LIST_WITH_ADDRESSES = 490  # pixels
 
 
-class _RegionCard(Card):
-    def __init__(self) -> None:
-        self.title, self._bar, self.legend = ElidedLabel("strong"), _Bar(), ElidedLabel("muted")
-        super().__init__("", self.title, self._bar, self.legend)
+def _with_other_goal(pipeline: Pipeline, progress: Progress) -> str:
+    (other,) = _GOALS.keys() - {pipeline.project.target.optimize}
+    budget = report.budget(pipeline.with_target(optimize=other))
+    figures = f"{byte_size(budget.ram_bytes)} of RAM, {milliseconds(budget.milliseconds)}"
+    return f"For {other.replace('ram', 'RAM')} instead: {figures}"
 
-    def show_region(self, region: Region, parts: Sequence[tuple[str, int]]) -> None:
-        used = sum(size for _, size in parts)
-        left = region.size - used
-        self.title.setText(f"{region.name} at 0x{region.address:08X}, {byte_size(region.size)}")
-        texts = [f"{name} {byte_size(size)}" for name, size in parts]
-        texts.append(f"{byte_size(left)} free" if left >= 0 else f"{byte_size(-left)} too much")
-        self.legend.setText("  ·  ".join(texts))
-        set_role(self.legend, "muted" if left >= 0 else "bad")
-        self._bar.share = used / region.size
-        self._bar.update()
+
+def _placed_from(pipeline: Pipeline) -> object:
+    project = pipeline.project
+    return project.model, project.quantization, project.target, project.placement
+
+
+def _aside() -> ElidedLabel:
+    text = ElidedLabel("muted")
+    text.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    return text
+
+
+def _card(title: str, aside: QWidget, content: QWidget) -> Card:
+    header = row(label(title, "strong"), aside, spacing=GAP)
+    header.setStretchFactor(aside, 1)
+    card = Card("", header, content)
+    card.body.setContentsMargins(12, 10, 12, 8)
+    card.body.setSpacing(6)
+    return card
 
 
 class MemoryPane(QStackedWidget):
     def __init__(self, document: Document, figures: Figures) -> None:
         super().__init__()
-        self._figures = figures
-        self._empty = EmptyState("No memory plan", "")
-        self.flash, self.ram = _RegionCard(), _RegionCard()
-        self.timeline, self.peak = Timeline(document), ElidedLabel("muted")
-        arena = Card(
-            "Activations (blue) and scratch (amber), layer by layer", self.peak, self.timeline
+        self._document = document
+        self.state = state = State(document)
+        self._advice = Figure(document, "", shortage.explain, _placed_from, wanted=False)
+        self._other_goal = Figure(document, "", _with_other_goal, _placed_from, wanted=False)
+        self._empty, page = EmptyState("No memory map", ""), QWidget()
+        self.drag = drag = Drag(page, state)
+        self.map, self.timeline = RegionMap(state, drag), Timeline(state, drag)
+        self.tensors = TensorList(state, drag)
+        self._make_controls()
+        self._lay_out(page)
+        for part in (self.map, self.timeline, self.tensors):
+            part.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            part.customContextMenuRequested.connect(partial(self._show_context_menu, part))
+        keys = {"P": state.toggle_pins} | {str(n + 1): partial(self._move, n) for n in range(9)}
+        for key, action in keys.items():
+            shortcut = QShortcut(QKeySequence(key), page, action)
+            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        state.figure.changed.connect(self._refresh)
+        state.chosen_changed.connect(self._show_chosen)
+        for figure in (self._advice, self._other_goal):
+            figure.changed.connect(self._refresh)
+
+    def _make_controls(self) -> None:
+        self.auto_button = button("Auto-Place", self.auto_place, "primary")
+        self.auto_button.setToolTip("Find the fastest placement that fits, and keep the pins.")
+        self.build_button = button("Build and Measure", self._build)
+        self.build_button.setToolTip("Link the firmware, and show the sizes and addresses in it.")
+        self.more_button, self.move_button = menu_button("More", {}), menu_button("Move To", {})
+        self.more_button.menu().aboutToShow.connect(self._list_more)
+        self.move_button.menu().aboutToShow.connect(self._list_moves)
+        self.pin_button = button("Pin", self.state.toggle_pins)
+        self.pin_button.setToolTip("Auto-place leaves a pinned tensor where it is (P).")
+        self.goal = QComboBox()
+        self.goal.setAccessibleName("Optimize for")
+        self.goal.setToolTip("For RAM, chains of layers run a few rows at a time.")
+        for goal, title in _GOALS.items():
+            self.goal.addItem(f"Optimize for {title.replace('Speed', 'speed')}", goal)
+        self.goal.activated.connect(self._choose_goal)
+        self.alternative, self.source, self.peak = _aside(), _aside(), _aside()
+        self.chosen = ElidedLabel("muted")
+        self.notice, self.details = label(wrap=True), label(wrap=True)
+        self._notices = Card("", self.notice, self.details)
+        self._notices.body.setContentsMargins(12, 8, 12, 8)
+        self._notices.body.setSpacing(2)
+
+    def _lay_out(self, page: QWidget) -> None:
+        scroll = QScrollArea()
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll.setWidgetResizable(True)
+        self.map.setObjectName("page")
+        scroll.setWidget(self.map)
+        self.map.setAutoFillBackground(False)
+        cards = _card("Regions", self.source, scroll), _card("Lifetimes", self.peak, self.timeline)
+        self._pictures = split(*cards, (1, 1), Qt.Orientation.Vertical)
+        self._laid_out_for = 0
+        footer = row(self.chosen, self.pin_button, self.move_button)
+        footer.setStretchFactor(self.chosen, 1)
+        listing = Card("", self.tensors, footer)
+        listing.body.setContentsMargins(6, 6, 8, 8)
+        footer.setContentsMargins(8, 0, 0, 0)
+        tools = row(
+            self.auto_button, self.build_button, self.more_button, self.alternative, self.goal
         )
+        tools.setStretchFactor(self.alternative, 1)
+        self._body = body = split(self._pictures, listing, (750, 400))
+        layout = column(tools, self._notices, body, spacing=10, margin=GAP)
+        layout.setStretchFactor(body, 1)
+        page.setLayout(layout)
         self.addWidget(self._empty)
-        self.addWidget(
-            holder(column(row(self.flash, self.ram, spacing=GAP), arena, spacing=GAP, margin=GAP))
-        )
-        figures.costs.changed.connect(self._refresh)
+        self.addWidget(page)
+        self.setFocusProxy(self.tensors)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._want(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.drag.cancel()
+        self._want(False)
+
+    def _want(self, wanted: bool) -> None:
+        for figure in (self.state.figure, self._advice, self._other_goal):
+            figure.want(wanted)
 
     def _refresh(self) -> None:
-        costs = self._figures.costs.value
-        self.setCurrentIndex(1 if costs else 0)
-        if costs is None:
-            self._empty.advice.setText(
-                self._figures.costs.problem[:1000] or "It is being worked out."
-            )
+        view = self.state.view
+        self.setCurrentIndex(1 if view else 0)
+        if view is None:
+            problem = self.state.figure.problem[:1000]
+            self._empty.advice.setText(problem or "It is being worked out.")
             return
-        program, plan = costs.program, costs.program.plan
-        self.flash.show_region(
-            costs.board.flash,
-            [("Weights", program.weight_bytes), ("code about", program.code_bytes)],
+        arrangement = view.arrangement
+        self.goal.setCurrentIndex(
+            self.goal.findData(self._document.pipeline.project.target.optimize)
         )
-        self.ram.show_region(
-            costs.board.ram, [("Arena", plan.size), ("stack", program.ram_bytes - plan.size)]
+        self.alternative.setText("" if self._other_goal.stale else self._other_goal.value or "")
+        waits = 1 - arrangement.inventory.program.cycles / max(1, arrangement.cycles)
+        source = "Measured in the ELF" if view.measured else "Planned, with a bound for the code"
+        self.source.setText(f"{source}  ·  about {waits:.0%} of a run waits for memory")
+        self.peak.setText(self.timeline.summary)
+        self.peak.setToolTip(tooltip(self.timeline.summary))
+        is_short = bool(arrangement.excess)
+        advice = self._advice.value if is_short and not self._advice.stale else None
+        self._show_notice(
+            [*(advice or ["It does not fit."] * is_short), *arrangement.notes], is_short
         )
-        self.timeline.show_program(program)
-        step = plan.live_bytes.index(plan.lower_bound)
-        where = f", in {program.steps[step].node.name}" if program.steps else ""
-        self.peak.setText(
-            f"The arena is {plan.size:,} bytes. Use peaks at {plan.lower_bound:,}{where}."
+        if view.measured and self._body.sizes()[1] < _LIST_WITH_ADDRESSES < self.width() // 2:
+            self._body.setSizes(
+                [sum(self._body.sizes()) - _LIST_WITH_ADDRESSES, _LIST_WITH_ADDRESSES]
+            )
+        if self._laid_out_for != len(view.regions):
+            self._laid_out_for, height = len(view.regions), self.height() - 70
+            upper = min(self.map.height_for(22) + 46, max(height * 2 // 3, 1))
+            self._pictures.setSizes([upper, max(height - upper, 1)])
+
+    def _show_notice(self, sentences: list[str], is_error: bool) -> None:
+        first, rest = (" ".join(part) for part in (sentences[:1], sentences[1:]))
+        for text, line in ((first, self.notice), (rest, self.details)):
+            is_long = len(text) > _LONGEST_NOTICE
+            line.setText(f"{text[:_LONGEST_NOTICE]} …" if is_long else text)
+            line.setToolTip(tooltip(text * is_long))
+            line.setVisible(bool(text))
+        self._notices.setVisible(bool(first))
+        set_role(self.notice, "bad" if is_error else "warm")
+
+    def _show_chosen(self) -> None:
+        state = self.state
+        size = sum(state.view.tensors[name].bytes for name in state.chosen) if state.view else 0
+        count = len(state.chosen)
+        self.chosen.setText(
+            f"{count} chosen, {byte_size(size)}" if count else "Drag rows to a region"
         )
+        self.pin_button.setText("Unpin" if state.are_pinned else "Pin")
+        for each in (self.pin_button, self.move_button):
+            each.setEnabled(bool(count))
+
+    def auto_place(self) -> None:
+        self._document.edit_slowly("Auto-Place", "Placing", placing.auto_place)
+
+    def _build(self) -> None:
+        work = partial(deploy.build, self._document.pipeline)
+        self._document.jobs.start("measure memory", "Building", work, lambda firmware: None)
+
+    def _choose_goal(self) -> None:
+        goal = self.goal.currentData()
+        description = f"Optimize for {_GOALS[goal]}"
+        self._document.attempt(description, lambda pipeline: pipeline.with_target(optimize=goal))
+
+    def _move(self, index: int) -> None:
+        if (view := self.state.view) and index < len(view.regions):
+            self.state.move_to(view.regions[index].name)
+
+    def _add_moves(self, menu: QMenu, verb: str) -> None:
+        """One that would be refused stays live, so that choosing it says why."""
+        state = self.state
+        for index, region in enumerate(state.view.regions if state.view else ()):
+            verdict = "  (cannot go there)" * bool(state.verdicts.get(region.name))
+            key = f"\t{index + 1}" * (index < 9)
+            action = menu.addAction(
+                f"{verb}{region.name}{verdict}{key}", partial(self._move, index)
+            )
+            action.setEnabled(not state.is_in(region.name))
+
+    def _list_moves(self) -> None:
+        self.move_button.menu().clear()
+        self._add_moves(self.move_button.menu(), "")
+
+    def _show_context_menu(self, part: QWidget, point: QPoint) -> None:
+        if self.state.chosen:
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            self._add_moves(menu, "Move to ")
+            menu.addSeparator()
+            menu.addAction(f"{self.pin_button.text()}\tP", self.state.toggle_pins)
+            origin = self.tensors.viewport() if part is self.tensors else part
+            menu.popup(origin.mapToGlobal(point))
+
+    def _list_more(self) -> None:
+        menu, document, view = self.more_button.menu(), self._document, self.state.view
+        placement = document.pipeline.project.placement
+        menu.clear()
+        menu.addAction("&Reserve Room…", lambda: ReserveForm(self, document).open())
+        menu.addAction("&Add Region…", lambda: RegionForm(self, document).open())
+        for region in placement.more_regions:
+            title, change = (
+                f"Remove {region.name}",
+                partial(placing.remove_region, name=region.name),
+            )
+            menu.addAction(without_mnemonic(title), partial(document.attempt, title, change))
+        menu.addSeparator()
+        for title, edit, applies in (
+            ("Forget Ignored Entries", placing.forget_stale, view and view.arrangement.notes),
+            ("Reset Placement", placing.reset, placement.pins or placement.placed),
+        ):
+            menu.addAction(title, partial(self.state.edit, title, edit)).setEnabled(bool(applies))

@@ -1,147 +1,194 @@
-"""The arena over the course of a run: layers across, addresses up."""
+"""The arenas over the course of a run: layers across, addresses up, one region above another."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from tinsmith.codegen import Program
-from tinsmith.memory import Buffer
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy
+
+from tinsmith.codegen.items import Item, layer_names
 from tinsmith.text import byte_size
 from tinsmith_app.gui import theme
-from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.widgets import tooltip
+from tinsmith_app.gui.memory.dragging import Drag
+from tinsmith_app.gui.memory.picking import Picture
+from tinsmith_app.gui.memory.segments import colour_of
+from tinsmith_app.gui.memory.state import State
 
 _Align = Qt.AlignmentFlag
+_BETWEEN = 6
 
 
-class Timeline(QWidget):
-    def __init__(self, document: Document) -> None:
-        super().__init__()
-        self._document = document
-        self._program: Program | None = None
-        self._layers: list[str] = []
+@dataclass(frozen=True)
+class _Arena:
+    region: str
+    size: int
+    offsets: dict[Item, int]
+    alive: list[int]
+
+    @property
+    def peak_step(self) -> int:
+        return self.alive.index(max(self.alive))
+
+
+class Timeline(Picture):
+    def __init__(self, state: State, drag: Drag) -> None:
+        super().__init__(state, drag, "Activation memory by layer")
+        self._arenas: list[_Arena] = []
+        self._layers, self._titles = [""], [""]
+        self._steps: dict[str, int] = {}
+        """By the name of every layer, also those that run inside another's step."""
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumHeight(90)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName("Activation memory by layer")
-        document.selected.connect(self._on_selected)
+        state.changed.connect(self._take_view)
 
-    def show_program(self, program: Program) -> None:
-        self._program, self._layers = program, [step.node.name for step in program.steps] or [""]
-        self.update()
+    def _take_view(self) -> None:
+        if (view := self._state.view) is None:
+            return
+        arrangement, nodes = view.arrangement, view.arrangement.inventory.program.graph.nodes
+        self._layers = [node.name for node in nodes] or [""]
+        self._titles = [
+            " + ".join(view.short_layers.get(name, name) for name in layer_names(node))
+            for node in nodes
+        ] or [""]
+        self._steps = {name: i for i, n in enumerate(nodes) for name in (*n.absorbed, n.name)}
+        self._arenas = [
+            _Arena(region.name, size, *arrangement.arena(region))
+            for region in arrangement.board.regions
+            if (size := arrangement.arena_bytes(region))
+        ]
 
-    def _on_selected(self) -> None:
-        self.update()
+    @property
+    def summary(self) -> str:
+        """The peak of the largest arena, the layer that causes it, and the bound."""
+        arena = max(self._arenas, key=lambda each: each.size)
+        bound, layer = max(arena.alive), self._titles[arena.peak_step]
+        verdict = "the lower bound" if bound == arena.size else f"lower bound {bound:,}"
+        return f"{arena.region} peaks at {arena.size:,} bytes ({verdict})" + f", in {layer}" * bool(
+            layer
+        )
 
     def _plot(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(64, 10, -2, -26)
+        metrics = self.fontMetrics()
+        left = metrics.horizontalAdvance("AXI SRAM") + 14
+        return QRectF(self.rect()).adjusted(left, 3, -2, -metrics.height() - 4)
 
     def column(self, start: int, end: int) -> QRectF:
         plot = self._plot()
-        width = plot.width() / len(self._layers)
-        return QRectF(
-            plot.x() + start * width,
-            plot.y(),
-            (min(end, len(self._layers)) - start) * width,
-            plot.height(),
-        )
+        width, steps = plot.width() / len(self._layers), min(end, len(self._layers)) - start
+        return QRectF(plot.x() + start * width, plot.y(), steps * width, plot.height())
 
-    def _box(self, buffer: Buffer, arena: int) -> QRectF:
-        box = self.column(buffer.start, buffer.end)
-        per_byte = box.height() / arena
-        top = box.bottom() - (buffer.offset + buffer.size) * per_byte
-        return QRectF(
-            box.x() + 1, top, max(box.width() - 2, 1), max(buffer.size * per_byte - 1, 1.5)
-        )
+    def _bands(self) -> Iterator[tuple[_Arena, QRectF]]:
+        """Each has room for its name, and shares the rest by size."""
+        plot, count = self._plot(), len(self._arenas)
+        least = min(self.fontMetrics().height(), plot.height() / count / 2)
+        room, bottom = plot.height() - least * count - _BETWEEN * (count - 1), plot.bottom()
+        for arena in self._arenas:
+            height = least + room * arena.size / sum(each.size for each in self._arenas)
+            yield arena, QRectF(plot.x(), bottom - height, plot.width(), height)
+            bottom -= height + _BETWEEN
+
+    def boxes(self) -> Iterator[tuple[Item, QRectF]]:
+        for arena, band in self._bands():
+            per_byte = band.height() / arena.size
+            for item, offset in arena.offsets.items():
+                box = self.column(item.steps.start, item.steps.stop)
+                height = max(item.size * per_byte - 1, 2)
+                top = band.bottom() - offset * per_byte - height
+                yield item, QRectF(box.x() + 1, top, max(box.width() - 2, 1), height)
+
+    def _step_at(self, point: QPointF) -> int:
+        return int((point.x() - self._plot().x()) // self.column(0, 1).width())
+
+    def found_at(self, point: QPointF) -> tuple[list[str], str]:
+        view, step = self._state.view, self._step_at(point)
+        hits = [item for item, box in self.boxes() if box.adjusted(0, -1, 0, 1).contains(point)]
+        if hits and view:
+            name = min(hits, key=lambda item: item.size).name
+            return [name], view.describe(name)
+        if not 0 <= step < len(self._layers):
+            return [], ""
+        sizes = (f"{each.alive[step]:,} bytes alive in {each.region}" for each in self._arenas)
+        return [], "\n".join([self._titles[step], *sizes])
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self._program is None:
+        if self._state.view is None:
             return
-        plan, colours, plot, metrics = (
-            self._program.plan,
-            theme.colours(),
-            self._plot(),
-            self.fontMetrics(),
-        )
+        colours = theme.colours()
         with QPainter(self) as painter:
-            if self._document.selection in self._layers:
-                step = self._layers.index(self._document.selection)
-                painter.fillRect(
-                    self.column(step, step + 1).adjusted(0, -6, 0, 24), QColor(colours.tint)
-                )
-            for quarter in range(5):
-                y = plot.bottom() - plot.height() * quarter / 4
-                painter.setPen(QColor(colours.border))
-                painter.drawLine(QPointF(plot.left(), y), QPointF(plot.right(), y))
-                painter.setPen(QColor(colours.muted))
-                beside = QRectF(0, y - 10, plot.left() - 8, 20)
-                painter.drawText(
-                    beside,
-                    _Align.AlignRight | _Align.AlignVCenter,
-                    byte_size(plan.size * quarter // 4),
-                )
-            every = 1 + int(60 / self.column(0, 1).width())
-            for step in range(0, len(self._layers), every):
-                under = self.column(step, step + 1)
-                if every == 1:
-                    text = metrics.elidedText(
-                        self._layers[step], Qt.TextElideMode.ElideMiddle, int(under.width()) - 8
-                    )
-                else:
-                    text = str(step + 1)
-                painter.drawText(
-                    QRectF(under.center().x() - 200, plot.bottom() + 2, 400, 22),
-                    _Align.AlignCenter,
-                    text,
-                )
-
+            for _, band in self._bands():
+                painter.fillRect(band, QColor(colours.window))
+            if (step := self._steps.get(self._state.document.selection)) is not None:
+                column = self.column(step, step + 1).adjusted(0, -3, 0, self.height())
+                painter.fillRect(column, QColor(colours.tint))
+            self._draw_layers(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for buffer in plan.buffers:
-                box, edge = (
-                    self._box(buffer, plan.size),
-                    QColor(colours.accent if buffer.tensors else colours.warm),
-                )
-                painter.setPen(QPen(edge, 1))
-                edge.setAlpha(70)
-                painter.setBrush(edge)
-                painter.drawRoundedRect(box, 3, 3)
-                text = byte_size(buffer.size)
-                if (
-                    box.height() > metrics.height()
-                    and box.width() > metrics.horizontalAdvance(text) + 4
-                ):
-                    painter.setPen(QColor(colours.text))
-                    painter.drawText(box, _Align.AlignCenter, text)
+            labels: list[QRectF] = []
+            for item, box in self.boxes():
+                self._draw_buffer(painter, item, box, labels)
+            for arena, band in self._bands():
+                self._draw_scale(painter, arena, band)
+
+    def _draw_layers(self, painter: QPainter) -> None:
+        metrics, width = self.fontMetrics(), self.column(0, 1).width()
+        peak = max(self._arenas, key=lambda each: each.size).peak_step
+        are_named = width >= metrics.horizontalAdvance("conv1") + 8
+        for step in range(0, len(self._layers), 1 + int(28 / width)):
+            under = self.column(step, step + 1)
+            title = metrics.elidedText(
+                self._titles[step], Qt.TextElideMode.ElideMiddle, int(width) - 6
+            )
+            painter.setPen(QColor(theme.colours().bad if step == peak else theme.colours().muted))
+            place = QRectF(under.center().x() - 200, under.bottom() + 3, 400, metrics.height())
+            painter.drawText(place, _Align.AlignCenter, title if are_named else str(step + 1))
+
+    def _draw_buffer(
+        self, painter: QPainter, item: Item, box: QRectF, labels: list[QRectF]
+    ) -> None:
+        colours, metrics, colour = theme.colours(), self.fontMetrics(), colour_of(item.kind)
+        is_chosen = item.name in self._state.chosen
+        painter.setPen(QPen(colour, 1))
+        colour.setAlpha(230 if is_chosen else 60)
+        painter.setBrush(colour)
+        painter.drawRoundedRect(box, 3, 3)
+        text = byte_size(item.size)
+        place = QRectF(0, 0, metrics.horizontalAdvance(text) + 4, metrics.height())
+        place.moveCenter(box.center())
+        if box.contains(place) and not any(map(place.intersects, labels)):
+            labels.append(place)
+            painter.setPen(QColor(colours.on_accent if is_chosen else colours.text))
+            painter.drawText(box, _Align.AlignCenter, text)
+
+    def _draw_scale(self, painter: QPainter, arena: _Arena, band: QRectF) -> None:
+        """The lower bound is dashed, and solid over the layer that sets it."""
+        colours, metrics = theme.colours(), self.fontMetrics()
+        y = band.bottom() - band.height() * max(arena.alive) / arena.size
+        peak = self.column(arena.peak_step, arena.peak_step + 1)
+        painter.setPen(QPen(QColor(colours.bad), 1, Qt.PenStyle.DashLine))
+        painter.drawLine(QPointF(band.left(), y), QPointF(band.right(), y))
+        painter.setPen(QPen(QColor(colours.bad), 3))
+        painter.drawLine(QPointF(peak.left() + 2, y), QPointF(peak.right() - 2, y))
+        beside = QRectF(0, band.y() - 2, band.left() - 8, band.height() + 4)
+        name = metrics.elidedText(arena.region, Qt.TextElideMode.ElideRight, int(beside.width()))
+        painter.setPen(QColor(colours.text))
+        painter.drawText(beside, _Align.AlignRight | _Align.AlignBottom, name)
+        if band.height() > 2 * metrics.height() - 4:
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(beside, _Align.AlignRight | _Align.AlignTop, byte_size(arena.size))
 
     def _select(self, step: int) -> None:
         if 0 <= step < len(self._layers):
-            self._document.select(self._layers[step])
+            self._state.document.select(self._layers[step])
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self._program:
-            self._select(
-                int((event.position().x() - self._plot().x()) // self.column(0, 1).width())
-            )
+    def press_beside(self, point: QPointF) -> None:
+        self._select(self._step_at(point))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         moves: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
         if event.key() not in moves:
             super().keyPressEvent(event)
-        elif self._document.selection in self._layers:
-            self._select(self._layers.index(self._document.selection) + moves[event.key()])
+        elif (step := self._steps.get(self._state.document.selection)) is not None:
+            self._select(step + moves[event.key()])
         else:
             self._select(0)
-
-    def event(self, event: QEvent) -> bool:
-        if (
-            event.type() != QEvent.Type.ToolTip
-            or not isinstance(event, QHelpEvent)
-            or not self._program
-        ):
-            return super().event(event)
-        plan, text = self._program.plan, ""
-        for buffer in plan.buffers:
-            if self._box(buffer, plan.size).adjusted(0, -2, 0, 2).contains(QPointF(event.pos())):
-                held = "\n".join(buffer.tensors[:6]) or f"Scratch of {self._layers[buffer.start]}"
-                text = f"{held}\n{buffer.size:,} bytes at offset {buffer.offset:,}"
-        QToolTip.showText(event.globalPos(), tooltip(text), self)
-        return True
