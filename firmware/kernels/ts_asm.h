@@ -104,13 +104,17 @@
 
 /* The bias holds one less than a half, so an odd result takes a tie up and an even one does not. */
 .macro ts_round_to_even sum, spare
-    .set .Lmost, (1 << (8 * .Lbytes - 1)) - 1
     ubfx    \spare, \sum, #.Lfixed, #1
     add     \sum, \spare
+    ts_saturate \sum, \spare, .Lfixed
+.endm
+
+.macro ts_saturate sum, spare, shift
+    .set .Lmost, (1 << (8 * .Lbytes - 1)) - 1
     .if .Llow == 0
-    usat    \sum, #(8 * .Lbytes - 1), \sum, asr #.Lfixed
+    usat    \sum, #(8 * .Lbytes - 1), \sum, asr #\shift
     .else
-    ssat    \sum, #(8 * .Lbytes), \sum, asr #.Lfixed
+    ssat    \sum, #(8 * .Lbytes), \sum, asr #\shift
     .endif
     .if .Llow && (.Llow + .Lmost >= 0)
     ts_limit_by \sum, \spare, .Llow, lt

@@ -8,7 +8,7 @@
 
 #define ts_widen_cells(loop, bytes, source, target, cells, depth, source_step, target_step) (loop)(source, target, cells)
 
-TS_INLINE void ts_multiply8(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels)
+TS_INLINE void ts_multiply_blocks(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels)
 {
     const int32_t paired = filters->two ? pixels & ~1 : 0;
     if (paired) {
@@ -50,7 +50,7 @@ TS_INLINE uint32_t ts_dot(const ts_packed_filters *filters, const uint32_t *bloc
     return sum;
 }
 
-TS_INLINE void ts_multiply8(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels)
+TS_INLINE void ts_multiply_blocks(const ts_packed_filters *filters, const void *inputs, void *output, int32_t pixels)
 {
     const int32_t block_words = 4 + 2 * filters->pairs + (filters->shift ? 0 : 5);
     for (int32_t i = 0; i < pixels * filters->channels; i++) {
@@ -74,7 +74,7 @@ TS_INLINE void ts_multiply(const ts_packed_filters *filters, const void *inputs,
     if (filters->instead) {
         filters->instead(filters, inputs, output, pixels);
     } else {
-        ts_multiply8(filters, inputs, output, pixels);
+        ts_multiply_blocks(filters, inputs, output, pixels);
     }
 }
 

@@ -29,12 +29,6 @@ TS_INLINE uint32_t ts_odd_bytes_plus(uint32_t word, uint32_t halves)
     TS_INSTRUCTION("sxtab16 %0, %1, %2, ror #8", "r"(halves), "r"(word));
 }
 
-TS_INLINE int64_t ts_dot_wide(uint32_t a, uint32_t b, int64_t sum)
-{
-    __asm__("smlald %Q0, %R0, %1, %2" : "+r"(sum) : "r"(a), "r"(b));
-    return sum;
-}
-
 TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum)
 {
     __asm__("mla %0, %1, %2, %3" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
@@ -78,11 +72,6 @@ TS_INLINE uint32_t ts_even_bytes_plus(uint32_t word, uint32_t halves)
 }
 
 TS_INLINE uint32_t ts_odd_bytes_plus(uint32_t word, uint32_t halves) { return ts_even_bytes_plus(word >> 8, halves); }
-
-TS_INLINE int64_t ts_dot_wide(uint32_t a, uint32_t b, int64_t sum)
-{
-    return sum + (int16_t)a * (int16_t)b + (int16_t)(a >> 16) * (int16_t)(b >> 16);
-}
 
 TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum) { return a * b + sum; }
 TS_INLINE int8_t ts_saturate8(int32_t value) { return (int8_t)ts_min(ts_max(value, INT8_MIN), INT8_MAX); }

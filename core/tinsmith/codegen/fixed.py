@@ -37,7 +37,7 @@ _OPERATIONS = (Add, Sub, Mul, Maximum, Minimum, PRelu)  # as ts_fixed.h numbers 
 
 # By function: its layer structure, its file, and its code bytes.
 _KERNELS = {
-    "conv": ("conv", "conv", 1100),
+    "conv": ("conv", "conv", 950),
     "dense": ("dense", "dense", 350),
     "max_pool": ("pool", "pool", 600),
     "average_pool": ("pool", "pool", 900),
@@ -118,8 +118,8 @@ def _weighted(site: Site, op: Weighted, formats: FixedFormats) -> Step:
         "bias_shift": min(formats.bias_shift, accumulator_bits(*formats.inputs[:2]) - 1),
         "output": _output(op.activation, formats, formats.output_shift),
     }
-    wide = site.constant(1).itemsize > 1
-    per_term, per_output = (10, 110) if wide else (9, 55)
+    per_term = 9 if formats.output.bits == 8 else 10
+    per_output = {8: 55, 16: 90}[formats.output.bits] + 30 * (site.constant(1).itemsize > 1)
     if not isinstance(op, Conv):
         outputs, inputs = site.shape(1)
         matrix = {"rows": site.size // outputs, "inputs": inputs, "outputs": outputs}
@@ -141,7 +141,8 @@ def _pool(site: Site, op: Pool, formats: FixedFormats) -> Step:
     average, sweep = isinstance(op, AveragePool), Sweep.of(site, op.window)
     low, high = fixed.limits(op.activation, formats.output)
     rows, columns = sweep.cells_inside
-    cycles = site.size * (rows * (10 * columns + 8) + 25 + 25 * average) + 130 * sweep.pixels
+    finish = 25 + average * (25 if formats.output.bits == 8 else 50)
+    cycles = site.size * (rows * (10 * columns + 8) + finish) + 130 * sweep.pixels
     kernel = _kernel("average_pool" if average else "max_pool", formats)
     call = site.call(kernel, pool_fields(site, op) | {"low": low, "high": high})
     return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))

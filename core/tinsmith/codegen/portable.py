@@ -35,7 +35,7 @@ _GATHER = Kernel("ts_gather", "ts_gather_layer", ("ts_gather.c",), 200)
 
 # By function: its layer structure, its file, and its code bytes in float and in int8.
 _KERNELS = {
-    "conv": ("conv", "conv", 0, 1150),
+    "conv": ("conv", "conv", 0, 1000),
     "conv2": ("conv", "conv", 1050, 0),
     "conv4": ("conv", "conv", 1150, 0),
     "conv8": ("conv", "conv", 1300, 0),
@@ -105,7 +105,7 @@ def _conv(site: Site, op: Conv) -> Step:
     (rows, columns), per_group = sweep.cells_inside, sweep.channels // op.groups
     runs, terms = sweep.runs(op.groups), rows * columns * weights.shape[-1]
     if _is_int8(site):
-        name, per_pixel = "conv", sweep.channels * (9 * terms + 60 + 12 * runs + 16 * rows)
+        name, per_pixel = "conv", sweep.channels * (9.5 * terms + 70 + 14 * runs + 16 * rows)
     elif op.groups == sweep.channels == sweep.depth >= 4:
         name, weights = "depthwise", _interleaved(weights, 1, sweep.channels)
         per_pixel = math.ceil(sweep.channels / 4) * (100 + 12 * rows + 26 * terms)

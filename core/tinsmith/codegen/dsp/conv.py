@@ -2,7 +2,7 @@
 
 from tinsmith.codegen.dsp import winograd
 from tinsmith.codegen.dsp.filters import HEADER, Filters
-from tinsmith.codegen.dsp.matmul import LONGEST_OFFSET, MOST_STEPS, Product, widened
+from tinsmith.codegen.dsp.matmul import LONGEST_OFFSET, MOST_STEPS, product_type, widened
 from tinsmith.codegen.dsp.strip import CONV, Strip, widen_loop
 from tinsmith.codegen.steps import Call, Fields, Kernel, Scratch, Site, Step
 from tinsmith.codegen.windows import Sweep
@@ -39,7 +39,7 @@ def _direct(site: Site, sweep: Sweep, filters: Filters) -> Step:
         and width <= min(MOST_STEPS, LONGEST_OFFSET // strip.next)
     )
     matrix = widened(filters, by_column).reshape(len(by_column), -1)
-    product = Product(filters, matrix, strip.next, reuse=width if reuses else 1)
+    product = product_type(filters)(filters, matrix, strip.next, reuse=width if reuses else 1)
     twos = sweep.count * sweep.output[0] * (sweep.output[1] // 2) * product.takes_two_pixels
     packed, work = product.lower(sweep.pixels - 2 * twos, twos, site.code_byte_cost)
     fields, cycles, scratch = strip.lower(filters, site.goal, work)
@@ -60,7 +60,9 @@ def dense(site: Site, filters: Filters) -> Step:
     worth_widening = site.goal == "speed" and outputs > 24 and inputs <= max(256, outputs)
     narrow = filters.data_bytes == 1
     direct = inputs * filters.data_bytes % 4 == 0 and not (narrow and worth_widening)
-    product = Product(filters, widened(filters, filters.weights), raw=direct and narrow)
+    product = product_type(filters)(
+        filters, widened(filters, filters.weights), raw=direct and narrow
+    )
     # Beside weights that are each used once, code is next to nothing.
     packed, cycles = product.lower(ones=1, twos=0, byte_cost=site.code_byte_cost / 8)
     fields: Fields = {"inputs": inputs, "filters": packed}

@@ -40,7 +40,7 @@ class Filters:
     def _of_fixed(site: Site, op: Weighted, formats: FixedFormats) -> "Filters | None":
         """None unless the sums are shifted right, and have room to be rounded."""
         weights, shift, bits = site.constant(1), formats.output_shift, formats.output.bits
-        if not 1 <= shift <= 30:
+        if not 2 * weights.itemsize - 1 <= shift <= 30:
             return None
         bias = site.constant(2).astype(np.int64) << min(formats.bias_shift, 40)
         bias += (1 << (shift - 1)) - 1

@@ -1,6 +1,9 @@
 """The matrix product inside a convolution or a dense layer: see `ts_matmul_asm.h`."""
 
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from tinsmith.codegen.steps import Fields, Kernel, Loop, Table
 from tinsmith.numerics import Array
 from tinsmith.ops.weighted import weight_mass
 
-_MATMUL16 = Kernel("ts_matmul16_dsp", "", ("ts_matmul16_dsp.c",), 1000, HEADER, 110)
+_MATMUL16 = Kernel("ts_matmul16_dsp", "", ("ts_matmul16_dsp.c",), 80, HEADER, 24)
 LONGEST_OFFSET = 4000
 """What a load or a store can add to its pointer, less the length of a run of steps."""
 MOST_STEPS = 16
@@ -63,8 +66,6 @@ class Product:
 
     def lower(self, ones: int, twos: int, byte_cost: float) -> tuple[Fields, float]:
         """`ts_packed_filters` and the cycles, for so many single pixels and pairs of them."""
-        if self.matrix.itemsize == 2:
-            return self._lower16(ones, twos)
         filters, fast = self.filters, self._is_fast
         shared = {
             "channels": len(self.matrix),
@@ -77,34 +78,9 @@ class Product:
             "shift": int(filters.right_shift[0]) * filters.is_uniform,
         }
         fields: Fields = {"blocks": Table("blocks", self._words(fast)), "pairs": self.pairs}
-        cycles = 0.0
-        for role, pixels, rounds in (("one", 1, ones), ("two", 2, twos)):
-            if rounds:
-                fields[role], spent = self._loop(pixels, rounds, shared, byte_cost)
-                cycles += spent
-        return {
-            **fields,
-            **shared,
-            "bytes": filters.data_bytes,
-            "output": asdict(filters.stage),
-        }, cycles
-
-    def _lower16(self, ones: int, twos: int) -> tuple[Fields, float]:
-        (count, length), filters = self.matrix.shape, self.filters
-        weights = np.pad(self.matrix, [(0, count % 2), (0, length % 2)]).astype("<i2", order="C")
-        words = weights.view("<u4").reshape(-1, 2, self.pairs).transpose(0, 2, 1)
-        bias = np.pad(filters.bias, (0, count % 2)).astype("<i8").view("<u4").reshape(-1, 4)
-        fields: Fields = {
-            "blocks": Table("blocks", np.hstack([bias, words.reshape(len(bias), -1)])),
-            "instead": _MATMUL16,
-            "channels": count,
-            "pairs": self.pairs,
-            "next": self.next,
-            "bytes": 2,
-            "shift": int(filters.right_shift[0]),
-            "output": asdict(filters.stage),
-        }
-        return fields, len(bias) * (ones * (12 * self.pairs + 140) + twos * (16 * self.pairs + 250))
+        loops, cycles = _loops(ones, twos, partial(self._loop, shared=shared, byte_cost=byte_cost))
+        fields |= {"bytes": filters.data_bytes, "output": asdict(filters.stage)}
+        return {**fields, **loops, **shared}, cycles
 
     def _words(self, fast: bool) -> Array:
         count, length = self.matrix.shape
@@ -171,3 +147,53 @@ class Product:
 def _looping_cycles(pixels: int, head: int, body: int, passes: int) -> float:
     unpaired = (head % 2 + body % 2 * passes) / 2 if pixels == 1 else 0
     return (1 if head else 4 * pixels - 3) * bool(passes) + (3 + 2 * pixels) * passes + unpaired
+
+
+class Product16(Product):
+    """Of 16-bit weights: see `ts_matmul16_asm.h`."""
+
+    def lower(self, ones: int, twos: int, byte_cost: float) -> tuple[Fields, float]:
+        (count, length), filters = self.matrix.shape, self.filters
+        weights = np.pad(self.matrix, [(0, count % 2), (0, length % 2)]).astype("<i2", order="C")
+        words = weights.view("<u4").reshape(-1, 2, self.pairs).transpose(0, 2, 1)
+        bias = np.pad(filters.bias, (0, count % 2)).astype("<i8").view("<u4").reshape(-1, 4)
+        fields: Fields = {
+            "blocks": Table("blocks", np.hstack([bias, words.reshape(len(bias), -1)])),
+            "instead": _MATMUL16,
+            "channels": count,
+            "pairs": self.pairs,
+            "next": self.next,
+            "bytes": 2,
+            "shift": int(filters.right_shift[0]),
+            "output": asdict(filters.stage),
+        }
+        loops, cycles = _loops(ones, twos, partial(self._loop16, byte_cost=byte_cost))
+        return fields | loops, cycles
+
+    def _loop16(self, pixels: int, rounds: int, byte_cost: float) -> tuple[Loop, float]:
+        filters, count = self.filters, len(self.matrix)
+        runs, step_bytes = rounds * math.ceil(count / 2), 2 + 12 * pixels
+        head, body, passes = min(
+            self._layouts(1),
+            key=lambda layout: 8 * runs * layout[2] + byte_cost * step_bytes * sum(layout[:2]),
+        )
+        settings = {"pixels": pixels, "head": head, "body": body, "passes": passes}
+        settings |= {"channels": count, "next": self.next} | filters.output_settings
+        size = 90 + step_bytes * (head + body) + 2 * pixels * (filters.rescale_bytes + 20)
+        loop = Loop.of("ts_matmul16", "ts_matmul16_asm.h", settings, size, HEADER)
+        finish = 12 + pixels * (15 + 2 * filters.rescale_cycles)
+        block = (3 + 3 * pixels) * self.pairs + 8 * passes + finish
+        return replace(loop, layer_type="ts_matmul"), runs * block + 14 * rounds
+
+
+def product_type(filters: Filters) -> type[Product]:
+    return Product if filters.weights.itemsize == 1 else Product16
+
+
+def _loops(
+    ones: int, twos: int, make: Callable[[int, int], tuple[Loop, float]]
+) -> tuple[Fields, float]:
+    """Those that are needed, by their field, and their cycles."""
+    wanted = (("one", 1, ones), ("two", 2, twos))
+    made = {role: make(pixels, rounds) for role, pixels, rounds in wanted if rounds}
+    return {role: loop for role, (loop, _) in made.items()}, sum(each for _, each in made.values())
