@@ -5,10 +5,12 @@ Needs ../shared/data and the `test` extra:
     python benchmarks/desk_speed.py
 """
 
+import os
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,47 +22,42 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 SHAPES = {"kws": (49, 10, 1), "vww": (96, 96, 3), "resnet": (32, 32, 3), "ad": (640,)}
 
 
-def seconds_to_first_result(model: Path, shape: tuple[int, ...]) -> float:
-    """From starting the command to the virtual board's answer."""
+@contextmanager
+def timed(what: str) -> Iterator[None]:
+    """Processor time covers every child process too, and changes little on a busy machine."""
+    before = np.array(os.times())
+    yield
+    *processor, clock = np.array(os.times()) - before
+    print(f"{what}: {clock:.1f} s, with {sum(processor):.1f} s of processor time", flush=True)
+
+
+def run_on_virtual_board(model: Path, shape: tuple[int, ...], what: str) -> None:
+    command = [sys.executable, "-m", "tinsmith_app", "run", str(model), "--board", "virtual"]
+    command += ["--input", "x.npy", "--output", "y.npy"]
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "x.npy"), np.zeros((1, *shape), np.int8))
-        command = [sys.executable, "-m", "tinsmith_app", "run", str(model), "--board", "virtual"]
-        start = time.perf_counter()
-        subprocess.run(
-            [*command, "--input", "x.npy", "--output", "y.npy"],
-            cwd=folder,
-            check=True,
-            capture_output=True,
-        )
-        return time.perf_counter() - start
+        with timed(what):
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
 def compare_evaluation(model: Path) -> None:
     images = (np.load(DATA / "cifar10" / "test_3000.npz")["x"].astype(int) - 128).astype(np.int8)
-    start = time.perf_counter()
-    ours = tinsmith.load(model).run(images)
-    middle = time.perf_counter()
-    interpreter, theirs = Interpreter.from_file(str(model)), []
-    for image in images:
-        interpreter.set_input(image[None], 0)
-        interpreter.invoke()
-        theirs.append(interpreter.get_output(0)[0].copy())
-    numpy_seconds, peer_seconds = middle - start, time.perf_counter() - middle
-    print(
-        f"{len(images):,} images of {model.stem}: NumPy {numpy_seconds:.1f} s, tflite-micro "
-        f"{peer_seconds:.1f} s, {peer_seconds / numpy_seconds:.1f} times as fast; "
-        f"{int((ours != np.array(theirs)).sum())} outputs differ"
-    )
+    with timed(f"{len(images):,} images of {model.stem} in NumPy"):
+        ours = tinsmith.load(model).run(images)
+    with timed("The same in tflite-micro"):
+        interpreter, theirs = Interpreter.from_file(str(model)), []
+        for image in images:
+            interpreter.set_input(image[None], 0)
+            interpreter.invoke()
+            theirs.append(interpreter.get_output(0)[0].copy())
+    print(f"{int((ours != np.array(theirs)).sum())} outputs differ.")
 
 
 def main() -> None:
     models = {name: DATA / "tflite" / f"{name}_int8.tflite" for name in SHAPES}
-    seconds_to_first_result(models["ad"], SHAPES["ad"])  # warms the toolchain
+    run_on_virtual_board(models["ad"], SHAPES["ad"], "Warming the toolchain")
     for name, shape in SHAPES.items():
-        seconds = seconds_to_first_result(models[name], shape)
-        print(
-            f"{models[name].stem}: from the file to the virtual board's result in {seconds:.1f} s"
-        )
+        run_on_virtual_board(models[name], shape, f"{models[name].name} to the board's result")
     compare_evaluation(models["resnet"])
 
 

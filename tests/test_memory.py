@@ -104,7 +104,8 @@ def test_an_output_overlaps_its_input_only_by_its_lead(seed):
         distance, overlap = offsets[index] - offsets[index + 1], block.overlap
         apart = distance >= block.size or -distance >= blocks[index].size
         assert apart or distance == overlap.lead or (distance > overlap.lead and not overlap.exact)
-    assert max(live_bytes(blocks)) <= _top(blocks, offsets)
+    apart = [replace(block, overlap=None) for block in blocks]
+    assert max(live_bytes(blocks)) <= _top(blocks, offsets) <= max(live_bytes(apart))
 
 
 @pytest.mark.parametrize(

@@ -117,3 +117,16 @@ def test_the_linear_add_is_taken_only_where_it_is_exact(seed, tmp_path):
         assert_same([ours], oracles.tflite_micro(path, list(inputs.astype(np.int8))))
     else:
         assert scales[0] in (0.02, 0.04, 0.08)  # whose exact ties no straight line follows
+
+
+def test_a_depth_multiplier_can_run_in_tiles(tmp_path):
+    b = Builder(1)
+    x = b.input(b.tensor((1, 32, 32, 8), 0.02, -3))
+    weights, bias, scale = b.filters(x, (1, 3, 3, 16), axis=3)
+    options = {"strideH": 1, "strideW": 1, "depthMultiplier": 2}
+    y = b.tensor((1, 32, 32, 16), scale, 5)
+    b.add("DEPTHWISE_CONV_2D", [x, weights, bias], y, "DepthwiseConv2DOptions", **options)
+    graph, inputs, expected = _case(b.save(tmp_path / "m.tflite", y))
+    program = compile_graph(graph, "dsp")
+    assert "ts_winograd" in [kernel.function for kernel in program.kernels]
+    assert_same(run_watched(program, inputs, "clang"), expected)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 _SEARCH_EFFORT = 40_000  # block placements; keeps planning quick enough to follow every edit
@@ -47,6 +47,15 @@ def live_bytes(blocks: Sequence[Block]) -> list[int]:
 
 def allocate(blocks: Sequence[Block]) -> list[int]:
     """An offset for each block. Repeatable: orders are tried, seeded, until the bound is met."""
+    found, apart = _search(blocks), [replace(block, overlap=None) for block in blocks]
+    # Overlaps add up along a run of layers, and can lead the search astray.
+    if apart != list(blocks) and found[0] > max(live_bytes(apart)):
+        found = min(found, _search(apart))
+    return found[1]
+
+
+def _search(blocks: Sequence[Block]) -> tuple[int, list[int]]:
+    """The arena's size, and the offsets."""
     rivals, bound = _rivals(blocks), max(live_bytes(blocks))
     clashes = [
         [(other, *span) for other in others for span in _clashes(blocks, index, other)]
@@ -81,7 +90,7 @@ def allocate(blocks: Sequence[Block]) -> list[int]:
         order.insert(chance.randint(0, len(order)), moved)
         if (candidate := attempt(order))[0] <= size:
             best = candidate
-    return best[2]
+    return best[0], best[2]
 
 
 def _rivals(blocks: Sequence[Block]) -> list[list[int]]:

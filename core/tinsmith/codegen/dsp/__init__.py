@@ -34,4 +34,5 @@ def lower(site: Site) -> Step | None:
         return None
     own_group = np.eye(op.groups, dtype=weights.dtype).repeat(len(weights) // op.groups, 0)
     spread = weights[..., None, :] * own_group[:, None, None, :, None]
-    return conv.conv(site, op.window, replace(filters, weights=spread))
+    full = replace(filters, weights=spread.reshape(*weights.shape[:3], -1))
+    return conv.conv(site, op.window, full)
