@@ -53,8 +53,9 @@ def test_every_board_builds_within_its_overhead_and_predicts(digits, name, toolc
     firmware = build_firmware(program, board, name="digits", toolchain=toolchain)
     layout, shell_takes = firmware.layout, overhead(board, program.graph, "digits")
     own = {k: v for k, v in layout.symbols.items() if k.startswith(("model_", "ts_"))}
+    images = sum(s.size for k, s in layout.sections.items() if s.load_address and k != ".data")
     for region, allowed in (
-        (board.flash, shell_takes.code_bytes),
+        (board.flash, shell_takes.code_bytes + images),
         (board.ram, shell_takes.variable_bytes + shell_takes.stack_bytes),
     ):
         models = sum(s.size for s in own.values() if region.address <= s.address < region.end)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
@@ -17,6 +17,7 @@ from tinsmith.text import suggestion
 
 VIRTUAL = "virtual"
 _STAND_IN = f"{VIRTUAL}:"
+_Checked = TypeVar("_Checked", bound=Struct)
 _Positive = Annotated[int, Meta(gt=0)]
 _ScriptName = Annotated[str, Meta(pattern=r"^[\w-]+\Z")]
 
@@ -115,16 +116,21 @@ class Board(_Section, frozen=True):
         self, more_regions: Sequence[Region] = (), reserve: Mapping[str, int] | None = None
     ) -> "Board":
         """With added regions, and with bytes kept free, by region name, for the user's own use."""
-        try:  # through the constructors, which check
-            board = Board(**asdict(self) | {"regions": (*self.regions, *more_regions)})
+        try:
+            board = _changed(self, regions=(*self.regions, *more_regions))
             kept = {board.region(name): size for name, size in (reserve or {}).items()}
             regions = (
-                Region(**asdict(each) | {"reserved_bytes": kept.get(each, each.reserved_bytes)})
+                _changed(each, reserved_bytes=kept.get(each, each.reserved_bytes))
                 for each in board.regions
             )
-            return Board(**asdict(board) | {"regions": tuple(regions)})
+            return _changed(board, regions=tuple(regions))
         except ValueError as error:
             raise ProjectError(f"On the {self.title}, {error}. Correct that entry.") from None
+
+
+def _changed(value: _Checked, **changes: Any) -> _Checked:
+    """Unlike `replace`, it is sure to run the constructor's checks."""
+    return type(value)(**(asdict(value) | changes))
 
 
 class _Additions(_Section, frozen=True):

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from tinsmith.codegen.ctext import render
 from tinsmith.device.boards import Board
-from tinsmith.device.regions import ALIGNMENT
 from tinsmith.graph import Graph
 
 # Upper bounds, over both compilers, for the shell, the port and the compiler's own routines.
-_SHELL_CODE_BYTES = {"cortex-m3": 13312, "cortex-m4": 11776, "cortex-m7": 11776, "arc-em9d": 9728}
+_SHELL_CODE_BYTES = {"cortex-m3": 10240, "cortex-m4": 8192, "cortex-m7": 8704, "arc-em9d": 9728}
 _SHELL_VARIABLE_BYTES = 512
 _BYTES_PER_PORT = 320  # its entry in the table, its summary and its JSON
 _JSON_BYTES_PER_CHARACTER = 6
+_BYTES_PER_COPY = 20  # its entry in start-up's table, and padding
 _BYTES_PER_HOOK = 32  # the call after each layer
 
 
@@ -31,10 +31,10 @@ def overhead(board: Board, graph: Graph, name: str = "", labels: Sequence[str] =
     ports = (*graph.inputs, *graph.outputs)
     names = sum(len(text) for text in (*ports, name, name, board.chip, board.chip))
     texts = names * _JSON_BYTES_PER_CHARACTER + sum(len(each.encode()) + 8 for each in labels)
-    tables = len(ports) * _BYTES_PER_PORT + len(board.regions) * (12 + ALIGNMENT)
+    tables = len(ports) * _BYTES_PER_PORT + len(board.regions) * _BYTES_PER_COPY
     code_bytes = _SHELL_CODE_BYTES[board.core] + texts + tables + _BYTES_PER_HOOK * len(graph.nodes)
     return Overhead(code_bytes, _SHELL_VARIABLE_BYTES + 4 * len(graph.nodes), board.stack_bytes)
 
 
 def linker_script(board: Board) -> str:
-    return render("link.ld", board=board, alignment=ALIGNMENT)
+    return render("link.ld", board=board)

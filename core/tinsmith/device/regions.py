@@ -10,7 +10,7 @@ from tinsmith.documents import Section
 Content: TypeAlias = Literal["code", "weights", "activations"]
 Word = Annotated[int, Meta(ge=0, lt=1 << 32)]
 ALIGNMENT = 8
-"""Of a region's address, and of each section in it."""
+"""Of a region's address and its capacity."""
 
 
 class Region(Section, frozen=True):
