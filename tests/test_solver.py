@@ -56,6 +56,14 @@ def test_an_arena_with_gaps_counts_at_its_true_size():
     assert solve(puzzle) == min(_fitting(puzzle), key=puzzle.cycles)
 
 
+@pytest.mark.parametrize("count", [20, 70])
+def test_a_long_chain_alternates_between_rooms_that_hold_little_more_than_one_buffer(count):
+    blocks = [Block(4000, i, i + 2, Overlap(i - 1, 400) if i else None) for i in range(count)]
+    pieces = tuple(Piece(4000, 100, (0, 1), block) for block in blocks)
+    puzzle = Puzzle((Room(4400), Room(4200, 1)), pieces)
+    assert not any(puzzle.excess(solve(puzzle)))
+
+
 def test_the_least_excess_is_found_when_nothing_fits():
     pieces = tuple(Piece(size, 1, (0, 1)) for size in (400, 300, 200, 200))
     puzzle = Puzzle((Room(500), Room(580)), pieces)

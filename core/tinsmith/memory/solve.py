@@ -23,6 +23,7 @@ _GAP = 0.001
 _SEARCHED_PIECES = 40
 """Of more, it rounds the linear relaxation, and then improves one part at a time."""
 _EXACT_BUFFERS = 8
+_RUNS = (None, 1, 0)
 _MOST_NODES = 200  # a limit in seconds would make the result depend on the machine
 
 
@@ -32,10 +33,10 @@ def solve(puzzle: Puzzle, progress: Progress = silent, *, nearest: bool = True) 
     movable = [piece for piece in puzzle.pieces if len(piece.rooms) > 1]
     if not movable:
         return tried[0]
-    program, is_large = _Program(puzzle), len(movable) > _SEARCHED_PIECES
+    is_large = len(movable) > _SEARCHED_PIECES
     is_exact = not is_large and sum(bool(piece.block) for piece in movable) <= _EXACT_BUFFERS
 
-    def search(rounds: int, improve: bool) -> bool:
+    def search(program: _Program, rounds: int, improve: bool) -> bool:
         for round_ in range(rounds):
             progress("Placing")
             if (choice := program.best(improve=improve)) is None:
@@ -45,13 +46,20 @@ def solve(puzzle: Puzzle, progress: Progress = silent, *, nearest: bool = True) 
             if not overfull:
                 return True
             for room in overfull:
-                program.learn(room, choice, generalize=not is_exact and (is_large or round_ > 3))
+                program.learn(room, choice, generalize=not is_exact and (is_large or round_ > 1))
         return False
 
-    if search(200 if is_exact else 12, improve=False):
-        search(2 if is_large else 0, improve=True)
-    elif nearest and (choice := program.best(overfill=True)) is not None:
-        tried.append(choice)
+    # Each overlap in a row shifts the next, which leaves gaps. Counting on fewer avoids those.
+    runs = (None,) if is_exact or not any(p.block and p.block.overlap for p in movable) else _RUNS
+    for longest_run in runs:
+        program = _Program(puzzle, longest_run)
+        if search(program, 200 if is_exact else 6, improve=False):
+            search(program, 2 if is_large else 0, improve=True)
+            break
+    else:
+        for longest_run in runs[:2] if nearest else ():
+            progress("Placing")
+            tried.append(_Program(puzzle, longest_run).best(overfill=True) or tried[0])
     best = min(tried, key=lambda choice: (sum(puzzle.excess(choice)), puzzle.cycles(choice)))
     return best if any(puzzle.excess(best)) else _tidied(puzzle, best)
 
@@ -86,7 +94,8 @@ class _Program:
     """Columns: whether a piece is in a room, whether two buffers overlap there, each room's
     arena, and each room's excess. Every row is `sum <= limit`."""
 
-    def __init__(self, puzzle: Puzzle) -> None:
+    def __init__(self, puzzle: Puzzle, longest_run: int | None) -> None:
+        """It counts on any number of overlaps in a row, on single ones, or on none."""
         self._puzzle, columns = puzzle, count()
         pieces, rooms = puzzle.pieces, range(len(puzzle.rooms))
         self._in = {(i, room): next(columns) for i, p in enumerate(pieces) for room in p.rooms}
@@ -97,6 +106,7 @@ class _Program:
         self._rows: list[tuple[Mapping[int, float], float]] = []
         filled = [{self._arenas[room]: 1, self._excesses[room]: -1} for room in rooms]
         alive: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+        overlaps: dict[tuple[int, int], int] = {}
         for (index, room), column in self._in.items():
             size, block = pieces[index].size, pieces[index].block
             if block is None:
@@ -106,10 +116,12 @@ class _Program:
                 continue
             for step in range(block.start, block.end):
                 alive[room, step][column] = size
-            if block.overlap and (block.overlap.block, room) in self._in:
+            if longest_run != 0 and block.overlap and (block.overlap.block, room) in self._in:
                 source, both = block.overlap.block, next(columns)
                 shared = shared_bytes(pieces[source].size, size, block.overlap.lead)
-                alive[room, block.start][both] = -shared
+                alive[room, block.start][both], overlaps[index, room] = -shared, both
+                if longest_run and (source, room) in overlaps:
+                    self._rows.append(({both: 1, overlaps[source, room]: 1}, 1))
                 self._rows += [
                     ({both: 1, each: -1}, 0) for each in (column, self._in[source, room])
                 ]
