@@ -166,7 +166,7 @@ def test_a_real_board_is_flashed_when_it_differs_or_when_asked(
     digits, digits_firmware, monkeypatch
 ):
     flashed, board = [], load_board("stm32f407-disco")
-    monkeypatch.setattr(flashing, "flash", lambda firmware, *rest: flashed.append(firmware))
+    monkeypatch.setattr(flashing, "flash", lambda firmware, *_, **__: flashed.append(firmware))
     with VirtualBoard(digits_firmware.image, VIRTUAL) as chip:
         for always in (False, True):
             with flashing.running(digits_firmware, board, chip.address, always_flash=always):
