@@ -1,5 +1,6 @@
 """Running a model on samples: in NumPy, or on a board through its link."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,10 +28,14 @@ class Accuracy:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    index: int
-    sample: Array
+    index: int | None
+    """In the project's data, if the sample is from there."""
+    sample: Array | None
     scores: Array
     expected: int | None
+    seconds: float | None = None
+    """As the chip counted it."""
+    round_trip: float | None = None
 
     @property
     def best(self) -> int:
@@ -52,6 +57,11 @@ def _outputs(pipeline: Pipeline, inputs: Sequence[Array], link: Link | None) -> 
     else:
         runs = [link.infer(one_run).outputs for one_run in zip(*stored, strict=True)]
         outputs = [np.stack(each) for each in zip(*runs, strict=True)]
+    return _from_chip(pipeline, outputs)
+
+
+def _from_chip(pipeline: Pipeline, outputs: list[Array]) -> list[Array]:
+    graph = pipeline.graph
     if pipeline.project.quantization is None:
         return outputs
     return [graph[name].format.decode(y) for name, y in zip(graph.outputs, outputs, strict=True)]
@@ -103,19 +113,19 @@ def _last_layer(graph: Graph) -> Node | None:
     return None
 
 
-def class_count(pipeline: Pipeline) -> int:
+def class_count(pipeline: Pipeline, feed: Feed | None = None) -> int:
     graph = pipeline.runnable
-    count, last = graph[graph.outputs[0]].size // pipeline.feed.per_run, _last_layer(graph)
+    count, last = graph[graph.outputs[0]].size // (feed or pipeline.feed).per_run, _last_layer(graph)
     if count == 1 and last and isinstance(last.op, ArgMax):
         return graph[last.inputs[0]].shape[last.op.axis]
     return 2 if count == 1 and last and isinstance(last.op, Sigmoid) else count
 
 
-def class_scores(pipeline: Pipeline, first_output: Array) -> Array:
+def class_scores(pipeline: Pipeline, first_output: Array, feed: Feed) -> Array:
     """A row of real scores for each sample, even if the model gives a class or one probability."""
-    graph, count = pipeline.runnable, class_count(pipeline)
+    graph, count = pipeline.runnable, class_count(pipeline, feed)
     tensor = graph[graph.outputs[0]]
-    rows = tensor.format.decode(first_output).reshape(-1, tensor.size // pipeline.feed.per_run)
+    rows = tensor.format.decode(first_output).reshape(-1, tensor.size // feed.per_run)
     if rows.shape[1] == count:
         return rows
     if isinstance(tensor.format, Whole):
@@ -146,16 +156,16 @@ def evaluate(
     """Top-1 accuracy of the first output, on the project's data."""
     expected = true_classes(pipeline)[:limit]
     parts = _in_parts(pipeline, pipeline.feed, len(expected), link, progress)
-    best = np.concatenate([class_scores(pipeline, part[0]).argmax(1) for part in parts])
+    best = np.concatenate([class_scores(pipeline, part[0], pipeline.feed).argmax(1) for part in parts])
     return Accuracy(int((best[: len(expected)] == expected).sum()), len(expected))
 
 
-def predict_sample(pipeline: Pipeline, index: int, link: Link) -> Prediction:
-    """One sample of the project's data, with its first output as real numbers."""
-    feed = pipeline.feed
-    stored = _outputs(pipeline, feed.runs(np.array([index])), link)[0]
-    scores = class_scores(pipeline, stored)[0]
-    classes = feed.classes
-    return Prediction(
-        index, feed.sample(index), scores, None if classes is None else int(classes[index])
-    )
+def predict_sample(pipeline: Pipeline, index: int, link: Link, feed: Feed | None = None) -> Prediction:
+    """One sample, by default of the project's data, with its first output as real numbers."""
+    feed = feed or pipeline.feed
+    inputs, started = to_chip(pipeline, feed.runs(np.array([index]))), time.monotonic()
+    inference = link.infer([values[0] for values in inputs])
+    round_trip = time.monotonic() - started
+    scores = class_scores(pipeline, _from_chip(pipeline, inference.outputs)[0], feed)[0]
+    expected = None if feed.classes is None else int(feed.classes[index])
+    return Prediction(index, feed.sample(index), scores, expected, inference.seconds, round_trip)

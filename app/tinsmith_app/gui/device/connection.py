@@ -1,124 +1,138 @@
 """The job that builds, flashes and then stays on the line to the board."""
 
-import time
-from queue import Empty, SimpleQueue
-from threading import Event
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
+from tinsmith.data import Feed
 from tinsmith.device import flashing
 from tinsmith.device.firmware import Firmware
+from tinsmith.device.flashers import MissingPack
 from tinsmith.device.link import Link
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.predict import predict_sample
+from tinsmith.workflow.predict import Prediction
+from tinsmith.workflow.watching import takes_drawings
+from tinsmith_app.gui.device.session import Controls, Session, Task
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.jobs import Job
 
-_KEY = "device"
-_SECONDS_PER_SAMPLE = 0.6  # slow enough to watch
-_SECONDS_FOR_A_PROMPT = 5
-_MOST_TEXT = 1 << 16
+KEY = "device"
 
 
-class _Controls:
-    """What the GUI thread and one job share."""
+@dataclass(frozen=True)
+class Line:
+    """An open port. With no firmware, it only listens to whatever the board runs."""
 
-    def __init__(self) -> None:
-        self.lines: SimpleQueue[str] = SimpleQueue()
-        self.streaming, self.one_more, self.text_shown = Event(), Event(), Event()
-        self.streaming.set()
-        self.text_shown.set()
+    address: str
+    firmware: Firmware | None = None
+    has_samples: bool = False
+    takes_drawings: bool = False
 
 
 class Connection(QObject):
     started = Signal()
     changed = Signal()
+    failed = Signal()
+    pack_needed = Signal()
     text = Signal(str)
-    predicted = Signal(object)
+    predicted = Signal(list)
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._document, self.controls = document, _Controls()
+        self._document, self.controls = document, Controls()
         self.pipeline: Pipeline | None = None
         """The project as it was flashed."""
-        self.firmware: Firmware | None = None
-        self.address, self.has_samples = "", False
+        self.line: Line | None = None
         self._active = False
         document.jobs.changed.connect(self._notice_end)
 
     @property
     def active(self) -> bool:
-        return _KEY in self._document.jobs.running
+        return self._active and KEY in self._document.jobs.running
 
-    def flash(self, port: str | None) -> None:
-        pipeline, controls = self._document.pipeline, _Controls()
-        self.pipeline, self.controls, self.firmware = pipeline, controls, None
-        self._document.jobs.start(
-            _KEY, "Building", lambda job: self._work(job, pipeline, port, controls), lambda _: None
-        )
-        self._active = True
+    def label(self, index: int) -> str:
+        return self.pipeline.label(index) if self.pipeline else str(index)
+
+    @property
+    def firmware(self) -> Firmware | None:
+        return self.line and self.line.firmware
+
+    def flash(self, port: str | None, install_pack: bool = False) -> None:
+        def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
+            firmware, via = deploy.build(pipeline, job), pipeline.project.target.flasher
+            with flashing.running(
+                firmware, pipeline.board, port, job, always_flash=True, via=via, install_pack=install_pack
+            ) as link:
+                feed = pipeline.usable_feed()
+                if pipeline.project.sensor is None:  # any byte would pause the sensor
+                    controls.tasks.put(lambda session: link.type_line("info"))
+                    if feed is None:
+                        controls.tasks.put(lambda session: link.type_line("run"))
+                line = Line(link.address, firmware, feed is not None, takes_drawings(pipeline))
+                self._serve(job, link, line, pipeline, feed, controls)
+
+        self._start("Building", work)
+
+    def listen(self, port: str | None, baud_rate: int) -> None:
+        def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
+            with Link(port or flashing.only_port(), baud_rate=baud_rate) as link:
+                self._serve(job, link, Line(link.address), pipeline, None, controls)
+
+        self._start("Connecting", work)
+
+    def ask(self, task: Task) -> None:
+        self.controls.tasks.put(task)
+
+    def type_line(self, line: str) -> None:
+        self.ask(lambda session: session.link.type_line(line))
+
+    def close(self) -> None:
+        self._document.jobs.cancel(KEY)
+
+    def _start(self, stage: str, work: Callable[[Job, Pipeline, Controls], None]) -> None:
+        pipeline, controls = self._document.pipeline, Controls()
+
+        def run(job: Job) -> bool:
+            try:
+                work(job, pipeline, controls)
+            except MissingPack:
+                return True
+            return False
+
+        self._document.jobs.start(KEY, stage, run, self._on_end, self._on_failure)
+        self.pipeline, self.controls, self.line, self._active = pipeline, controls, None, True
         self.started.emit()
         self.changed.emit()
 
-    def close(self) -> None:
-        self._document.jobs.cancel(_KEY)
+    def _serve(
+        self, job: Job, link: Link, line: Line, pipeline: Pipeline, feed: Feed | None, controls: Controls
+    ) -> None:
+        def deliver(text: str, predictions: list[Prediction]) -> None:
+            if text:
+                self.text.emit(text)
+            if predictions:
+                self.predicted.emit(predictions)
+            controls.shown.set()
 
-    def _notice_end(self) -> None:
-        if self._active and not self.active:
-            self._active, self.firmware = False, None
-            self.changed.emit()
+        job.post(self._on_connected, line)
+        complain = self._document.jobs.failed.emit
+        Session(job, link, pipeline, feed, controls, deliver, complain).serve()
 
-    def _on_connected(self, firmware: Firmware, address: str, has_samples: bool) -> None:
-        self.firmware, self.address, self.has_samples = firmware, address, has_samples
+    def _on_connected(self, line: Line) -> None:
+        self.line = line
         self.changed.emit()
 
-    def _on_text(self, text: str, controls: _Controls) -> None:
-        self.text.emit(text)
-        controls.text_shown.set()
+    def _on_end(self, needs_pack: bool) -> None:
+        if needs_pack:
+            self.pack_needed.emit()
 
-    def _work(self, job: Job, pipeline: Pipeline, port: str | None, controls: _Controls) -> None:
-        firmware = deploy.build(pipeline, job)
-        with flashing.running(firmware, pipeline.board, port, job, always_flash=True) as link:
-            feed = pipeline.usable_feed()
-            job.post(self._on_connected, firmware, link.address, feed is not None)
-            controls.lines.put("info")
-            if feed is None:
-                controls.lines.put("run")
-            self._serve(job, link, pipeline, len(feed) if feed else 0, controls)
+    def _on_failure(self, message: str) -> None:
+        self._document.jobs.failed.emit(message)
+        self.failed.emit()
 
-    def _serve(
-        self, job: Job, link: Link, pipeline: Pipeline, samples: int, controls: _Controls
-    ) -> None:
-        unshown, index, due = "", 0, 0.0
-
-        def collect(text: str) -> None:
-            nonlocal unshown
-            unshown = (unshown + text)[-_MOST_TEXT:]
-
-        link.on_text = collect
-        link.progress = lambda stage, done=0, total=0: job("")
-        while True:
-            job("")
-            link.poll()
-            if unshown:
-                if controls.text_shown.is_set():  # one delivery at a time, however fast it comes
-                    controls.text_shown.clear()
-                    job.post(self._on_text, unshown, controls)
-                    unshown = ""
-                continue
-            if not link.ready_for_line(_SECONDS_FOR_A_PROMPT):
-                continue
-            try:
-                link.type_line(controls.lines.get_nowait())
-                continue
-            except Empty:
-                pass
-            wanted = controls.one_more.is_set() or (
-                controls.streaming.is_set() and time.monotonic() > due
-            )
-            if samples and wanted:
-                controls.one_more.clear()
-                due = time.monotonic() + _SECONDS_PER_SAMPLE
-                job.post(self.predicted.emit, predict_sample(pipeline, index % samples, link))
-                index += 1
+    def _notice_end(self) -> None:
+        if self._active and KEY not in self._document.jobs.running:
+            self._active, self.line = False, None
+            self.changed.emit()

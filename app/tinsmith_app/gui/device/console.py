@@ -1,15 +1,20 @@
 """The board's serial shell."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from collections import deque
+from datetime import datetime
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QKeyEvent, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
+
+from tinsmith.files import write_atomically
 from tinsmith.text import printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.device.connection import Connection
-from tinsmith_app.gui.widgets import Card
+from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.widgets import Card, button
 
-_MOST_LINES, _LONGEST_LINE = 2000, 1000
+_KEPT_LINES, _SHOWN_LINES, _LINES_AT_ONCE, _LONGEST_LINE = 50_000, 2000, 150, 400
 
 
 class _CommandLine(QLineEdit):
@@ -37,40 +42,75 @@ class _CommandLine(QLineEdit):
 
 
 class Console(Card):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, files: FileActions) -> None:
         self.log, self.entry = QPlainTextEdit(), _CommandLine()
         super().__init__("Serial console", self.log, self.entry)
-        self._connection = connection
+        self._connection, self._files = connection, files
+        self.lines: deque[tuple[str, str]] = deque(maxlen=_KEPT_LINES)
+        """Each with the time at which it began. The last one is unfinished."""
+        self.times, self.save_button = QCheckBox("Times"), button("Save log…", self._save)
+        self.times.setChecked(True)
+        self.times.toggled.connect(self._redraw)
+        self.header.addWidget(self.times)
+        self.header.addWidget(self.save_button)
         self.log.setReadOnly(True)
+        self.log.setUndoRedoEnabled(False)
+        self.log.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.log.setAccessibleName("Text from the board")
         self.log.setPlaceholderText("What the board prints appears here.")
-        self.log.setMaximumBlockCount(_MOST_LINES)
+        self.log.setMaximumBlockCount(_SHOWN_LINES)
         self.log.setFont(theme.monospace())
         self.entry.setPlaceholderText("Type help, info or run, then Enter")
         self.entry.setAccessibleName("Command for the board")
         self.entry.setEnabled(False)
-        self.entry.returnPressed.connect(self._send)
+        self.entry.returnPressed.connect(lambda: connection.type_line(self.entry.take()))
         connection.text.connect(self._append)
-        connection.started.connect(self._start)
-        connection.changed.connect(self._refresh)
+        connection.started.connect(self.clear)
+        connection.changed.connect(lambda: self.entry.setEnabled(connection.line is not None))
 
-    def _start(self) -> None:
+    def clear(self) -> None:
+        self.lines.clear()
         self.log.clear()
 
-    def _refresh(self) -> None:
-        self.entry.setEnabled(self._connection.firmware is not None)
-
-    def _send(self) -> None:
-        self._connection.controls.lines.put(self.entry.take())
-
     def _append(self, text: str) -> None:
+        now, earlier = datetime.now().strftime("%H:%M:%S.%f")[:-3], self.lines.pop() if self.lines else None
+        # The shell's first prompt went out before the port was open.
+        began, start = earlier or (now, "> " if self._connection.firmware else "")
+        texts = [
+            printable(line[at : at + _LONGEST_LINE].expandtabs())
+            for line in (start + text).replace("\r", "").split("\n")
+            for at in range(0, len(line) or 1, _LONGEST_LINE)
+        ]
+        fresh = [(began if start.strip("> ") and not place else now, t) for place, t in enumerate(texts)]
+        self.lines += fresh
+        if len(fresh) > _LINES_AT_ONCE:  # more than can be read; the saved log has them all
+            fresh = [(now, f"[{len(fresh) - _LINES_AT_ONCE:,} lines not shown]"), *fresh[-_LINES_AT_ONCE:]]
+        self._write(fresh)
+
+    def _redraw(self) -> None:
+        self.log.clear()
+        self._write(list(self.lines)[-_SHOWN_LINES:])
+
+    def _write(self, lines: list[tuple[str, str]]) -> None:
+        """In place of the last, unfinished line."""
         bar, cursor = self.log.verticalScrollBar(), QTextCursor(self.log.document())
-        following = bar.value() == bar.maximum()
-        if self.log.document().isEmpty():
-            text = "> " + text  # the board's first prompt went out before the port was open
+        following, plain, faint = bar.value() == bar.maximum(), QTextCharFormat(), QTextCharFormat()
+        faint.setForeground(QColor(theme.colours().faint))
+        cursor.beginEditBlock()
         cursor.movePosition(QTextCursor.MoveOperation.End)
-        if cursor.positionInBlock() > _LONGEST_LINE:
-            text = "\n" + text
-        cursor.insertText("\n".join(map(printable, text.replace("\r", "").split("\n"))))
+        cursor.movePosition(QTextCursor.MoveOperation.StartOfBlock, QTextCursor.MoveMode.KeepAnchor)
+        cursor.removeSelectedText()
+        for place, (time, text) in enumerate(lines):
+            if place:
+                cursor.insertBlock()
+            if self.times.isChecked():
+                cursor.insertText(f"{time} ", faint)
+            cursor.insertText(text, plain)
+        cursor.endEditBlock()
         if following:
             bar.setValue(bar.maximum())
+
+    def _save(self) -> None:
+        if path := self._files.ask_to_save("Save the log", "Log files", ".log"):
+            text = "".join(f"{time} {line}\n" for time, line in self.lines)
+            self._files.write(path, lambda pipeline, job: write_atomically(path, text.encode()))

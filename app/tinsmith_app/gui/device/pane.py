@@ -1,63 +1,95 @@
 """Flashing the board, and watching it predict."""
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
+from functools import partial
 
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QMessageBox, QStackedWidget, QWidget
+
+from tinsmith.device import flashers
+from tinsmith.device.boards import Board
 from tinsmith.device.flashing import serial_ports
+from tinsmith.project import absolute
+from tinsmith_app.gui.device.checkup import Checkup
 from tinsmith_app.gui.device.connection import Connection
 from tinsmith_app.gui.device.console import Console
+from tinsmith_app.gui.device.layers import Layers
 from tinsmith_app.gui.device.predictions import Predictions
+from tinsmith_app.gui.device.records import History, RecordButton, Tally
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
-from tinsmith_app.gui.widgets import GAP, Card, EmptyState, button, column, label, row, set_role
+from tinsmith_app.gui.widgets import (
+    GAP, STRETCH, Card, EmptyState, Tabs, button, column, label, menu_button, row, set_role, split,
+)
 
-_TOOLCHAINS = {"clang": "clang (bundled)", "gcc": "arm-none-eabi-gcc"}
+_TOOLCHAINS = {"clang": "clang (bundled)", "gcc": "GCC"}
+_ROUTES = {"auto": "Any flasher", "pyocd": "pyOCD", "openocd": "OpenOCD", "drive": "USB drive", "uart": "ROM bootloader"}
+_BAUD_RATES = (115200, 9600, 19200, 38400, 57600, 230400, 460800, 921600)
 
 
 class DevicePane(QWidget):
     def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
         super().__init__()
-        self._document, self._figures = document, figures
+        self._document, self._figures, self._files = document, figures, files
         self.connection = connection = Connection(document)
-        self.flash_button = button("Flash", self._flash, "primary")
-        self.flash_button.setMinimumWidth(96)
-        self.disconnect_button = button("Disconnect", connection.close)
-        self.export_button = button("Export C…", files.export_sources)
-        self.status = label(role="muted", wrap=True)
-        self.port, self.toolchain = QComboBox(editable=True), QComboBox()
-        self.port.setAccessibleName("Serial port")
-        self.port.setMinimumWidth(150)
-        if editor := self.port.lineEdit():
-            editor.setPlaceholderText("Serial port")
-        self.toolchain.setAccessibleName("Compiler")
-        for name, title in _TOOLCHAINS.items():
-            self.toolchain.addItem(title, name)
-        self.toolchain.activated.connect(self._choose_toolchain)
-        controls = row(
-            self.flash_button, self.disconnect_button, self.status,
-            self.port, self.toolchain, self.export_button, spacing=10,
-        )  # fmt: skip
-        controls.setStretch(2, 1)
-
-        self.predictions, self.console = Predictions(connection), Console(connection)
+        self.predictions, self.console = Predictions(connection, files), Console(connection, files)
+        self.history, self.tally = History(connection), Tally(connection)
+        self.layers = Layers(document, connection)
+        self.checkup = Checkup(document, connection, self._chosen_port)
+        self.record_button = RecordButton(document, connection, files)
         self._data_button = button("Choose sample data…", files.choose_data)
         self._empty = EmptyState("No predictions yet", "", self._data_button)
-        self._views = QStackedWidget()
-        self._views.addWidget(self._empty)
-        self._views.addWidget(self.predictions)
-        body = row(spacing=GAP)
-        body.addWidget(Card("Predictions from the board", self._views), 6)
-        body.addWidget(self.console, 5)
-        layout = column(Card("", controls), body, spacing=GAP, margin=GAP)
+        self._live = QStackedWidget()
+        self._live.addWidget(self._empty)
+        self._live.addWidget(self.predictions)
+        pages = {"Live": self._live, "History": self.history, "Confusion": self.tally}
+        self.tabs = Tabs(pages | {"Layers": self.layers, "Check-up": self.checkup})
+        views = Card("", row(self.tabs, STRETCH, self.record_button), self.tabs.pages)
+        layout = column(self._controls(), split(views, self.console, (660, 480)), spacing=GAP, margin=GAP)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-        document.opened.connect(self.predictions.clear)
-        document.opened.connect(self.console.log.clear)
+        for view in (self.predictions, self.console, self.history, self.tally, self.layers, self.checkup):
+            document.opened.connect(view.clear)
         figures.watch(self._refresh)
         connection.changed.connect(self._refresh)
-        connection.predicted.connect(self._refresh)
+        connection.failed.connect(self._find_the_cause)
+        connection.pack_needed.connect(self._offer_pack)
+
+    def _controls(self) -> Card:
+        self.flash_button = button("Flash", self._flash, "primary")
+        self.flash_button.setMinimumWidth(96)
+        self.disconnect_button = button("Disconnect", self.connection.close)
+        rates = {f"At {rate} baud": partial(self._listen, rate) for rate in _BAUD_RATES}
+        self.listen_button = menu_button("Listen", rates)
+        self.listen_button.setToolTip("Open the port without flashing, whatever the board runs.")
+        self.export_button = button("Export C…", self._files.export_sources)
+        self.more_button = menu_button(
+            "More",
+            {
+                "Save firmware…": self._files.export_firmware,
+                "Predict from a sensor hook…": self._choose_sensor,
+                "Remove the sensor hook": partial(self._set_sensor, None),
+            },
+        )
+        self.status = label(role="muted", wrap=True)
+        self.port, self.route, self.toolchain = QComboBox(editable=True), QComboBox(), QComboBox()
+        self.port.setMinimumWidth(140)
+        if editor := self.port.lineEdit():
+            editor.setPlaceholderText("Serial port")
+        for box, title in ((self.port, "Serial port"), (self.route, "How to flash"), (self.toolchain, "Compiler")):
+            box.setAccessibleName(title)
+            box.setToolTip(title)
+        for name, title in _TOOLCHAINS.items():
+            self.toolchain.addItem(title, name)
+        self.toolchain.activated.connect(self._choose_toolchain)
+        self.route.activated.connect(self._choose_route)
+        controls = row(
+            self.flash_button, self.listen_button, self.disconnect_button, self.status,
+            self.port, self.route, self.toolchain, self.export_button, self.more_button, spacing=10,
+        )  # fmt: skip
+        controls.setStretch(3, 1)
+        return Card("", controls)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._document.jobs.start("ports", "", lambda job: serial_ports(), self._list_ports)
@@ -72,39 +104,79 @@ class DevicePane(QWidget):
         edited = self._document.pipeline.with_target(toolchain=self.toolchain.currentData())
         self._document.edit("Change Compiler", edited)
 
-    def _flash(self) -> None:
-        self.connection.flash(
-            None if self.port.isHidden() else self.port.currentText().strip() or None
-        )
+    def _choose_route(self) -> None:
+        edited = self._document.pipeline.with_target(flasher=self.route.currentData())
+        self._document.edit("Change How to Flash", edited)
+
+    def _choose_sensor(self) -> None:
+        if path := self._files.ask_to_open("Choose the sensor hook", "C files (*.c)"):
+            self._set_sensor(absolute(path))
+
+    def _set_sensor(self, path: str | None) -> None:
+        self._document.edit("Change Sensor Hook", self._document.pipeline.edited(sensor=path))
+
+    def _chosen_port(self) -> str | None:
+        return None if self.port.isHidden() else self.port.currentText().strip() or None
+
+    def _flash(self, install_pack: bool = False) -> None:
+        if self.tabs.page is self.checkup:
+            self.tabs.show_page(self._live)
+        self.connection.flash(self._chosen_port(), install_pack)
+
+    def _listen(self, baud_rate: int) -> None:
+        self.connection.listen(self._chosen_port(), baud_rate)
+
+    def _find_the_cause(self) -> None:
+        if not self.port.isHidden():
+            self.tabs.show_page(self.checkup)
+            self.checkup.check()
+
+    def _offer_pack(self) -> None:
+        question = "pyOCD needs ST's description of this chip, a download of up to a few hundred MB."
+        answer = QMessageBox.question(self, "Install the chip's pack", f"{question} Fetch it now?")
+        if answer == QMessageBox.StandardButton.Yes:
+            self._flash(install_pack=True)
 
     def _refresh(self) -> None:
         project, costs = self._document.pipeline.project, self._figures.costs.value
-        self.flash_button.setEnabled(bool(costs and costs.board.port))
+        board, connection = costs.board if costs else None, self.connection
+        self.flash_button.setEnabled(bool(board and board.port))
         self.export_button.setEnabled(costs is not None)
-        self.disconnect_button.setEnabled(self.connection.active)
-        self.port.setVisible(bool(costs and costs.board.port and not costs.board.emulated))
+        self.more_button.setEnabled(costs is not None)
+        self.disconnect_button.setVisible(connection.active)
+        real = bool(board and not board.emulated)
+        self.listen_button.setVisible(real and not connection.active)
+        self.port.setVisible(real)
+        self.route.setVisible(real)
+        self.route.clear()
+        for route in ["auto", *flashers.routes_for(board)] if board else []:
+            self.route.addItem(_ROUTES[route], route)
+        self.route.setCurrentIndex(max(self.route.findData(project.target.flasher), 0))
+        self.toolchain.setVisible(not board or board.core != "arc-em9d")
         self.toolchain.setCurrentIndex(self.toolchain.findData(project.target.toolchain))
         text, role = self._status()
         self.status.setText(text)
         set_role(self.status, role)
 
-        self._views.setCurrentIndex(1 if self.predictions.best.text() else 0)
+        self._live.setCurrentIndex(1 if connection.line or self.predictions.best.text() else 0)
         self._data_button.setVisible(project.data is None)
         if project.data is None:
-            advice = "Choose sample data and press Flash. The board gets each sample over serial."
+            advice = "Press Flash, then send the board a data set, a drawing or an image."
         else:
             advice = self._figures.samples.problem or "Press Flash to send the board your samples."
         self._empty.advice.setText(advice[:1000])
 
     def _status(self) -> tuple[str, str]:
         connection, costs = self.connection, self._figures.costs.value
-        if connection.firmware and connection.pipeline:
+        if connection.line and not connection.firmware:
+            return f"Listening on {connection.line.address}", "muted"
+        if connection.line and connection.firmware and connection.pipeline:
             if connection.pipeline.project != self._document.pipeline.project:
                 return (
                     "The project has changed since the board was flashed. Flash it again.",
                     "strong",
                 )
-            return f"Running on {connection.address}\n{connection.firmware.image}", "muted"
+            return f"Running on {connection.line.address}\n{connection.firmware.image}", "muted"
         if connection.active:
             return "Building and flashing…", "muted"
         if self._document.pipeline.model.blockers:
@@ -118,6 +190,12 @@ class DevicePane(QWidget):
             )
         if costs.budget.problems:
             return " ".join(costs.budget.problems), "bad"
-        if costs.board.emulated:
-            return "The virtual board runs the same firmware as a real STM32F407.", "muted"
-        return "Connect the ST-LINK, and a serial adapter to PA2 and PA3.", "muted"
+        return _wiring(costs.board), "muted"
+
+
+def _wiring(board: Board) -> str:
+    if board.emulated:
+        return f"The virtual board runs the same firmware as a real {board.chip}."
+    if console := board.port and board.port.console:
+        return f"Plug in the ST-LINK. The console is on {console.tx} (TX) and {console.rx} (RX)."
+    return "Plug in the board's USB cable."

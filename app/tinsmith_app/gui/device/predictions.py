@@ -1,132 +1,138 @@
 """Predictions as they arrive: the input, the best class and a bar for each score."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
-from tinsmith.numerics import Array
+from tinsmith.data.images import SUFFIXES
+from tinsmith.text import milliseconds
 from tinsmith.workflow.predict import Prediction
-from tinsmith_app.gui import theme
-from tinsmith_app.gui.device.connection import Connection
+from tinsmith.workflow.watching import drawing_feed, image_feed
+from tinsmith_app.gui.device.connection import Connection, Line
+from tinsmith_app.gui.device.pad import Pad
+from tinsmith_app.gui.device.score_bars import ScoreBars
+from tinsmith_app.gui.device.session import Session
+from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.sample_view import SampleView
-from tinsmith_app.gui.widgets import (
-    STRETCH,
-    ElidedLabel,
-    button,
-    column,
-    draw_bar,
-    holder,
-    label,
-    row,
-    set_role,
-)
+from tinsmith_app.gui.widgets import STRETCH, ElidedLabel, button, column, holder, label, row, set_role
 
-_MOST_BARS, _PICTURE = 12, 168
-_Align = Qt.AlignmentFlag
-
-
-class ScoreBars(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.rows: list[tuple[str, float, float, bool]] = []
-        """Label, score, the share of the bar that it fills, and whether it is the best."""
-
-    def show_scores(self, scores: Array, labels: dict[int, str]) -> None:
-        finite = np.nan_to_num(scores).astype(np.float64)
-        low, high = min(finite.min(), 0), max(finite.max(), 1)
-        self.rows = [
-            (
-                name,
-                float(scores[index]),
-                (finite[index] - low) / (high - low),
-                index == scores.argmax(),
-            )
-            for index, name in labels.items()
-        ]
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if not self.rows:
-            return
-        colours, metrics = theme.colours(), self.fontMetrics()
-        height = min(self.height() / len(self.rows), 38)
-        names = min(max(metrics.horizontalAdvance(name) for name, *_ in self.rows) + 2, 120)
-        with QPainter(self) as painter:
-            for place, (name, score, share, best) in enumerate(self.rows):
-                line = QRectF(0, place * height, self.width(), height)
-                track = QRectF(names + 10, line.center().y() - 6, self.width() - names - 74, 12)
-                draw_bar(painter, track, 1, colours.window)
-                draw_bar(painter, track, share, colours.accent if best else colours.faint)
-                painter.setPen(QColor(colours.text if best else colours.muted))
-                shown = metrics.elidedText(name, Qt.TextElideMode.ElideRight, names)
-                painter.drawText(
-                    QRectF(0, line.y(), names, height),
-                    _Align.AlignRight | _Align.AlignVCenter,
-                    shown,
-                )
-                digits = f"{score:.3f}" if abs(score) < 100 else f"{score:.3g}"
-                painter.drawText(line, _Align.AlignRight | _Align.AlignVCenter, digits)
+DATA_SET, PAD, IMAGE, SENSOR = "The data set", "A drawing", "An image file", "The board's sensor"
+_MOST_BARS, _PICTURE = 12, 196
 
 
 class Predictions(QWidget):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, files: FileActions) -> None:
         super().__init__()
-        self._connection = connection
+        self._connection, self._files = connection, files
+        self._line: Line | None = None
         self.outcomes: dict[int, bool] = {}
-        self._picture, self.bars = SampleView(_PICTURE), ScoreBars()
+        self._picture, self.pad, self.bars = SampleView(_PICTURE), Pad(_PICTURE), ScoreBars()
         self.best, self.verdict = ElidedLabel("title"), ElidedLabel()
         self._sample, self.tally = label(role="muted"), label(role="muted")
+        self.source, self.full_speed = QComboBox(), QCheckBox("Full speed")
+        self.source.setAccessibleName("Input")
+        self.source.setMinimumWidth(_PICTURE)
         self.pause_button = button("Pause", self._toggle)
-        self.next_button = button("Next", lambda: connection.controls.one_more.set())
-        side = holder(
-            column(
-                self._picture, self.best, self.verdict, self._sample, self.tally, STRETCH,
-                row(self.pause_button, self.next_button), spacing=6,
-            )
-        )  # fmt: skip
+        self.next_button = button("Next", lambda: connection.ask(Session.predict_next))
+        self.clear_button = button("Clear", self.pad.clear)
+        self.image_button = button("Choose…", self._choose_image)
+        self._tools: dict[str, list[QWidget]] = {
+            DATA_SET: [self.pause_button, self.next_button, self.full_speed],
+            PAD: [self.clear_button, self.pad],
+            IMAGE: [self.image_button],
+        }
+        tools = row(self.source, *self._tools[DATA_SET], self.clear_button, self.image_button, STRETCH)
+        figures = (self.best, self.verdict, self._sample, self.tally)
+        side = holder(column(self._picture, self.pad, *figures, STRETCH, spacing=6))
         side.setFixedWidth(_PICTURE)
-        self.setLayout(row(side, self.bars, spacing=24))
+        self.setLayout(column(tools, row(side, self.bars, spacing=24), spacing=14))
+
+        self.source.activated.connect(self._use_source)
+        self.full_speed.toggled.connect(self._show_controls)
+        self.pad.drawn.connect(self._send_drawing)
         connection.started.connect(self.clear)
-        connection.changed.connect(self._show_controls)
+        connection.changed.connect(self._follow_connection)
         connection.predicted.connect(self._show)
 
     def clear(self) -> None:
         self.outcomes = {}
-        self.best.clear()
+        self._clear_latest()
+
+    def _clear_latest(self) -> None:
+        for text in (self.best, self.verdict, self._sample, self.tally):
+            text.clear()
+        self._picture.show_sample(None)
+        self.bars.show_scores(np.zeros(1), {})
+
+    def _follow_connection(self) -> None:
+        line, pipeline = self._connection.line, self._connection.pipeline
+        if line and pipeline and line is not self._line:
+            offered = {
+                SENSOR: pipeline.project.sensor or not line.firmware,
+                DATA_SET: line.has_samples,
+                PAD: line.takes_drawings,
+                IMAGE: line.firmware,
+            }
+            chosen = self.source.currentText()
+            self.source.clear()
+            self.source.addItems([source for source, usable in offered.items() if usable])
+            if not pipeline.project.sensor:
+                self.source.setCurrentText(chosen)
+            self._set_streaming(self.source.currentText() == DATA_SET)
+        self._line = line
+        self._show_controls()
+
+    def _use_source(self) -> None:
+        self._clear_latest()
+        self._set_streaming((source := self.source.currentText()) == DATA_SET)
+        if source == SENSOR and self._connection.firmware:
+            self._connection.type_line("sensor")
 
     def _toggle(self) -> None:
+        self._set_streaming(not self._connection.controls.streaming.is_set())
+
+    def _set_streaming(self, on: bool) -> None:
         streaming = self._connection.controls.streaming
-        (streaming.clear if streaming.is_set() else streaming.set)()
+        (streaming.set if on else streaming.clear)()
         self._show_controls()
 
     def _show_controls(self) -> None:
-        connected = self._connection.firmware is not None
-        streaming = self._connection.controls.streaming.is_set()
-        self.pause_button.setText("Pause" if streaming else "Resume")
-        self.pause_button.setEnabled(connected)
-        self.next_button.setEnabled(connected)
+        controls, chosen = self._connection.controls, self.source.currentText()
+        (controls.full_speed.set if self.full_speed.isChecked() else controls.full_speed.clear)()
+        self.pause_button.setText("Pause" if controls.streaming.is_set() else "Resume")
+        self.source.setEnabled(self._line is not None)
+        self._picture.setVisible(chosen != PAD)
+        for source, tools in self._tools.items():
+            for tool in tools:
+                tool.setVisible(source == chosen)
+                tool.setEnabled(self._line is not None)
 
-    def _show(self, prediction: Prediction) -> None:
-        pipeline, scores, expected = (
-            self._connection.pipeline,
-            prediction.scores,
-            prediction.expected,
-        )
-        assert pipeline
-        shown = (
-            range(len(scores)) if len(scores) <= _MOST_BARS else np.argsort(-scores)[:_MOST_BARS]
-        )
-        self.bars.show_scores(scores, {int(index): pipeline.label(index) for index in shown})
-        self._picture.show_sample(prediction.sample)
-        self.best.setText(pipeline.label(prediction.best))
-        self._sample.setText(f"Sample {prediction.index:,}")
+    def _send_drawing(self) -> None:
+        strokes = [list(stroke) for stroke in self.pad.strokes]
+        self._connection.ask(lambda session: session.predict(drawing_feed(session.pipeline, strokes)))
+
+    def _choose_image(self) -> None:
+        kinds = f"Images ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
+        if path := self._files.ask_to_open("Send an image", kinds):
+            self._connection.ask(lambda session: session.predict(image_feed(session.pipeline, path)))
+
+    def _show(self, predictions: list[Prediction]) -> None:
+        for each in predictions:
+            if each.index is not None and each.expected is not None:
+                self.outcomes[each.index] = each.expected == each.best
+        latest, name = predictions[-1], self._connection.label
+        scores, expected = latest.scores, latest.expected
+        shown = range(len(scores)) if len(scores) <= _MOST_BARS else np.argsort(-scores)[:_MOST_BARS]
+        self.bars.show_scores(scores, {int(index): name(index) for index in shown})
+        self._picture.show_sample(latest.sample)
+        self.best.setText(name(latest.best) if len(scores) > 1 else f"{scores[0]:.6g}")
+        facts = [f"Sample {latest.index:,}"] if latest.index is not None else []
+        facts += [milliseconds(1000 * latest.seconds)] if latest.seconds else []
+        self._sample.setText(" · ".join(facts) if latest.sample is not None else "As the board printed it")
         if expected is None:
             self.verdict.clear()
             self.tally.clear()
             return
-        self.outcomes[prediction.index] = correct = expected == prediction.best
-        self.verdict.setText("Correct" if correct else f"Expected {pipeline.label(expected)}")
-        set_role(self.verdict, "good" if correct else "bad")
-        self.tally.setText(f"{sum(self.outcomes.values()):,} of {len(self.outcomes):,} correct")
+        right, total = sum(self.outcomes.values()), len(self.outcomes)
+        self.verdict.setText("Correct" if expected == latest.best else f"Expected {name(expected)}")
+        set_role(self.verdict, "good" if expected == latest.best else "bad")
+        self.tally.setText(f"{right:,} of {total:,} correct ({100 * right / total:.1f} %)")

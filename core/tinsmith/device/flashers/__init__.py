@@ -8,16 +8,9 @@ from tinsmith.device.flashers import drive, openocd, pyocd, uart
 from tinsmith.device.flashers.job import Job, MissingPack, MissingTool, NoPermission, NoProbe
 from tinsmith.errors import DeviceError
 
-__all__ = ["ROUTES", "Job", "MissingPack", "Route", "routes_for", "write"]
+__all__ = ["Job", "MissingPack", "Route", "routes_for", "write"]
 
 Route: TypeAlias = Literal["auto", "pyocd", "openocd", "drive", "uart"]
-ROUTES: dict[Route, str] = {
-    "auto": "Automatic",
-    "pyocd": "pyOCD",
-    "openocd": "OpenOCD",
-    "drive": "The board's USB drive",
-    "uart": "ROM bootloader, over UART",
-}
 _WRITERS: dict[Route, Callable[[Job], str]] = {
     "pyocd": pyocd.write,
     "openocd": openocd.write,

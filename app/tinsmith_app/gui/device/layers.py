@@ -1,0 +1,86 @@
+"""The board's run, layer by layer: against the desk, and in cycles."""
+
+from dataclasses import dataclass
+
+from PySide6.QtWidgets import QWidget
+
+from tinsmith.workflow import layerwise
+from tinsmith.workflow.layerwise import Profile, Validation
+from tinsmith_app.gui.device.connection import Connection
+from tinsmith_app.gui.device.session import Session
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.table import Column, LayerTable
+from tinsmith_app.gui.widgets import STRETCH, button, column, label, row, set_role
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    kind: str
+    verdict: str
+    cycles: int
+    share: float
+
+
+_COLUMNS = (
+    Column("Layer", lambda each: each.name),
+    Column("Kind", lambda each: each.kind),
+    Column("Against desk", lambda each: each.verdict),
+    Column("Cycles", lambda each: f"{each.cycles:,}" if each.share >= 0 else "", True, lambda each: each.cycles),
+    Column("Share", lambda each: f"{100 * each.share:.1f} %" if each.share >= 0 else "", True),
+)
+
+
+class Layers(QWidget):
+    def __init__(self, document: Document, connection: Connection) -> None:
+        super().__init__()
+        self._connection = connection
+        self._validation: Validation | None = None
+        self._profile: Profile | None = None
+        self.validate_button = button("Compare with the desk", lambda: connection.ask(self._validate))
+        self.profile_button = button("Count cycles", lambda: connection.ask(self._count))
+        self.table = LayerTable(document, "Layers on the board", _COLUMNS)
+        self.verdict, self.total = label(wrap=True), label(role="muted", wrap=True)
+        buttons = row(self.validate_button, self.profile_button, STRETCH)
+        self.setLayout(column(buttons, self.table, self.verdict, self.total))
+        connection.started.connect(self.clear)
+        connection.changed.connect(self._show)
+        self._show()
+
+    def clear(self) -> None:
+        self._validation = self._profile = None
+        self._show()
+
+    def _validate(self, session: Session) -> None:
+        found = layerwise.validate(session.pipeline, session.link, progress=session.job)
+        session.job.post(self._show, found, None)
+
+    def _count(self, session: Session) -> None:
+        firmware = self._connection.firmware
+        found = layerwise.profile(session.pipeline, session.link, session.job, firmware)
+        session.job.post(self._show, None, found)
+
+    def _show(self, validation: Validation | None = None, profile: Profile | None = None) -> None:
+        self._validation = validation = validation or self._validation
+        self._profile = profile = profile or self._profile
+        flashed = self._connection.firmware is not None
+        self.validate_button.setEnabled(flashed)
+        self.profile_button.setEnabled(flashed)
+        verdicts = {each.name: each.verdict for each in validation.layers} if validation else {}
+        cycles = {each.name: each.cycles for each in profile.layers} if profile else {}
+        known = validation or profile
+        rows = [
+            _Row(
+                each.name,
+                each.kind,
+                verdicts.get(each.name, ""),
+                cycles.get(each.name, 0),
+                cycles[each.name] / max(profile.cycles, 1) if profile else -1,
+            )
+            for each in (known.layers if known else ())
+        ]
+        self.table.show_rows(rows, [name for name, said in verdicts.items() if said == "differs"])
+        hint = "" if flashed or known else "Flash the board first."
+        self.verdict.setText(str(validation or hint))
+        set_role(self.verdict, "muted" if not validation else "bad" if validation.first_difference else "good")
+        self.total.setText(str(profile or ""))

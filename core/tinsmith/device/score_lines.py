@@ -1,0 +1,46 @@
+"""Scores in the text that firmware prints: `pred_data[3]: 0.57` lines, or a row of numbers."""
+
+import re
+
+import numpy as np
+
+from tinsmith.numerics import Array
+
+_NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?"
+_INDEXED = re.compile(rf"\[\s?(\d{{1,3}})\s?\]\s{{0,9}}[:=]\s{{0,9}}({_NUMBER})(?![\d.])")
+_ROW = re.compile(rf"(?:[^:=]{{0,40}}[:=])?[\s\[(]*+((?:{_NUMBER}(?![\d.+-])[\s,;]*+){{2,}}+)[\])\s]*+")
+_LONGEST_LINE = 16_000
+
+
+class ScoreReader:
+    """Takes text in pieces of any size."""
+
+    def __init__(self) -> None:
+        self._unfinished = ""
+        self._indexed: list[float] = []
+
+    def feed(self, text: str) -> list[Array]:
+        *lines, self._unfinished = re.split(r"[\r\n]+", self._unfinished + text)
+        self._unfinished = self._unfinished[: _LONGEST_LINE + 1]
+        found: list[Array] = []
+        for line in filter(None, lines):
+            pairs = _INDEXED.findall(line) if len(line) <= _LONGEST_LINE else []
+            for index, value in pairs:
+                if int(index) != len(self._indexed):  # the next set, or a line was lost
+                    found += self.flush() if index == "0" else self._drop()
+                if int(index) == len(self._indexed):
+                    self._indexed.append(float(value))
+            if not pairs:
+                found += self.flush()
+                if len(line) <= _LONGEST_LINE and (row := _ROW.fullmatch(line)):
+                    found.append(np.array(re.findall(_NUMBER, row[1]), float))
+        return found
+
+    def flush(self) -> list[Array]:
+        """The numbered scores so far. Call it when the line falls silent."""
+        scores, self._indexed = self._indexed, []
+        return [np.array(scores)] if scores else []
+
+    def _drop(self) -> list[Array]:
+        self._indexed = []
+        return []
