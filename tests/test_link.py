@@ -12,12 +12,16 @@ import numpy as np
 import pytest
 import serial
 
-from support.targets import shell
+from support import onnx_models
+from support.noisy_line import NoisyLine
+from support.targets import load, random_inputs, shell
 from tinsmith import TinsmithError, engine
 from tinsmith.device.link import Link
 from tinsmith.device.protocol import Decoder, Frame, Request, Status
 from tinsmith.device.virtual import VirtualBoard
-from tinsmith.workflow import predict
+from tinsmith.workflow import deploy
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.quantize import quantize
 
 
 @pytest.fixture
@@ -70,42 +74,34 @@ def test_the_firmware_refuses_a_bad_request(chip, request_bytes, status):
     assert (reply.version, reply.payload) == (1, bytes([status]))
 
 
-@contextmanager
-def _noisy_line(chip, seed):
-    """A relay that drops and flips bytes, and now and then resets the board in mid-frame."""
-    chance, stop, damage = random.Random(seed), threading.Event(), []
-
-    def relay(listener):
-        host, _ = listener.accept()
-        board = socket.create_connection(("127.0.0.1", int(chip.address.rpartition(":")[2])))
-        with host, board, suppress(OSError):
-            while not stop.is_set():
-                for source in select.select([host, board], [], [], 0.05)[0]:
-                    if not (data := bytearray(source.recv(4096))):
-                        return
-                    if chance.random() < 0.08:
-                        at = chance.randrange(len(data))
-                        faults = [b"", bytes([data[at] ^ 16]), b"\rreset\r"]
-                        data[at : at + 1] = fault = chance.choice(faults)
-                        damage.append(fault)
-                    (board if source is host else host).sendall(data)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=relay, args=(listener,))
-        thread.start()
-        try:
-            yield f"socket://127.0.0.1:{listener.getsockname()[1]}", damage
-        finally:
-            stop.set()
-            thread.join()
+def test_a_noisy_line_gives_no_wrong_result(request, tmp_path):
+    """`--inferences 10000` makes a soak test of it."""
+    b, count = onnx_models.Builder(), request.config.getoption("--inferences")
+    model = b.save(tmp_path / "m.onnx", b.add("Mul", b.input(1, 80), b.random(80)))
+    pipeline, inputs = Pipeline.open(model), random_inputs(load(model), count)
+    with (
+        VirtualBoard(deploy.build(pipeline).image, pipeline.board) as chip,
+        NoisyLine(chip.address, share=0.02 if count > 1000 else 0.06) as line,
+        Link(line.address, reply_seconds=0.15, run_seconds=2) as link,
+    ):
+        outputs = [link.infer(run).outputs[0] for run in zip(*inputs, strict=True)]
+    print(dict(line.faults))
+    assert set(line.faults) == {"dropped", "corrupted", "split", "reset", "unplugged"}
+    assert np.array_equal(outputs, engine.run(pipeline.graph, inputs)[0])
 
 
-def test_a_noisy_line_gives_no_wrong_result(chip, digits):
-    (inputs,) = predict.to_chip(digits, digits.feed.runs(np.arange(40)))
-    with _noisy_line(chip, seed=1) as (address, damage), Link(address, 0.25, run_seconds=2) as link:
-        outputs = [link.infer([values]).outputs[0] for values in inputs]
-    assert len(damage) > 10 and b"\rreset\r" in damage
-    assert np.array_equal(outputs, engine.run(digits.graph, [inputs])[0])
+def test_other_firmware_on_a_port_that_came_back_is_noticed(chip, digits):
+    other = quantize(digits, samples=5)
+    values = [np.zeros((1, 1, 28, 28), np.int8)]
+    with (
+        VirtualBoard(deploy.build(other).image, digits.board) as second,
+        NoisyLine(chip.address, share=0) as line,
+        Link(line.address, reply_seconds=2) as link,
+    ):
+        link.infer(values)
+        line.replug(second.address)
+        with pytest.raises(TinsmithError, match="other firmware"):
+            link.infer(values)
 
 
 def test_a_silent_port_and_a_missing_one_get_their_own_messages(tmp_path):

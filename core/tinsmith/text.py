@@ -42,6 +42,11 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def as_cell(text: str) -> str:
+    """For a CSV file: so that a spreadsheet does not take a user's name for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     close = get_close_matches(word.lower(), list(choices), n=1)
     return f" Did you mean '{close[0]}'?" if close else ""

@@ -1,11 +1,156 @@
-"""The Device pane's console."""
+"""The Device pane, with real firmware or a real socket at the far end."""
 
-from PySide6.QtCore import Qt
+import csv
+import re
+import socket
+import threading
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import psutil
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint, Qt
 
 from tinsmith.device.flashing import flashed_virtual_image
+from tinsmith.project import example_path
+from tinsmith_app.gui.device import predictions
+
+DRAWINGS = {
+    "7": [[(30, 20), (110, 20), (60, 130)]],
+    "4": [[(150, 100), (125, 150), (180, 150)], [(165, 110), (165, 190)]],
+    "2": [[(20, 30), (35, 12), (55, 12), (65, 30), (55, 55), (15, 90), (75, 90)]],
+}
 
 
-def test_the_console_takes_commands_in_turn_and_recalls_them(window, qtbot):
+@pytest.fixture
+def flashed(window):
+    window.open()
+    window.go_to("Device")
+    window.click(window.device_pane.flash_button)
+    window.wait(lambda: window.device_pane.predictions.outcomes)
+    return window.device_pane
+
+
+def _choose(qtbot, box, text):
+    qtbot.keyClicks(box, text)
+    assert box.currentText() == text
+
+
+def test_a_drawn_digit_and_an_image_come_back_right(window, flashed, qtbot, tmp_path):
+    live = flashed.predictions
+    _choose(qtbot, live.source, predictions.PAD)
+    for digit, strokes in DRAWINGS.items():
+        window.click(live.clear_button)
+        count = sum(each.index is None for each in flashed.history.latest) + len(strokes)
+        for first, *others in strokes:
+            qtbot.mousePress(live.pad, Qt.MouseButton.LeftButton, pos=QPoint(*first))
+            for point in others:
+                qtbot.mouseMove(live.pad, QPoint(*point))
+            qtbot.mouseRelease(live.pad, Qt.MouseButton.LeftButton, pos=QPoint(*others[-1]))
+        window.wait(lambda n=count: sum(each.index is None for each in flashed.history.latest) == n)
+        assert live.best.text() == digit
+
+    qtbot.keyClick(live.source, Qt.Key.Key_Down)
+    pixels = np.load(example_path().with_name("test.npz"))["x"][0].reshape(28, 28)
+    Image.fromarray(pixels).resize((84, 84)).save(tmp_path / "six.png")
+    (tmp_path / "bad.png").write_text("no image")
+    window.next_dialog_picks(tmp_path / "bad.png")
+    window.click(live.image_button)
+    window.wait(window.banner.isVisible)
+    window.next_dialog_picks(tmp_path / "six.png")
+    window.click(live.image_button)
+    window.wait(lambda: live.best.text() == "6")
+
+
+def test_a_stream_is_tallied_plotted_recorded_and_checked_by_layer(window, flashed, tmp_path):
+    window.next_dialog_picks(tmp_path / "scores.csv")
+    window.click(flashed.record_button)
+    window.click(flashed.predictions.full_speed, pos=QPoint(8, 8))
+    window.wait(lambda: len(flashed.predictions.outcomes) >= 40)
+    window.click(flashed.predictions.pause_button)
+    flashed.tabs.show_page(flashed.layers)
+    window.click(flashed.layers.validate_button)
+    window.click(flashed.layers.profile_button)
+    window.wait(lambda: "Estimate" in flashed.layers.total.text())
+    assert "equals the desk" in flashed.layers.verdict.text()
+    window.click(flashed.record_button)
+
+    outcomes, counts = flashed.predictions.outcomes, flashed.tally.counts
+    assert (np.trace(counts), counts.sum()) == (sum(outcomes.values()), len(outcomes))
+    flashed.tabs.show_page(flashed.history)
+    assert flashed.history.plots.content.heat.image.shape == (10, len(flashed.history.latest))
+    with (tmp_path / "scores.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) > 30 and int(rows[-1]["sample"]) == max(outcomes)
+    assert all((r["expected"] == r["predicted"]) == outcomes[int(r["sample"])] for r in rows)
+
+
+def test_closing_the_window_leaves_no_process(window, flashed):
+    boards = [p for p in psutil.Process().children() if "tinsmith.device.emulator" in p.cmdline()]
+    assert boards and window.close()
+    assert not any(process.is_running() for process in boards)
+
+
+@contextmanager
+def _other_firmware(window, talk):
+    """The pane listens to a socket on which `talk` writes."""
+
+    def serve():
+        with suppress(OSError), server.accept()[0] as line:
+            talk(line)
+            line.recv(1)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        window.open()
+        window.document.edit("Board", window.document.pipeline.with_target("nucleo-f401re"))
+        window.go_to("Device")
+        window.settle()
+        pane = window.device_pane
+        pane.port.setCurrentText(f"socket://127.0.0.1:{server.getsockname()[1]}")
+        (thread := threading.Thread(target=serve)).start()
+        pane.listen_button.menu().actions()[0].trigger()
+        try:
+            yield pane
+        finally:
+            pane.connection.close()
+            thread.join()
+
+
+def test_scores_that_other_firmware_prints_are_plotted(window):
+    text = b"".join(b"pred_data[%d]: 0.%d\r\n" % pair for pair in enumerate([1, 1, 2, 57, 3]))
+    with _other_firmware(window, lambda line: line.sendall(b"0.9, 0.1\r\n" + text)) as pane:
+        window.wait(lambda: pane.predictions.best.text() == "3")
+        assert [len(each.scores) for each in pane.history.latest] == [2, 5]
+
+
+def test_a_flood_of_text_leaves_the_window_working_and_its_memory_bounded(window):
+    def flood(line):
+        while True:
+            line.sendall(b"1 2\n" * 5000 + b"x" * 3000)
+
+    with _other_firmware(window, flood) as pane:
+        console = pane.console
+        window.wait(lambda: len(console.lines) == console.lines.maxlen)
+        window.click(pane.disconnect_button)
+        assert not pane.connection.active and len(pane.history.latest) <= 200
+        assert console.log.document().characterCount() < 2000 * 420
+
+
+def test_a_board_that_cannot_be_reached_gets_a_check_up(window, tmp_path):
+    window.open()
+    window.document.edit("Board", window.document.pipeline.with_target("nucleo-f401re", flasher="uart"))
+    window.go_to("Device")
+    window.settle()
+    pane = window.device_pane
+    pane.port.setCurrentText(str(tmp_path / "ttyNone"))
+    window.click(pane.flash_button)
+    window.wait(lambda: pane.checkup.findings)
+    assert pane.checkup.isVisible() and window.banner.isVisible()
+    assert [each.problem for each in pane.checkup.findings] == [None, "no port"]
+
+
+def test_the_console_takes_commands_in_turn_and_recalls_them(window, qtbot, tmp_path):
     window.click(window.start_page.example_button)
     window.settle()
     window.go_to("Device")
@@ -13,11 +158,17 @@ def test_the_console_takes_commands_in_turn_and_recalls_them(window, qtbot):
     entry, log = pane.console.entry, pane.console.log
     window.click(pane.flash_button)
     window.wait(entry.isEnabled)
-    assert flashed_virtual_image() == pane.connection.firmware.image
+    assert flashed_virtual_image(window.document.pipeline.board) == pane.connection.firmware.image
     window.type(entry, "run 2")
     window.type(entry, "help")
     window.wait(lambda: "restart the chip" in log.toPlainText())
-    assert "> run 2\nsample 2\n" in log.toPlainText()
+    assert re.search(r"\n\d\d:\d\d:\d\d\.\d{3} > run 2\n\S+ sample 2\n", log.toPlainText())
+    window.click(pane.console.times)
+    assert "\n> run 2\nsample 2\n" in log.toPlainText()
+    window.next_dialog_picks(tmp_path / "board.log")
+    window.click(pane.console.save_button)
+    window.settle()
+    assert " > run 2\n" in (tmp_path / "board.log").read_text()
     recalled = []
     for key in [Qt.Key.Key_Up] * 3 + [Qt.Key.Key_Down] * 2:
         qtbot.keyClick(entry, key)

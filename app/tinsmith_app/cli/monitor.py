@@ -15,13 +15,15 @@ from tinsmith import TinsmithError
 from tinsmith.device import flashing
 from tinsmith.device.boards import VIRTUAL, load_board
 from tinsmith.device.link import Link
+from tinsmith.device.protocol import BAUD_RATE
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import silent
 from tinsmith.text import printable
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import predict_sample
-from tinsmith_app.cli.opening import open_pipeline
+from tinsmith.workflow.watching import Overheard, Recording
+from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, prediction_line, say
 
 _PORT_NAME = re.compile(r"com\d+|/dev/.+|socket:.+", re.IGNORECASE)
@@ -30,7 +32,7 @@ _SILENT_SECONDS = 5
 
 
 def monitor(
-    model: Path | None, port: str | None, stream: bool, limit: int | None, **options: Any
+    model: Path | None, port: str | None, stream: bool, limit: int | None, record: Path | None = None, baud: int | None = None, **options: Any
 ) -> None:
     stream = stream or options["data"] is not None or limit is not None
     if model is None:
@@ -38,12 +40,16 @@ def monitor(
             raise click.UsageError(
                 "Streaming samples needs a MODEL, which says how to convert them."
             )
-        with _as_flashed(options["board"] or VIRTUAL, port) as link:
-            _console(link)
+        with _as_flashed(options["board"] or VIRTUAL, port, baud or BAUD_RATE) as link:
+            _console(link, record and Recording(record, ()))
         return
     if _PORT_NAME.fullmatch(model.as_posix()) and not model.is_file():
         raise click.UsageError("MODEL is a model or a project. Name a serial port with --port.")
+    if baud:
+        raise click.UsageError(f"Tinsmith's firmware talks at {BAUD_RATE}. Use --baud without MODEL.")
     pipeline = open_pipeline(model, **options)
+    if record:
+        check_output(record, pipeline, model)
     count = min(len(pipeline.feed), limit or sys.maxsize) if stream else 0
     with (
         ProgressLine() as progress,
@@ -51,17 +57,18 @@ def monitor(
     ):
         progress.clear()
         link.progress = silent
+        recording = record and Recording(record, pipeline.project.labels)
         if stream:
-            _stream(pipeline, link, count)
+            _stream(pipeline, link, count, recording)
         else:
-            _console(link)
+            _console(link, recording)
 
 
 @contextmanager
-def _as_flashed(board_name: str, port: str | None) -> Iterator[Link]:
+def _as_flashed(board_name: str, port: str | None, baud_rate: int) -> Iterator[Link]:
     board = load_board(board_name)
     if port or not board.emulated:
-        with Link(port or flashing.only_port()) as link:
+        with Link(port or flashing.only_port(), baud_rate=baud_rate) as link:
             yield link
     else:
         with (
@@ -71,11 +78,13 @@ def _as_flashed(board_name: str, port: str | None) -> Iterator[Link]:
             yield link
 
 
-def _stream(pipeline: Pipeline, link: Link, count: int) -> None:
+def _stream(pipeline: Pipeline, link: Link, count: int, recording: Recording | None) -> None:
     outcomes = []
     with suppress(KeyboardInterrupt):
         for index in range(count):
             prediction = predict_sample(pipeline, index, link)
+            if recording:
+                recording.add(prediction)
             say(prediction_line(pipeline, prediction))
             if prediction.expected is not None:
                 outcomes.append(prediction.best == prediction.expected)
@@ -116,16 +125,26 @@ def _greet(link: Link) -> None:
         note(silence)
 
 
-def _console(link: Link) -> None:
+def _console(link: Link, recording: Recording | None) -> None:
     note(f"Connected to {link.address}. Type 'help'; Ctrl+C leaves.")
     lines: Queue[str | None] = Queue(maxsize=64)
-    link.on_text = screen = _Screen()
+    screen, overheard = _Screen(), Overheard()
+
+    def hear(text: str) -> None:
+        if text:
+            screen(text)
+        for prediction in overheard.feed(text):
+            if recording:
+                recording.add(prediction)
+
+    link.on_text = hear
     typed = sys.stdin.isatty()
     try:
         _greet(link)
         Thread(target=_read_lines, args=(lines,), daemon=True).start()
         while True:
             link.poll()
+            hear("")
             if not link.ready_for_line(2 if typed else link.run_seconds):
                 continue
             try:

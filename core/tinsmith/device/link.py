@@ -7,7 +7,7 @@ import struct
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from tinsmith.device import protocol
 from tinsmith.device.protocol import MAX_DATA, FirmwareInfo, Frame, Request, Status
-from tinsmith.device.serial_ports import open_port
+from tinsmith.device.serial_ports import PortError, open_port
 from tinsmith.errors import DeviceError
 from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
@@ -41,7 +41,7 @@ class _StartOver(Exception):
 
 
 class Link:
-    def __init__(self, address: str, reply_seconds: float = 0.5, run_seconds: float = 60) -> None:
+    def __init__(self, address: str, reply_seconds: float = 0.5, run_seconds: float = 60, baud_rate: int = protocol.BAUD_RATE) -> None:
         """`address` is anything that pyserial opens: COM3, /dev/ttyACM0, socket://host:port."""
         self.address, self.reply_seconds, self.run_seconds = address, reply_seconds, run_seconds
         self.trace_seconds = run_seconds
@@ -56,7 +56,10 @@ class Link:
         self._said = ""
         """The end of the board's text since the last request or line."""
         self.awaiting_prompt, self._heard_at = False, 0.0
-        self._port = open_port(address, protocol.BAUD_RATE)
+        self.replug_seconds = 10.0
+        """How long a port that vanishes is waited for."""
+        self._baud_rate, self._replugged = baud_rate, False
+        self._port = open_port(address, baud_rate)
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +81,7 @@ class Link:
 
     def poll(self) -> list[Frame]:
         """Wait briefly for bytes, and hand any text among them to `on_text`."""
+        received = b""
         with self._connected():
             received = self._port.read(1)
             while received and len(received) < 4096 and (waiting := self._port.in_waiting):
@@ -131,10 +135,18 @@ class Link:
                     for offset in range(0, len(content), MAX_DATA):
                         part = content[offset : offset + MAX_DATA]
                         self.request(Request.WRITE, struct.pack("<BI", index, offset) + part)
-                return action(checksum)
+                result = action(checksum)
+                self._check_same_firmware(info)
+                return result
             except _StartOver:
                 continue
         raise DeviceError(f"The board on {self.address} keeps resetting. Check its power supply.")
+
+    def _check_same_firmware(self, known: FirmwareInfo) -> None:
+        """What was plugged in again may be another board, or have been flashed meanwhile."""
+        replugged, self._replugged = self._replugged, False
+        if replugged and self.identify().build != known.build:
+            raise DeviceError(f"The board on {self.address} now runs other firmware. Flash it again.")
 
     def read_all(self, request: Request, prefix: bytes, size: int, checksum: int) -> bytes:
         """A result of the run with that checksum, part by part."""
@@ -206,10 +218,27 @@ class Link:
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
+        """If the port vanishes and comes back, what was on its way is lost, as in noise."""
         try:
             yield
         except OSError as error:
-            lost = (
-                f"The port {self.address} was lost ({error}). Plug the board in and connect again."
-            )
-            raise DeviceError(self.explain_loss() or lost) from None
+            if cause := self.explain_loss():
+                raise DeviceError(cause) from None
+            if not self._reopen():
+                advice = "Plug the board in and connect again."
+                raise DeviceError(f"The port {self.address} was lost ({error}). {advice}") from None
+
+    def _reopen(self) -> bool:
+        with suppress(OSError):
+            self._port.close()
+        deadline = time.monotonic() + self.replug_seconds
+        while time.monotonic() < deadline:
+            self.progress("Waiting for the port to come back")
+            try:
+                self._port = open_port(self.address, self._baud_rate)
+            except PortError:
+                time.sleep(0.1)
+            else:
+                self._replugged, self.awaiting_prompt = True, False
+                return True
+        return False

@@ -121,8 +121,9 @@ def class_count(pipeline: Pipeline, feed: Feed | None = None) -> int:
     return 2 if count == 1 and last and isinstance(last.op, Sigmoid) else count
 
 
-def class_scores(pipeline: Pipeline, first_output: Array, feed: Feed) -> Array:
+def class_scores(pipeline: Pipeline, first_output: Array, feed: Feed | None = None) -> Array:
     """A row of real scores for each sample, even if the model gives a class or one probability."""
+    feed = feed or pipeline.feed
     graph, count = pipeline.runnable, class_count(pipeline, feed)
     tensor = graph[graph.outputs[0]]
     rows = tensor.format.decode(first_output).reshape(-1, tensor.size // feed.per_run)
@@ -156,7 +157,7 @@ def evaluate(
     """Top-1 accuracy of the first output, on the project's data."""
     expected = true_classes(pipeline)[:limit]
     parts = _in_parts(pipeline, pipeline.feed, len(expected), link, progress)
-    best = np.concatenate([class_scores(pipeline, part[0], pipeline.feed).argmax(1) for part in parts])
+    best = np.concatenate([class_scores(pipeline, part[0]).argmax(1) for part in parts])
     return Accuracy(int((best[: len(expected)] == expected).sum()), len(expected))
 
 

@@ -2,11 +2,12 @@
 
 import csv
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from tinsmith.data import Dataset, Feed
+from tinsmith.data import Dataset, Feed, Preprocessing
 from tinsmith.data.strokes import SIDE, Strokes, as_digit
 from tinsmith.device.score_lines import ScoreReader
 from tinsmith.errors import TinsmithError
@@ -18,17 +19,18 @@ from tinsmith.workflow.predict import Prediction
 from msgspec.structs import replace
 
 _SILENCE_SECONDS = 0.3
+_COLUMNS = ("time", "sample", "expected", "predicted", "chip_ms")
 
 
 def drawing_feed(pipeline: Pipeline, strokes: Strokes) -> Feed:
-    """The drawing as the project's own samples are: bytes or, if those run from 0 to 1, so does it."""
+    """As the project's samples are: bytes, or 0 to 1. A model with no settings gets 0 to 1."""
     project, image = pipeline.project, as_digit(strokes)
-    known = pipeline.usable_feed()
-    if known and project.preprocessing.channels is None:
+    if known := pipeline.usable_feed():
         first = known.dataset.inputs[0][:100]
-        image = image / 255 if first.dtype.kind == "f" and first.max() <= 1 else image
-    elif not known and project.preprocessing == type(project.preprocessing)():
-        project = replace(project, preprocessing=replace(project.preprocessing, scale=(1 / 255,)))
+        in_bytes = first.dtype.kind != "f" or first.max() > 1
+    else:
+        in_bytes = project.preprocessing != Preprocessing()
+    image = image if in_bytes else image / 255
     return samples.fit(project, pipeline.runnable, Dataset("the drawing", (image[None],)))
 
 
@@ -63,40 +65,34 @@ class Recording:
 
     def __init__(self, path: Path, labels: tuple[str, ...]) -> None:
         self.path, self.rows, self._labels = path, 0, labels
-        try:
-            self._file = path.open("w", newline="", encoding="utf-8-sig")
-        except OSError as error:
-            raise self._failure(error) from None
+        self._write("w", [])
 
-    def _failure(self, error: OSError) -> TinsmithError:
-        return TinsmithError(f"Cannot write {self.path}: {error.strerror}. Try another place.")
+    def _write(self, mode: str, rows: Sequence[Sequence[object]]) -> None:
+        """Opened each time, so that the file is whole whenever someone looks at it."""
+        try:
+            with self.path.open(mode, newline="", encoding="utf-8-sig") as file:
+                csv.writer(file).writerows(rows)
+        except OSError as error:
+            advice = "Close it in other programs, or try another place."
+            raise TinsmithError(f"Cannot write {self.path}: {error.strerror}. {advice}") from None
 
     def _name(self, index: int | None) -> str:
         if index is None:
             return ""
         return as_cell(self._labels[index]) if index < len(self._labels) else str(index)
 
-    def add(self, prediction: Prediction) -> None:
-        scores, seconds = prediction.scores, prediction.seconds
-        header = ["time", "sample", "expected", "predicted", "chip_ms"]
-        row = [
+    def _row(self, prediction: Prediction) -> list[object]:
+        return [
             datetime.now().isoformat(timespec="milliseconds"),
             "" if prediction.index is None else prediction.index,
             self._name(prediction.expected),
             self._name(prediction.best),
-            "" if seconds is None else f"{1000 * seconds:.6g}",
-            *(f"{score:.7g}" for score in scores),
+            "" if prediction.seconds is None else f"{1000 * prediction.seconds:.6g}",
+            *(f"{score:.7g}" for score in prediction.scores),
         ]
-        try:
-            writer = csv.writer(self._file)
-            if self.rows == 0:
-                writer.writerow([*header, *(f"score {self._name(i)}" for i in range(len(scores)))])
-            writer.writerow(row)
-            self._file.flush()
-        except OSError as error:
-            raise self._failure(error) from None
-        self.rows += 1
 
-    def close(self) -> None:
-        with suppress(OSError):  # `add` has reported it
-            self._file.close()
+    def add(self, *predictions: Prediction) -> None:
+        scores = [f"score {self._name(index)}" for index in range(len(predictions[0].scores))]
+        header = [] if self.rows else [[*_COLUMNS, *scores]]
+        self._write("a", [*header, *map(self._row, predictions)])
+        self.rows += len(predictions)

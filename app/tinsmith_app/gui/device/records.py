@@ -128,7 +128,6 @@ class RecordButton(QPushButton):
 
     def stop(self) -> None:
         if recording := self._recording:
-            recording.close()
             self._recording = None
             self.setText("Record…")
             self._files.succeeded.emit(f"Wrote {counted(recording.rows, 'row')} to {recording.path}")
@@ -143,9 +142,8 @@ class RecordButton(QPushButton):
 
     def _write(self, predictions: list[Prediction]) -> None:
         try:
-            for prediction in predictions if self._recording else ():
-                assert self._recording
-                self._recording.add(prediction)
+            if self._recording:
+                self._recording.add(*predictions)
         except TinsmithError as error:
             self.stop()
             self._document.jobs.failed.emit(str(error))
