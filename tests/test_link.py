@@ -2,11 +2,8 @@
 
 import os
 import random
-import select
 import socket
 import struct
-import threading
-from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest

@@ -139,7 +139,9 @@ def test_a_flood_of_text_leaves_the_window_working_and_its_memory_bounded(window
 
 def test_a_board_that_cannot_be_reached_gets_a_check_up(window, tmp_path):
     window.open()
-    window.document.edit("Board", window.document.pipeline.with_target("nucleo-f401re", flasher="uart"))
+    window.document.edit(
+        "Board", window.document.pipeline.with_target("nucleo-f401re", flasher="uart")
+    )
     window.go_to("Device")
     window.settle()
     pane = window.device_pane

@@ -46,7 +46,11 @@ class NoisyLine:
                 continue
             host, _ = self._listener.accept()
             self._listener.close()  # while the line is down, the port does not exist
-            with host, socket.create_connection(_port_of(self._board_address)) as board, suppress(OSError):
+            with (
+                host,
+                socket.create_connection(_port_of(self._board_address)) as board,
+                suppress(OSError),
+            ):
                 for end in (host, board):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._relay(host, board)
@@ -60,7 +64,11 @@ class NoisyLine:
                 if not (data := source.recv(4096)):
                     return
                 target = board if source is host else host
-                target.sendall(self._damaged(data, target, board) if self._chance.random() < self._share else data)
+                target.sendall(
+                    self._damaged(data, target, board)
+                    if self._chance.random() < self._share
+                    else data
+                )
 
     def _damaged(self, data, target, board):
         """Sends what comes before the fault, and returns the rest."""

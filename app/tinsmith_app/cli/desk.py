@@ -17,7 +17,6 @@ from tinsmith.workflow.save import save_model
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say
 
-
 _STEP_OPTIONS = ("mean", "scale", "resize", "crop", "channels", "transpose")
 
 

@@ -32,7 +32,13 @@ _SILENT_SECONDS = 5
 
 
 def monitor(
-    model: Path | None, port: str | None, stream: bool, limit: int | None, record: Path | None = None, baud: int | None = None, **options: Any
+    model: Path | None,
+    port: str | None,
+    stream: bool,
+    limit: int | None,
+    record: Path | None = None,
+    baud: int | None = None,
+    **options: Any,
 ) -> None:
     stream = stream or options["data"] is not None or limit is not None
     if model is None:
@@ -41,12 +47,14 @@ def monitor(
                 "Streaming samples needs a MODEL, which says how to convert them."
             )
         with _as_flashed(options["board"] or VIRTUAL, port, baud or BAUD_RATE) as link:
-            _console(link, record and Recording(record, ()))
+            _console(link, Recording(record, ()) if record else None)
         return
     if _PORT_NAME.fullmatch(model.as_posix()) and not model.is_file():
         raise click.UsageError("MODEL is a model or a project. Name a serial port with --port.")
     if baud:
-        raise click.UsageError(f"Tinsmith's firmware talks at {BAUD_RATE}. Use --baud without MODEL.")
+        raise click.UsageError(
+            f"Tinsmith's firmware talks at {BAUD_RATE}. Use --baud without MODEL."
+        )
     pipeline = open_pipeline(model, **options)
     if record:
         check_output(record, pipeline, model)
@@ -57,7 +65,7 @@ def monitor(
     ):
         progress.clear()
         link.progress = silent
-        recording = record and Recording(record, pipeline.project.labels)
+        recording = Recording(record, pipeline.project.labels) if record else None
         if stream:
             _stream(pipeline, link, count, recording)
         else:

@@ -1,4 +1,4 @@
-"""A hand-drawn figure as MNIST would hold it: fitted into 20×20, and centred by its mass in 28×28."""
+"""A drawn figure as MNIST would hold it: fitted into 20×20, and centred by its mass in 28×28."""
 
 from collections.abc import Sequence
 from typing import TypeAlias

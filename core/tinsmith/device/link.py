@@ -41,7 +41,13 @@ class _StartOver(Exception):
 
 
 class Link:
-    def __init__(self, address: str, reply_seconds: float = 0.5, run_seconds: float = 60, baud_rate: int = protocol.BAUD_RATE) -> None:
+    def __init__(
+        self,
+        address: str,
+        reply_seconds: float = 0.5,
+        run_seconds: float = 60,
+        baud_rate: int = protocol.BAUD_RATE,
+    ) -> None:
         """`address` is anything that pyserial opens: COM3, /dev/ttyACM0, socket://host:port."""
         self.address, self.reply_seconds, self.run_seconds = address, reply_seconds, run_seconds
         self.trace_seconds = run_seconds
@@ -146,7 +152,9 @@ class Link:
         """What was plugged in again may be another board, or have been flashed meanwhile."""
         replugged, self._replugged = self._replugged, False
         if replugged and self.identify().build != known.build:
-            raise DeviceError(f"The board on {self.address} now runs other firmware. Flash it again.")
+            raise DeviceError(
+                f"The board on {self.address} now runs other firmware. Flash it again."
+            )
 
     def read_all(self, request: Request, prefix: bytes, size: int, checksum: int) -> bytes:
         """A result of the run with that checksum, part by part."""

@@ -8,7 +8,9 @@ from tinsmith.numerics import Array
 
 _NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?"
 _INDEXED = re.compile(rf"\[\s?(\d{{1,3}})\s?\]\s{{0,9}}[:=]\s{{0,9}}({_NUMBER})(?![\d.])")
-_ROW = re.compile(rf"(?:[^:=]{{0,40}}[:=])?[\s\[(]*+((?:{_NUMBER}(?![\d.+-])[\s,;]*+){{2,}}+)[\])\s]*+")
+_ROW = re.compile(
+    rf"(?:[^:=]{{0,40}}[:=])?[\s\[(]*+((?:{_NUMBER}(?![\d.+-])[\s,;]*+){{2,}}+)[\])\s]*+"
+)
 _LONGEST_LINE = 16_000
 
 

@@ -115,7 +115,10 @@ def _last_layer(graph: Graph) -> Node | None:
 
 def class_count(pipeline: Pipeline, feed: Feed | None = None) -> int:
     graph = pipeline.runnable
-    count, last = graph[graph.outputs[0]].size // (feed or pipeline.feed).per_run, _last_layer(graph)
+    count, last = (
+        graph[graph.outputs[0]].size // (feed or pipeline.feed).per_run,
+        _last_layer(graph),
+    )
     if count == 1 and last and isinstance(last.op, ArgMax):
         return graph[last.inputs[0]].shape[last.op.axis]
     return 2 if count == 1 and last and isinstance(last.op, Sigmoid) else count
@@ -161,7 +164,9 @@ def evaluate(
     return Accuracy(int((best[: len(expected)] == expected).sum()), len(expected))
 
 
-def predict_sample(pipeline: Pipeline, index: int, link: Link, feed: Feed | None = None) -> Prediction:
+def predict_sample(
+    pipeline: Pipeline, index: int, link: Link, feed: Feed | None = None
+) -> Prediction:
     """One sample, by default of the project's data, with its first output as real numbers."""
     feed = feed or pipeline.feed
     inputs, started = to_chip(pipeline, feed.runs(np.array([index]))), time.monotonic()

@@ -16,7 +16,6 @@ from tinsmith.text import as_cell
 from tinsmith.workflow import samples
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
-from msgspec.structs import replace
 
 _SILENCE_SECONDS = 0.3
 _COLUMNS = ("time", "sample", "expected", "predicted", "chip_ms")

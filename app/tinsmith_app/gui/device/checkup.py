@@ -13,7 +13,9 @@ from tinsmith_app.gui.widgets import STRETCH, button, column, label, row
 
 
 class Checkup(QWidget):
-    def __init__(self, document: Document, connection: Connection, port: Callable[[], str | None]) -> None:
+    def __init__(
+        self, document: Document, connection: Connection, port: Callable[[], str | None]
+    ) -> None:
         super().__init__()
         self._document, self._port = document, port
         self.findings: list[Finding] = []
@@ -34,7 +36,9 @@ class Checkup(QWidget):
         self.clear()
         self._connection.close()
         # Under the connection's key, so that it waits for the port to be free.
-        self._document.jobs.start(KEY, "Checking", lambda job: diagnose(pipeline, port, job), self._show)
+        self._document.jobs.start(
+            KEY, "Checking", lambda job: diagnose(pipeline, port, job), self._show
+        )
 
     def _show(self, findings: list[Finding]) -> None:
         self.findings = findings

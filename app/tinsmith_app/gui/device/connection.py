@@ -57,13 +57,19 @@ class Connection(QObject):
 
     @property
     def firmware(self) -> Firmware | None:
-        return self.line and self.line.firmware
+        return self.line.firmware if self.line else None
 
     def flash(self, port: str | None, install_pack: bool = False) -> None:
         def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
             firmware, via = deploy.build(pipeline, job), pipeline.project.target.flasher
             with flashing.running(
-                firmware, pipeline.board, port, job, always_flash=True, via=via, install_pack=install_pack
+                firmware,
+                pipeline.board,
+                port,
+                job,
+                always_flash=True,
+                via=via,
+                install_pack=install_pack,
             ) as link:
                 feed = pipeline.usable_feed()
                 if pipeline.project.sensor is None:  # any byte would pause the sensor
@@ -107,7 +113,13 @@ class Connection(QObject):
         self.changed.emit()
 
     def _serve(
-        self, job: Job, link: Link, line: Line, pipeline: Pipeline, feed: Feed | None, controls: Controls
+        self,
+        job: Job,
+        link: Link,
+        line: Line,
+        pipeline: Pipeline,
+        feed: Feed | None,
+        controls: Controls,
     ) -> None:
         def deliver(text: str, predictions: list[Prediction]) -> None:
             if text:

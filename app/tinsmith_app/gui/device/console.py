@@ -73,7 +73,10 @@ class Console(Card):
         self.log.clear()
 
     def _append(self, text: str) -> None:
-        now, earlier = datetime.now().strftime("%H:%M:%S.%f")[:-3], self.lines.pop() if self.lines else None
+        now, earlier = (
+            datetime.now().strftime("%H:%M:%S.%f")[:-3],
+            self.lines.pop() if self.lines else None,
+        )
         # The shell's first prompt went out before the port was open.
         began, start = earlier or (now, "> " if self._connection.firmware else "")
         texts = [
@@ -81,10 +84,15 @@ class Console(Card):
             for line in (start + text).replace("\r", "").split("\n")
             for at in range(0, len(line) or 1, _LONGEST_LINE)
         ]
-        fresh = [(began if start.strip("> ") and not place else now, t) for place, t in enumerate(texts)]
+        fresh = [
+            (began if start.strip("> ") and not place else now, t) for place, t in enumerate(texts)
+        ]
         self.lines += fresh
         if len(fresh) > _LINES_AT_ONCE:  # more than can be read; the saved log has them all
-            fresh = [(now, f"[{len(fresh) - _LINES_AT_ONCE:,} lines not shown]"), *fresh[-_LINES_AT_ONCE:]]
+            fresh = [
+                (now, f"[{len(fresh) - _LINES_AT_ONCE:,} lines not shown]"),
+                *fresh[-_LINES_AT_ONCE:],
+            ]
         self._write(fresh)
 
     def _redraw(self) -> None:

@@ -29,7 +29,9 @@ class HistoryPlots(QWidget):
         for plot in (self.scores, self.latency):
             plot.chart.getAxis("left").setWidth(72)
         self._scores_title, self._latency_title = label(role="muted"), label(role="muted")
-        layout = column(self._scores_title, self.scores, self._latency_title, self.latency, spacing=4)
+        layout = column(
+            self._scores_title, self.scores, self._latency_title, self.latency, spacing=4
+        )
         layout.setStretch(1, 3)
         layout.setStretch(3, 2)
         self.setLayout(layout)
@@ -37,7 +39,9 @@ class HistoryPlots(QWidget):
     def _paint_heat(self) -> None:
         self.heat.setColorMap(pg.ColorMap([0, 1], [colour("window"), colour("accent")]))
 
-    def show_latest(self, latest: Sequence[Prediction], count: int, name: Callable[[int], str]) -> None:
+    def show_latest(
+        self, latest: Sequence[Prediction], count: int, name: Callable[[int], str]
+    ) -> None:
         """`count` is how many there have been in all."""
         width = len(latest[-1].scores)
         kept = [each for each in latest if len(each.scores) == width]
@@ -59,10 +63,18 @@ class HistoryPlots(QWidget):
         self.heat.setVisible(not as_curves)
         chart.invertY(not as_curves)
         for index, curve in enumerate(self.curves):
-            curve.setData(*((numbers, scores[:, index]) if as_curves and index < scores.shape[1] else ([], [])))
+            curve.setData(
+                *(
+                    (numbers, scores[:, index])
+                    if as_curves and index < scores.shape[1]
+                    else ([], [])
+                )
+            )
         if as_curves:
             keys = zip(range(scores.shape[1]), ("blue", "orange", "teal"), strict=False)
-            self._scores_title.setText("Scores: " + ", ".join(f"{name(i)[:20]} in {c}" for i, c in keys))
+            self._scores_title.setText(
+                "Scores: " + ", ".join(f"{name(i)[:20]} in {c}" for i, c in keys)
+            )
             chart.getAxis("left").setTicks(None)
             chart.enableAutoRange(y=True)
             return
@@ -70,6 +82,8 @@ class HistoryPlots(QWidget):
         low, high = min(float(scores.min()), 0), max(float(scores.max()), 1)
         self.heat.setImage(scores[:, rows].T, levels=(low, high))
         self.heat.setRect(numbers[0] - 0.5, -0.5, len(numbers), len(rows))
-        chart.getAxis("left").setTicks([[(place, name(int(i))[:9]) for place, i in enumerate(rows)]])
+        chart.getAxis("left").setTicks(
+            [[(place, name(int(i))[:9]) for place, i in enumerate(rows)]]
+        )
         chart.setYRange(-0.5, len(rows) - 0.5, padding=0)
         self._scores_title.setText(f"Scores, from {low:.3g} (faint) to {high:.3g} (strong)")

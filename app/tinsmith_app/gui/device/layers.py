@@ -26,7 +26,12 @@ _COLUMNS = (
     Column("Layer", lambda each: each.name),
     Column("Kind", lambda each: each.kind),
     Column("Against desk", lambda each: each.verdict),
-    Column("Cycles", lambda each: f"{each.cycles:,}" if each.share >= 0 else "", True, lambda each: each.cycles),
+    Column(
+        "Cycles",
+        lambda each: f"{each.cycles:,}" if each.share >= 0 else "",
+        True,
+        lambda each: each.cycles,
+    ),
     Column("Share", lambda each: f"{100 * each.share:.1f} %" if each.share >= 0 else "", True),
 )
 
@@ -37,7 +42,9 @@ class Layers(QWidget):
         self._connection = connection
         self._validation: Validation | None = None
         self._profile: Profile | None = None
-        self.validate_button = button("Compare with the desk", lambda: connection.ask(self._validate))
+        self.validate_button = button(
+            "Compare with the desk", lambda: connection.ask(self._validate)
+        )
         self.profile_button = button("Count cycles", lambda: connection.ask(self._count))
         self.table = LayerTable(document, "Layers on the board", _COLUMNS)
         self.verdict, self.total = label(wrap=True), label(role="muted", wrap=True)
@@ -82,5 +89,8 @@ class Layers(QWidget):
         self.table.show_rows(rows, [name for name, said in verdicts.items() if said == "differs"])
         hint = "" if flashed or known else "Flash the board first."
         self.verdict.setText(str(validation or hint))
-        set_role(self.verdict, "muted" if not validation else "bad" if validation.first_difference else "good")
+        set_role(
+            self.verdict,
+            "muted" if not validation else "bad" if validation.first_difference else "good",
+        )
         self.total.setText(str(profile or ""))

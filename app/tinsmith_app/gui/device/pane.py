@@ -19,11 +19,28 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.widgets import (
-    GAP, STRETCH, Card, EmptyState, Tabs, button, column, label, menu_button, row, set_role, split,
+    GAP,
+    STRETCH,
+    Card,
+    EmptyState,
+    Tabs,
+    button,
+    column,
+    label,
+    menu_button,
+    row,
+    set_role,
+    split,
 )
 
 _TOOLCHAINS = {"clang": "clang (bundled)", "gcc": "GCC"}
-_ROUTES = {"auto": "Any flasher", "pyocd": "pyOCD", "openocd": "OpenOCD", "drive": "USB drive", "uart": "ROM bootloader"}
+_ROUTES = {
+    "auto": "Any flasher",
+    "pyocd": "pyOCD",
+    "openocd": "OpenOCD",
+    "drive": "USB drive",
+    "uart": "ROM bootloader",
+}
 _BAUD_RATES = (115200, 9600, 19200, 38400, 57600, 230400, 460800, 921600)
 
 
@@ -45,11 +62,20 @@ class DevicePane(QWidget):
         pages = {"Live": self._live, "History": self.history, "Confusion": self.tally}
         self.tabs = Tabs(pages | {"Layers": self.layers, "Check-up": self.checkup})
         views = Card("", row(self.tabs, STRETCH, self.record_button), self.tabs.pages)
-        layout = column(self._controls(), split(views, self.console, (660, 480)), spacing=GAP, margin=GAP)
+        layout = column(
+            self._controls(), split(views, self.console, (660, 480)), spacing=GAP, margin=GAP
+        )
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-        for view in (self.predictions, self.console, self.history, self.tally, self.layers, self.checkup):
+        for view in (
+            self.predictions,
+            self.console,
+            self.history,
+            self.tally,
+            self.layers,
+            self.checkup,
+        ):
             document.opened.connect(view.clear)
         figures.watch(self._refresh)
         connection.changed.connect(self._refresh)
@@ -77,7 +103,11 @@ class DevicePane(QWidget):
         self.port.setMinimumWidth(140)
         if editor := self.port.lineEdit():
             editor.setPlaceholderText("Serial port")
-        for box, title in ((self.port, "Serial port"), (self.route, "How to flash"), (self.toolchain, "Compiler")):
+        for box, title in (
+            (self.port, "Serial port"),
+            (self.route, "How to flash"),
+            (self.toolchain, "Compiler"),
+        ):
             box.setAccessibleName(title)
             box.setToolTip(title)
         for name, title in _TOOLCHAINS.items():
@@ -132,7 +162,9 @@ class DevicePane(QWidget):
             self.checkup.check()
 
     def _offer_pack(self) -> None:
-        question = "pyOCD needs ST's description of this chip, a download of up to a few hundred MB."
+        question = (
+            "pyOCD needs ST's description of this chip, a download of up to a few hundred MB."
+        )
         answer = QMessageBox.question(self, "Install the chip's pack", f"{question} Fetch it now?")
         if answer == QMessageBox.StandardButton.Yes:
             self._flash(install_pack=True)

@@ -13,7 +13,16 @@ from tinsmith_app.gui.device.score_bars import ScoreBars
 from tinsmith_app.gui.device.session import Session
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.sample_view import SampleView
-from tinsmith_app.gui.widgets import STRETCH, ElidedLabel, button, column, holder, label, row, set_role
+from tinsmith_app.gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    set_role,
+)
 
 DATA_SET, PAD, IMAGE, SENSOR = "The data set", "A drawing", "An image file", "The board's sensor"
 _MOST_BARS, _PICTURE = 12, 196
@@ -40,7 +49,9 @@ class Predictions(QWidget):
             PAD: [self.clear_button, self.pad],
             IMAGE: [self.image_button],
         }
-        tools = row(self.source, *self._tools[DATA_SET], self.clear_button, self.image_button, STRETCH)
+        tools = row(
+            self.source, *self._tools[DATA_SET], self.clear_button, self.image_button, STRETCH
+        )
         figures = (self.best, self.verdict, self._sample, self.tally)
         side = holder(column(self._picture, self.pad, *figures, STRETCH, spacing=6))
         side.setFixedWidth(_PICTURE)
@@ -108,12 +119,16 @@ class Predictions(QWidget):
 
     def _send_drawing(self) -> None:
         strokes = [list(stroke) for stroke in self.pad.strokes]
-        self._connection.ask(lambda session: session.predict(drawing_feed(session.pipeline, strokes)))
+        self._connection.ask(
+            lambda session: session.predict(drawing_feed(session.pipeline, strokes))
+        )
 
     def _choose_image(self) -> None:
         kinds = f"Images ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
         if path := self._files.ask_to_open("Send an image", kinds):
-            self._connection.ask(lambda session: session.predict(image_feed(session.pipeline, path)))
+            self._connection.ask(
+                lambda session: session.predict(image_feed(session.pipeline, path))
+            )
 
     def _show(self, predictions: list[Prediction]) -> None:
         for each in predictions:
@@ -121,13 +136,17 @@ class Predictions(QWidget):
                 self.outcomes[each.index] = each.expected == each.best
         latest, name = predictions[-1], self._connection.label
         scores, expected = latest.scores, latest.expected
-        shown = range(len(scores)) if len(scores) <= _MOST_BARS else np.argsort(-scores)[:_MOST_BARS]
+        shown = (
+            range(len(scores)) if len(scores) <= _MOST_BARS else np.argsort(-scores)[:_MOST_BARS]
+        )
         self.bars.show_scores(scores, {int(index): name(index) for index in shown})
         self._picture.show_sample(latest.sample)
         self.best.setText(name(latest.best) if len(scores) > 1 else f"{scores[0]:.6g}")
         facts = [f"Sample {latest.index:,}"] if latest.index is not None else []
         facts += [milliseconds(1000 * latest.seconds)] if latest.seconds else []
-        self._sample.setText(" · ".join(facts) if latest.sample is not None else "As the board printed it")
+        self._sample.setText(
+            " · ".join(facts) if latest.sample is not None else "As the board printed it"
+        )
         if expected is None:
             self.verdict.clear()
             self.tally.clear()

@@ -87,7 +87,9 @@ class Tally(_Record):
 
     def __init__(self, connection: Connection) -> None:
         self.matrix, self.summary = ConfusionMatrix(), label(role="muted", wrap=True)
-        empty = EmptyState("No labelled samples yet", "Flash, and send the board a labelled data set.")
+        empty = EmptyState(
+            "No labelled samples yet", "Flash, and send the board a labelled data set."
+        )
         super().__init__(connection, empty, holder(column(self.matrix, self.summary)))
         self._seen: set[int] = set()
         self.counts: Array | None = None
@@ -102,7 +104,9 @@ class Tally(_Record):
             if each.index is None or each.index in self._seen or classes > _MOST_CLASSES:
                 continue
             if each.expected is not None and each.expected < classes:
-                self.counts = np.zeros((classes, classes), int) if self.counts is None else self.counts
+                self.counts = (
+                    np.zeros((classes, classes), int) if self.counts is None else self.counts
+                )
                 self.counts[each.expected, each.best] += 1
                 self._seen.add(each.index)
 
@@ -130,7 +134,9 @@ class RecordButton(QPushButton):
         if recording := self._recording:
             self._recording = None
             self.setText("Record…")
-            self._files.succeeded.emit(f"Wrote {counted(recording.rows, 'row')} to {recording.path}")
+            self._files.succeeded.emit(
+                f"Wrote {counted(recording.rows, 'row')} to {recording.path}"
+            )
 
     def _start(self) -> None:
         if path := self._files.ask_to_save("Record predictions", "CSV files", ".csv"):

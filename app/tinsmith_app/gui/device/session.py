@@ -46,7 +46,12 @@ class Session:
         complain: Callable[[str], object],
     ) -> None:
         self.job, self.link, self.pipeline = job, link, pipeline
-        self._feed, self._controls, self._deliver, self._complain = feed, controls, deliver, complain
+        self._feed, self._controls, self._deliver, self._complain = (
+            feed,
+            controls,
+            deliver,
+            complain,
+        )
         self._overheard, self._text, self._next = Overheard(), "", 0
         self._predictions: list[Prediction] = []
         self._sample_due = self._delivery_due = 0.0
@@ -71,7 +76,11 @@ class Session:
                     controls.tasks.get()(self)
                 except (DataError, ModelError) as error:  # the board is none the worse
                     self.job.post(self._complain, str(error))
-            elif controls.streaming.is_set() and room and (hurried or time.monotonic() > self._sample_due):
+            elif (
+                controls.streaming.is_set()
+                and room
+                and (hurried or time.monotonic() > self._sample_due)
+            ):
                 self.predict_next()
 
     def predict_next(self) -> None:

@@ -30,7 +30,7 @@ _ERASE_KB = 128  # in one request, so that progress moves and a wait stays short
 
 
 class _Bootloader:
-    def __init__(self, port: serial.SerialBase, job: Job) -> None:
+    def __init__(self, port: serial.Serial, job: Job) -> None:
         self._port, self._job = port, job
 
     def _receive(self, count: int, seconds: float = 2) -> bytes:
