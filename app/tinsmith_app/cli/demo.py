@@ -53,7 +53,7 @@ def run_demo() -> None:
             results = [predict.predict_sample(pipeline, index, link) for index in range(_STREAMED)]
 
     shown = results[:_SHOWN]
-    for line in zip(*(_sketch(result.sample) for result in shown), strict=True):
+    for line in zip(*(_sketch(pipeline.feed.sample(i)) for i in range(_SHOWN)), strict=True):
         say(" ".join(line).rstrip())
     say(" ".join(f"{pipeline.label(r.best)} {r.scores[r.best]:.0%}".center(14) for r in shown))
     on_desk = predict.run(pipeline, pipeline.feed)[0][:_STREAMED]

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from tinsmith import TinsmithError
-from tinsmith.files import write_atomically
+from tinsmith.device.outputs import write_firmware
 from tinsmith.formats import READERS
 from tinsmith.progress import Progress
 from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
@@ -192,9 +192,11 @@ class FileActions(QObject):
             )
 
     def export_firmware(self) -> None:
-        if path := self.ask_to_save("Build firmware", "ELF files", ".elf"):
+        if path := self.ask_to_save_as(
+            "Build firmware", {".elf": "ELF", ".hex": "Intel HEX", ".bin": "Binary"}
+        ):
             self.write(
-                path, lambda pipeline, job: write_atomically(path, deploy.build(pipeline, job).elf)
+                path, lambda pipeline, job: write_firmware(deploy.build(pipeline, job), path)
             )
 
     def write(self, path: Path, work: Callable[[Pipeline, Progress], object]) -> None:
