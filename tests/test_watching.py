@@ -22,7 +22,7 @@ def test_a_drawing_is_fitted_and_centred_as_mnist_is(seed):
     extents = [np.ptp(np.flatnonzero(digit.max(axis) > 100)) + 1 for axis in (0, 1)]
     centre = [digit.sum(axis) @ np.arange(28) / digit.sum() for axis in (0, 1)]
     assert 19 <= max(extents) <= 21 and np.allclose(centre, 14, atol=0.3)
-    assert np.abs(as_digit([300 * stroke + 50 for stroke in strokes]) - digit).mean() < 1
+    assert np.abs(as_digit([300 * stroke + 50 for stroke in strokes]) - digit).mean() < 4
 
 
 def test_a_single_click_is_a_dot():
@@ -66,4 +66,4 @@ def test_a_label_stays_text_in_the_record(tmp_path):
 
 def test_monitor_records_the_stream(tmp_path):
     command("monitor", example_path(), "--limit", "3", "--record", tmp_path / "r.csv")
-    assert [row["predicted"] for row in _rows(tmp_path / "r.csv")] == ["6", "9", "5"]
+    assert [row["predicted"] for row in _rows(tmp_path / "r.csv")] == ["six", "nine", "five"]

@@ -17,9 +17,9 @@ from tinsmith.project import example_path
 from tinsmith_app.gui.device import predictions
 
 DRAWINGS = {
-    "7": [[(30, 20), (110, 20), (60, 130)]],
-    "4": [[(150, 100), (125, 150), (180, 150)], [(165, 110), (165, 190)]],
-    "2": [[(20, 30), (35, 12), (55, 12), (65, 30), (55, 55), (15, 90), (75, 90)]],
+    "seven": [[(30, 20), (110, 20), (60, 130)]],
+    "four": [[(150, 100), (125, 150), (180, 150)], [(165, 110), (165, 190)]],
+    "two": [[(20, 30), (35, 12), (55, 12), (65, 30), (55, 55), (15, 90), (75, 90)]],
 }
 
 
@@ -60,7 +60,7 @@ def test_a_drawn_digit_and_an_image_come_back_right(window, flashed, qtbot, tmp_
     window.wait(window.banner.isVisible)
     window.next_dialog_picks(tmp_path / "six.png")
     window.click(live.image_button)
-    window.wait(lambda: live.best.text() == "6")
+    window.wait(lambda: live.best.text() == "six")
 
 
 def test_a_stream_is_tallied_plotted_recorded_and_checked_by_layer(window, flashed, tmp_path):
@@ -120,7 +120,7 @@ def _other_firmware(window, talk):
 def test_scores_that_other_firmware_prints_are_plotted(window):
     text = b"".join(b"pred_data[%d]: 0.%d\r\n" % pair for pair in enumerate([1, 1, 2, 57, 3]))
     with _other_firmware(window, lambda line: line.sendall(b"0.9, 0.1\r\n" + text)) as pane:
-        window.wait(lambda: pane.predictions.best.text() == "3")
+        window.wait(lambda: pane.predictions.best.text() == "three")
         assert [len(each.scores) for each in pane.history.latest] == [2, 5]
 
 
