@@ -48,7 +48,7 @@ def train_once(template: str, data: str) -> None:
     pane = window.train_pane.content
     window.files.use_data(Path(data)) if data else pane.preview.example_button.click()
     pane.settings.content.form.fields["Epochs"].setValue(3)
-    wait_for(lambda: not jobs.running)
+    wait_for(lambda: pane.curves.built and not jobs.running)
 
     turns.clear()
     take_turn()

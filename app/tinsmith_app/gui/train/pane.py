@@ -1,11 +1,10 @@
 """What to train and how, on the left; the samples, the run and its results, on the right."""
 
 from collections.abc import Callable
-from importlib import import_module
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from tinsmith_app.gui.document import Document
@@ -23,6 +22,8 @@ from tinsmith_app.gui.widgets import GAP, Card, EmptyState, Lazy, column, row
 
 if TYPE_CHECKING:
     from tinsmith_app.gui.train.curves import Chart, Curves
+
+_PREPARE_MILLISECONDS = 30
 
 
 def _tabs(**pages: QWidget) -> QTabWidget:
@@ -80,6 +81,7 @@ class TrainPane(QWidget):
         document.changed.connect(self._show_plots)
         document.opened.connect(self._start_over)
         self._start_over()
+        QTimer.singleShot(_PREPARE_MILLISECONDS, self, self._prepare_curves)
         self._show_plots()
 
     def _add_chart(self) -> bool:
@@ -98,20 +100,19 @@ class TrainPane(QWidget):
         return Curves(self._document, self.trainer, self._charts)
 
     def _prepare_curves(self) -> None:
-        """Ahead of the first run, and a step at a time. pyqtgraph is slow to import."""
-        self._document.jobs.start(
-            "plots",
-            "",
-            lambda job: import_module("pyqtgraph"),
-            lambda module: self._prepare_curves() if self._add_chart() else self.curves.content,
-        )
+        """Ahead of the first run, and a step at a time.
+
+        A job must not import pyqtgraph: it sets up Qt classes, which is unsafe off this thread.
+        """
+        if self._add_chart():
+            QTimer.singleShot(_PREPARE_MILLISECONDS, self, self._prepare_curves)
+        else:
+            _ = self.curves.content
 
     def _start_over(self) -> None:
         self.editors.setCurrentWidget(self.layers)
         trained = self._document.pipeline.model.runs
         self.views.setCurrentWidget(self._plots if trained else self.preview)
-        if self.curves.built is None:
-            self._prepare_curves()
 
     def _follow_editor(self) -> None:
         _put_in_tab_order(self.editors)
