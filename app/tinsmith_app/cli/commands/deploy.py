@@ -67,6 +67,10 @@ def flash(**options: Any) -> None:
 @click.option(
     "--stream", is_flag=True, help="Send the data and print predictions. --data implies it."
 )
+@click.option("--record", type=shared.PATH, help="Write each prediction to this CSV file.")
+@click.option(
+    "--baud", type=click.IntRange(300, 12_000_000), help="For other firmware; 115200 by default."
+)
 @shared.limit
 def monitor_command(**options: Any) -> None:
     """Type into the board's shell, or watch it predict.
