@@ -7,7 +7,7 @@ from functools import cached_property
 from tinsmith.codegen import Program
 from tinsmith.codegen.items import Item, list_items
 from tinsmith.codegen.program import Arena
-from tinsmith.codegen.steps import Loop, Table
+from tinsmith.codegen.steps import Table
 from tinsmith.device.boards import Board
 from tinsmith.device.linking import Overhead
 from tinsmith.device.placement import Placement
@@ -20,8 +20,8 @@ from tinsmith.memory.solve import solve
 from tinsmith.progress import Progress, silent
 from tinsmith.text import suggestion
 
-# From the estimates, which are for GCC, to a bound that covers clang's unrolled loops.
-_BYTES_PER_C_KERNEL, _CODE_MARGIN, _SPARE_CODE_BYTES = 400, 1.25, 1024
+_CODE_MARGIN = 1.3
+"""From the estimate for a Cortex-M4 to a bound for every compiler and core."""
 _PADDING = 2 * ALIGNMENT
 """Between the sections of a region."""
 
@@ -45,10 +45,7 @@ class Inventory:
 
     @cached_property
     def code_bytes(self) -> int:
-        compiled = (each for each in self.program.kernels if not isinstance(each, Loop))
-        unrolled = sum(kernel.code_bytes * 3 // 4 + _BYTES_PER_C_KERNEL for kernel in compiled)
-        estimate = round(self.program.code_bytes * _CODE_MARGIN)
-        return estimate + unrolled + _SPARE_CODE_BYTES + self.overhead.code_bytes
+        return round(self.program.code_bytes * _CODE_MARGIN) + self.overhead.code_bytes
 
     def fixed_bytes(self, region: Region) -> dict[str, int]:
         """What lies in the region whatever the placement. Each is an upper bound."""
