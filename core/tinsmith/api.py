@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from tinsmith.data import Dataset
 from tinsmith.device.link import Link
+from tinsmith.device.outputs import write_firmware
 from tinsmith.errors import TinsmithError
-from tinsmith.files import write_atomically
 from tinsmith.numerics import Array
 from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
@@ -76,8 +76,8 @@ class Model:
         return deploy.export(self._pipeline.with_target(board), Path(folder), name)
 
     def build(self, path: PathLike, *, board: str | None = None) -> None:
-        """Write an ELF with the model and the serial shell."""
-        write_atomically(Path(path), deploy.build(self._pipeline.with_target(board)).elf)
+        """Write the model and the serial shell as .elf, .hex or .bin."""
+        write_firmware(deploy.build(self._pipeline.with_target(board)), Path(path))
 
     def save(self, path: PathLike) -> None:
         """Write the model as .onnx, .keras, .h5 or .tflite."""
