@@ -11,6 +11,7 @@ from tinsmith.ops import (
     Add,
     BatchNorm,
     Binary,
+    ChannelsFirst,
     Clamp,
     Conv,
     Convert,
@@ -81,7 +82,8 @@ def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, off
     layer = editor.sole_producer(source)
     if not layer or not isinstance(op := core_of(layer.op), Weighted) or op.activation:
         return False
-    if not _all_float(editor, layer, node):
+    by_last_axis = max(gain.size, offset.size) > 1
+    if not _all_float(editor, layer, node) or (by_last_axis and isinstance(layer.op, ChannelsFirst)):
         return False
     values, weights, bias = layer.inputs
     if (gain != 1).any():

@@ -4,18 +4,22 @@ import numpy as np
 import onnx
 
 from tinsmith.formats.onnx.layer import Layer
-from tinsmith.graph import UNKNOWN_SHAPE
-from tinsmith.graph.draft import check_size
-from tinsmith.numerics import Shape
+from tinsmith.graph import UNKNOWN_SHAPE, Tensor
+from tinsmith.numerics import FLOAT32, Shape, Whole
 from tinsmith.ops.base import require
 
 FOLDED = frozenset([
-    "Abs", "Add", "And", "Cast", "CastLike", "Ceil", "Concat", "ConstantOfShape", "Div", "Equal",
-    "Exp", "Expand", "Floor", "Gather", "Greater", "Less", "Max", "Min", "Mod", "Mul", "Neg", "Not",
-    "Or", "Pow", "Range", "Reciprocal", "ReduceProd", "ReduceSum", "Round", "Slice", "Split",
-    "Sqrt", "Sub", "Tile", "Where",
+    "Abs", "Add", "And", "Cast", "CastLike", "Ceil", "Concat", "ConstantOfShape", "Cos", "Div",
+    "Equal", "Exp", "Expand", "Floor", "Gather", "Greater", "GreaterOrEqual", "Less", "LessOrEqual",
+    "Log", "Max", "Min", "Mod", "Mul", "Neg", "Not", "Or", "Pow", "Range", "Reciprocal", "ReduceL2",
+    "ReduceMin", "ReduceProd", "ReduceSum", "Round", "Sin", "Slice", "Split", "Sqrt", "Sub", "Tile",
+    "Where",
 ])  # fmt: skip
 _LARGEST_INFERRED_VALUE = 64
+_WHOLE_TYPES = {
+    onnx.helper.np_dtype_to_tensor_dtype(np.dtype(name)): Whole(name)
+    for name in ("bool", "int8", "uint8", "int16", "uint16", "int32", "int64", "float16", "float64")
+}
 
 
 def declared_shape(value_type: onnx.TypeProto) -> Shape | None:
@@ -29,6 +33,8 @@ def _inferred_types(layer: Layer) -> dict[str, onnx.TypeProto]:
     scope, types, small = layer.scope, {}, {}
     try:
         for name in filter(None, layer.inputs):
+            if min(scope.shape(name), default=0) < 0:
+                return {}
             values = scope.constants.get(name)
             dtype = scope.format(name).dtype if values is None else values.dtype
             element = onnx.helper.np_dtype_to_tensor_dtype(dtype)
@@ -41,10 +47,15 @@ def _inferred_types(layer: Layer) -> dict[str, onnx.TypeProto]:
         return {}
 
 
-def inferred_shapes(layer: Layer) -> dict[str, Shape]:
+def inferred_outputs(layer: Layer) -> list[Tensor]:
     """What ONNX itself knows of an unsupported layer's outputs, so that later ones get checked."""
-    shapes = {name: declared_shape(each) for name, each in _inferred_types(layer).items()}
-    return {name: UNKNOWN_SHAPE if shape is None else shape for name, shape in shapes.items()}
+    types, outputs = _inferred_types(layer), []
+    for name in filter(None, layer.node.output):
+        found = types.get(name, onnx.TypeProto())
+        shape, element = declared_shape(found), found.tensor_type.elem_type
+        whole = _WHOLE_TYPES.get(element)
+        outputs.append(Tensor(name, UNKNOWN_SHAPE if shape is None else shape, whole or FLOAT32))
+    return outputs
 
 
 def fold(layer: Layer) -> None:
@@ -55,7 +66,7 @@ def fold(layer: Layer) -> None:
         tensor = types.get(name, onnx.TypeProto()).tensor_type
         sized = tensor.HasField("shape") and all(d.HasField("dim_value") for d in tensor.shape.dim)
         require(sized, "the size of its constant result cannot be worked out")
-        check_size(name, [dim.dim_value for dim in tensor.shape.dim])
+        scope.make_room(name, [dim.dim_value for dim in tensor.shape.dim])
     feeds = {name: scope.constants[name] for name in filter(None, layer.inputs)}
     inputs, outputs = (
         [onnx.helper.make_empty_tensor_value_info(name) for name in names]

@@ -1,5 +1,6 @@
 """One ONNX node, as a converter sees it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,23 +8,29 @@ from typing import Any
 import numpy as np
 import onnx
 
+from tinsmith import limits
+from tinsmith.errors import ModelError
 from tinsmith.formats.idioms import resolved_axis
 from tinsmith.graph import Draft, Node, Tensor
 from tinsmith.graph.draft import check_size
 from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
-from tinsmith.ops import Convert, MaxPool, Movement, Op, Resize, core_of
+from tinsmith.ops import Convert, MaxPool, Movement, Op, Opaque, Resize, core_of
 from tinsmith.ops.base import require
 
 
 class Scope:
     """The draft, and the file's constants of any type, which join it once a layer uses them."""
 
-    def __init__(self, opset: int, needed: set[str]) -> None:
-        self.opset, self.needed = opset, needed
+    def __init__(self, opset: int) -> None:
+        self.opset = opset
+        self.needed: set[str] = set()
         self.draft = Draft()
         self.constants: dict[str, Array] = {}
         self.grids: dict[str, Affine] = {}
         """For a float constant that the file stores as integers, their format."""
+        self.unresolved: set[str] = set()
+        """What would be a constant, but for an open size or a layer that is not supported."""
+        self._computed_values = 0
 
     def __contains__(self, name: str) -> bool:
         return name in self.constants or name in self.draft.tensors
@@ -33,6 +40,26 @@ class Scope:
 
     def format(self, name: str) -> NumberFormat:
         return FLOAT32 if name in self.constants else self.draft[name].format
+
+    def is_fixed(self, name: str) -> bool:
+        """Whether it is the same for every sample."""
+        return name in self.constants or name in self.unresolved
+
+    def is_sound(self, name: str) -> bool:
+        """Whether a layer that cannot take it has only itself to blame."""
+        if name in self.constants:
+            return True
+        tensor, producer = self.draft[name], self.draft.producer(name)
+        foreign = producer and isinstance(producer.op, Opaque) and tensor.format != FLOAT32
+        return tensor.known and not foreign and name not in self.unresolved
+
+    def make_room(self, name: str, shape: Sequence[int]) -> None:
+        """For a constant about to be computed: a few bytes of file can ask for any number."""
+        check_size(name, shape)
+        self._computed_values += math.prod(shape)
+        if self._computed_values > limits.TENSOR_ELEMENTS:
+            limit = f"{limits.TENSOR_ELEMENTS:,} values"
+            raise ModelError(f"with '{name}', the constants that it computes pass {limit}")
 
     def tensor(self, name: str) -> str:
         if name not in self.draft.tensors:
@@ -101,6 +128,21 @@ class Layer:
         name = f"{self.name}/{role}"
         return self._add(name, op, inputs, self.scope.draft.tensor_names.fresh(name))
 
+    def work(self, op: Op, inputs: Sequence[str], role: str) -> str:
+        """A step that takes the node's own name, because it has the weights."""
+        output = self.scope.draft.tensor_names.fresh(f"{self.name}/{role}")
+        return self._add(self.name, op, inputs, output)
+
+    def finish(self, ops: Sequence[Op], source: str, index: int = 0) -> None:
+        """Helper layers from the result of `work` to one of this node's outputs."""
+        source = self.steps(ops[:-1], source)
+        self._add(f"{self.name}/output", ops[-1], [source], self.node.output[index])
+
+    def steps(self, ops: Sequence[Op], source: str) -> str:
+        for op in ops:
+            source = self.step(op, [source], type(core_of(op)).__name__.lower())
+        return source
+
     def emit(
         self,
         op: Op,
@@ -111,16 +153,14 @@ class Layer:
         """The layer that writes one of this node's outputs; by default from its first input."""
         self._add(self.name, op, inputs or self.inputs[:1], self.node.output[index], format)
 
-    def chain(self, ops: Sequence[Op], source: str | None = None, index: int = 0) -> None:
-        name = source or self.inputs[0]
-        for op in ops[:-1]:
-            name = self.step(op, [name], type(core_of(op)).__name__.lower())
-        self.emit(ops[-1], [name], index)
+    def chain(self, ops: Sequence[Op]) -> None:
+        self.emit(ops[-1], [self.steps(ops[:-1], self.inputs[0])])
 
     def take_back(self) -> None:
         """Remove what a converter added before it declined."""
         for node in self._added:
             self.scope.draft.remove(node)
+            self.scope.draft.layer_names.taken.discard(node.name)
         for name in self.node.output:
             self.scope.constants.pop(name, None)
 
@@ -134,7 +174,8 @@ class Layer:
     ) -> str:
         scope, draft = self.scope, self.scope.draft
         if all(each in scope.constants for each in inputs):
-            check_size(output, op.output_shape([scope.shape(each) for each in inputs]))
+            shape = op.output_shape([scope.shape(each) for each in inputs])
+            scope.make_room(output, shape)
             values = op.forward([scope.constants[x][None] for x in inputs])[0]
             scope.constants[output] = np.asarray(values)
             scope.inherit_grid(output, inputs[0])

@@ -17,13 +17,13 @@ from tinsmith.formats.common import (
     add_opaque,
     check_layer_count,
 )
-from tinsmith.formats.onnx import constants, qlinear
+from tinsmith.formats.onnx import constants, nested, qlinear
 from tinsmith.formats.onnx.converters import CONVERTERS
 from tinsmith.formats.onnx.converters.numbers import activation_format
 from tinsmith.formats.onnx.layer import Layer, Scope
 from tinsmith.formats.onnx.qdq import fuse_quantized
 from tinsmith.formats.unsigned import use_signed_bytes
-from tinsmith.graph import UNKNOWN_SHAPE, Graph, Tensor
+from tinsmith.graph import Graph, Tensor
 from tinsmith.graph.draft import check_size
 from tinsmith.graph.order import running_order
 from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Whole
@@ -35,28 +35,28 @@ OPERATORS = (*CONVERTERS, *qlinear.OPERATORS)
 _SEVERAL_OUTPUTS = ("GRU", "LSTM", "Split")
 _CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
 _STANDARD_DOMAINS = ("", "ai.onnx")
+_ADVICE = {
+    "LogSoftmax": "it is not supported; end with a softmax or with none, which keeps the class",
+    **dict.fromkeys(
+        ("DynamicQuantizeLinear", "DynamicQuantizeLSTM", "ConvInteger", "MatMulInteger"),
+        "dynamic quantization is not supported; open the float model, and quantize it here",
+    ),
+    **dict.fromkeys(
+        ("Loop", "Scan"), "loops are not supported; if this is a Keras LSTM or GRU, open its file"
+    ),
+}
 _BAD_FIELD = (ValueError, TypeError, IndexError, KeyError, ArithmeticError, AttributeError)
 
 
 def read(content: bytes, file: ModelFile) -> Graph:
     model = _parse(content, file)
     source = model.graph
-    check_layer_count(len(source.node))
-    needed = {name for node in source.node for name in node.input}
-    scope = Scope(_opset(model), needed | {value.name for value in source.output})
-    scope.constants = {tensor.name: _array(tensor) for tensor in source.initializer}
-    draft = scope.draft
-    written = [name for node in source.node for name in node.output]
-    draft.tensor_names.taken.update(scope.constants, written, needed)
-    nodes = list(qlinear.expanded(source.node, draft.tensor_names))
+    scope = Scope(_opset(model))
+    draft, weights = scope.draft, {tensor.name for tensor in source.initializer}
     # Older exporters list the weights among the inputs too.
-    draft.inputs = [
-        draft.put(_input(v, file)) for v in source.input if v.name not in scope.constants
-    ]
+    draft.inputs = [draft.put(_input(v, file)) for v in source.input if v.name not in weights]
     draft.outputs = [value.name for value in source.output]
-
-    for node in running_order(nodes, lambda node: node.input, lambda node: node.output):
-        _add_layer(Layer(scope, node))
+    _add_graph(scope, source)
     for name in draft.outputs:
         if name in scope.constants:
             scope.tensor(name)
@@ -70,10 +70,11 @@ def _parse(content: bytes, file: ModelFile) -> onnx.ModelProto:
         model = onnx.ModelProto.FromString(content)
     except DecodeError:
         raise ModelError(DAMAGED) from None
-    graph = model.graph
-    names = [value.name for value in (*graph.input, *graph.output)]
-    names += [tensor.name for tensor in graph.initializer]
-    names += [name for n in graph.node for name in (n.name, n.op_type, *n.input, *n.output)]
+    graph, names = model.graph, []
+    check_layer_count(sum(len(each.node) for each in nested.all_graphs(graph)))
+    for each in nested.all_graphs(graph):
+        names += [value.name for value in (*each.input, *each.output, *each.initializer)]
+        names += [name for n in each.node for name in (n.name, n.op_type, *n.input, *n.output)]
     # Protobuf hands back bytes for a string that is not UTF-8.
     if not graph.output or not all(isinstance(name, str) for name in names):
         raise ModelError(DAMAGED)
@@ -133,19 +134,41 @@ def _learn_input_format(layer: Layer) -> None:
             draft.put(replace(draft[name], format=stated))
 
 
-def _convert(layer: Layer, known: bool) -> None:
+def _add_graph(scope: Scope, source: onnx.GraphProto) -> None:
+    names = scope.draft.tensor_names
+    scope.constants.update({tensor.name: _array(tensor) for tensor in source.initializer})
+    scope.needed.update(used := nested.used(source))
+    names.taken.update(nested.provided(source), used)
+    nodes = list(qlinear.expanded(source.node, names))
+    for node in running_order(nodes, nested.reads, lambda node: node.output):
+        _add_layer(Layer(scope, node))
+
+
+def _follow_branch(layer: Layer) -> None:
+    branch = nested.chosen_branch(layer)
+    results = list(zip(branch.output, layer.node.output, strict=True))
+    _add_graph(layer.scope, branch)
+    for result, name in results:
+        copy = onnx.helper.make_node("Identity", [result.name], [name], layer.name)
+        _add_layer(Layer(layer.scope, copy))
+
+
+def _convert(layer: Layer) -> None:
+    """Declines with no reason where the fault is an earlier layer's, or an open size."""
     scope, kind, domain = layer.scope, layer.kind, layer.node.domain
     standard = domain in _STANDARD_DOMAINS or (
         domain == qlinear.RUNTIME_DOMAIN and kind in _CONVERSIONS
     )
-    constant = all(name in scope.constants for name in filter(None, layer.inputs))
-    if standard and constant and kind in constants.FOLDED:
-        constants.fold(layer)
+    inputs = list(filter(None, layer.inputs))
+    sound = all(map(scope.is_sound, inputs))
+    if standard and kind in (*constants.FOLDED, "If") and all(map(scope.is_fixed, inputs)):
+        require(sound, "")
+        (_follow_branch if kind == "If" else constants.fold)(layer)
         return
-    require(standard and kind in CONVERTERS, UNSUPPORTED_OPERATOR)
+    require(standard and kind in CONVERTERS, _ADVICE.get(kind, UNSUPPORTED_OPERATOR))
     others = any(map(layer.gives, range(1, len(layer.node.output))))
     require(kind in _SEVERAL_OUTPUTS or not others, "only its first output is supported")
-    require(known, "")  # the fault is an earlier layer's, or an open size
+    require(sound, "")
     if kind == "DequantizeLinear":
         _learn_input_format(layer)
     CONVERTERS[kind](layer)
@@ -153,23 +176,23 @@ def _convert(layer: Layer, known: bool) -> None:
 
 def _add_layer(layer: Layer) -> None:
     scope, node = layer.scope, layer.node
-    inputs = [name for name in node.input if name]
+    inputs = nested.reads(node)
     for name in inputs:
         if name not in scope:
             raise ModelError(f"the layer '{layer.name}' reads '{name}', which nothing provides")
     if clash := next((name for name in node.output if name in scope), None):
         raise ModelError(f"the layer '{layer.name}' overwrites '{clash}'")
-    known = all(min(scope.shape(name), default=0) >= 0 for name in inputs)
     try:
         with np.errstate(all="ignore"):
-            _convert(layer, known)
+            _convert(layer)
         return
     except UnsupportedError as error:
         reason = str(error)
     except _BAD_FIELD:
         reason = MALFORMED
     layer.take_back()
-    shapes = constants.inferred_shapes(layer) if known else {}
-    outputs = [Tensor(name, shapes.get(name, UNKNOWN_SHAPE)) for name in node.output if name]
+    outputs = constants.inferred_outputs(layer)
+    if layer.kind in ("Shape", "Size") or all(map(scope.is_fixed, inputs)):
+        scope.unresolved.update(tensor.name for tensor in outputs)
     opaque = Opaque(node.op_type, reason)
     add_opaque(scope.draft, layer.name, opaque, [scope.tensor(name) for name in inputs], outputs)

@@ -46,7 +46,7 @@ def to_onnx(graph: Graph, float_interface: bool = False) -> bytes:
             rounded = output.quantized(held.name, format, "output")
             held = Held(output.dequantized(rounded, format, "output"), held.places)
         output.held[node.output] = held
-    for tensor in map(graph.__getitem__, graph.outputs):
+    for tensor in map(graph.__getitem__, dict.fromkeys(graph.outputs)):
         if tensor.name not in graph.inputs:
             output.layer = tensor.name
             name = output.quantized(output.value(tensor.name), port_format(tensor), "result")

@@ -7,6 +7,7 @@ import numpy as np
 
 from tinsmith.formats import idioms
 from tinsmith.formats.onnx.layer import Layer
+from tinsmith.graph.draft import check_size
 from tinsmith.numerics import Array, Whole
 from tinsmith.ops import (
     Activation,
@@ -101,7 +102,7 @@ def _softmax(layer: Layer) -> None:
         layer.emit(Softmax(axis))
     else:  # before opset 13, all axes from `axis` on count as one
         rows = layer.step(Reshape.resolved(shape, (*shape[:axis], -1)), layer.inputs, "rows")
-        layer.emit(Reshape(shape), [layer.step(Softmax(axis), [rows], "scores")])
+        layer.finish([Reshape(shape)], layer.work(Softmax(axis), [rows], "scores"))
 
 
 def _binary(layer: Layer) -> None:
@@ -124,6 +125,18 @@ def _div(layer: Layer) -> None:
 
 def _neg(layer: Layer) -> None:
     _times(layer, layer.inputs[0], -1)
+
+
+def _expand(layer: Layer) -> None:
+    """Adding zeros broadcasts, and they need only span the axes that grow."""
+    result = np.broadcast_shapes(layer.shape(), tuple(layer.constant(1, "shape").tolist()))
+    check_size(layer.node.output[0], result)
+    if math.prod(result) == math.prod(layer.shape()):
+        layer.emit(Reshape(result))
+        return
+    source = (1,) * (len(result) - len(layer.shape())) + layer.shape()
+    growth = [new // old for new, old in zip(result, source, strict=True)]
+    layer.emit(Add(), [layer.inputs[0], layer.zeros("zeros", *growth)])
 
 
 def _curve(layer: Layer) -> None:
@@ -156,6 +169,7 @@ CONVERTERS: dict[str, Callable[[Layer], None]] = {
     "BatchNormalization": _batch_norm,
     "Clip": _clip,
     "Div": _div,
+    "Expand": _expand,
     "Gemm": _gemm,
     "MatMul": _matmul,
     "Neg": _neg,

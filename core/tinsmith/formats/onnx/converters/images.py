@@ -1,11 +1,13 @@
 """Layers over one or two spatial axes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tinsmith.formats.onnx.layer import Layer
+from tinsmith.formats.transposed import plain_window, spread
 from tinsmith.ops import (
     LRN,
     AveragePool,
@@ -15,9 +17,11 @@ from tinsmith.ops import (
     OneDimensional,
     Op,
     Resize,
+    Slice,
     Window,
 )
 from tinsmith.ops.base import require
+from tinsmith.ops.layout import to_channels_last
 
 
 def _pair(values: Sequence[int], fill: int = 1) -> tuple[int, int]:
@@ -54,10 +58,59 @@ def _adapted(layer: Layer, op: Op) -> Op:
 def _conv(layer: Layer) -> None:
     weights = layer.constant(1, "weights")
     op = Conv(_window(layer, weights.shape[2:]), layer.get("group", 1))
-    if layer.has(2):
-        layer.constant(2, "bias")
-    bias = layer.inputs[2] if layer.has(2) else layer.zeros("bias", len(weights))
-    layer.emit(_adapted(layer, op), [*layer.inputs[:2], bias])
+    layer.emit(_adapted(layer, op), [*layer.inputs[:2], _bias(layer, len(weights))])
+
+
+def _bias(layer: Layer, filters: int) -> str:
+    if not layer.has(2):
+        return layer.zeros("bias", filters)
+    layer.constant(2, "bias")
+    return layer.inputs[2]
+
+
+def _transposed_extent(layer: Layer, window: Window, axis: int) -> tuple[int, int]:
+    """How many cells are cut from the start of the whole result, and how many are kept."""
+    size, stride, mode = _size(layer)[axis], window.stride[axis], layer.get("auto_pad", "NOTSET")
+    extra = _pair(layer.get("output_padding", [0]), 0)[axis]
+    whole = (size - 1) * stride + window.extent(axis) + extra
+    if given := layer.get("output_shape"):
+        kept = _pair(given[2 - len(layer.shape()) :])[axis]
+    elif mode.startswith("SAME"):
+        kept = size * stride
+        require(kept <= whole, "with automatic padding, its stride must not exceed its kernel")
+    else:
+        return window.padding[axis], whole - window.padding[axis] - window.padding[axis + 2]
+    return (max(whole - kept, 0) + (mode != "SAME_UPPER")) // 2, kept
+
+
+def _transposed_conv(layer: Layer) -> None:
+    stored, groups = layer.constant(1, "weights"), layer.get("group", 1)
+    shape, size, kernel = layer.shape(), _size(layer), stored.shape[2:]
+    window, spatial = _window(layer, kernel), range(2, len(shape))
+    cut, kept = zip(*(_transposed_extent(layer, window, axis) for axis in (0, 1)), strict=True)
+    # What padding cannot take away is computed, and sliced off afterwards.
+    top, left = padding = [min(cut[axis], window.extent(axis) - 1) for axis in (0, 1)]
+    starts = [cut[axis] - padding[axis] for axis in (0, 1)]
+    ends = [starts[axis] + kept[axis] for axis in (0, 1)]
+    computed = tuple(max(ends[a], size[a] * window.stride[a] - padding[a]) for a in (0, 1))
+    plain = plain_window(replace(window, padding=(top, left, 0, 0)), size, computed, same=False)
+
+    move = to_channels_last(len(shape))  # where the neighbouring layers will have the channels
+    gaps = spread(move.output_shape([shape]), dict(enumerate(window.stride[-len(spatial) :], 1)))
+    by_group = np.flip(stored, tuple(spatial)).reshape(groups, -1, *stored.shape[1:])
+    filters = by_group.swapaxes(1, 2).reshape(-1, len(stored) // groups, *kernel)
+    operands = [
+        layer.steps([move, *gaps, move.inverse] if gaps else [], layer.inputs[0]),
+        layer.derived("weights", filters, layer.inputs[1]),
+        _bias(layer, len(filters)),
+    ]
+    op = _adapted(layer, Conv(plain, groups))
+    if computed == kept:
+        layer.emit(op, operands)
+        return
+    whole = layer.work(op, operands, "uncropped")
+    cuts = dict(zip(spatial, [*map(slice, starts, ends)][-len(spatial) :], strict=True))
+    layer.finish([Slice.of(layer.scope.shape(whole), cuts)], whole)
 
 
 def _pool(layer: Layer) -> None:
@@ -127,7 +180,8 @@ def _resize(layer: Layer) -> None:
         steps = None
     if coordinates == "tf_half_pixel_for_nn" and rounding == "floor" and mode == "nearest":
         coordinates, rounding = "half_pixel", "half_up"
-    if coordinates == "pytorch_half_pixel" and min(shape[spatial]) > 1:
+    shrinks_to_one = any(new == 1 < was for new, was in zip(shape, source, strict=True))
+    if coordinates == "pytorch_half_pixel" and not shrinks_to_one:
         coordinates = "half_pixel"
     require(
         coordinates in ("half_pixel", "align_corners", "asymmetric"),
@@ -140,6 +194,7 @@ def _resize(layer: Layer) -> None:
 
 CONVERTERS: dict[str, Callable[[Layer], None]] = {
     "Conv": _conv,
+    "ConvTranspose": _transposed_conv,
     "AveragePool": _pool,
     "GlobalAveragePool": _pool,
     "GlobalMaxPool": _pool,

@@ -91,7 +91,7 @@ def _recurrent(layer: Layer) -> None:
         if not layer.gives(place):
             continue
         sides = [
-            layer.step(replace(op, result=result), [source, *operands], result)
+            layer.work(replace(op, result=result), [source, *operands], result)
             for op, operands in directions
         ]
         *outer, units = layer.scope.shape(sides[0])
@@ -99,7 +99,7 @@ def _recurrent(layer: Layer) -> None:
         moves: list[Op] = [Reshape((*outer, count, units))]
         if not batch_first:
             moves.append(Transpose((1, 2, 0, 3)) if result == "sequence" else _SWAP_FIRST_AXES)
-        layer.chain(moves, joined, place)
+        layer.finish(moves, joined, place)
 
 
 CONVERTERS: dict[str, Callable[[Layer], None]] = {
