@@ -134,7 +134,8 @@ def test_a_run_is_plotted_paused_stopped_and_resumed(window, blobs):
     window.click(pane.bar.train_button)
     curves = pane.curves.content
     assert plotted(window, curves.loss.training)[0] > 0
-    assert "samples a second" in pane.bar.detail.text() and not pane.settings.isEnabled()
+    window.wait(lambda: "samples a second" in pane.bar.detail.text())
+    assert not pane.settings.isEnabled()
     window.click(pane.bar.pause_button)
     window.wait(lambda: pane.trainer.job.stage == "Paused")
     step = pane.trainer.job.done
