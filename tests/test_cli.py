@@ -104,7 +104,7 @@ def test_a_served_board_is_a_port_like_any_other():
         (["eval", MODEL, "--data", MODEL], 1, ".npz"),
         (["quantize", PROJECT, "-o", "p.onnx"], 1, "must end in .toml"),
         (["run", MODEL, "--input", SAMPLES, "-o", SAMPLES], 1, "one of this command's inputs"),
-        (["build", MODEL, "-o", "fw.bin"], 1, "fw.elf"),
+        (["build", MODEL, "-o", SAMPLES], 1, "not firmware"),
     ],
 )
 def test_a_mistake_is_one_message(arguments, status, says):

@@ -44,8 +44,8 @@ class Model:
 
     def train(self, **settings: Any) -> "Model":
         """The same model, trained on its data. Takes the keys of a project's [training] table."""
-        fitted = designing.fitted_to_data(self._pipeline)
-        result = training.train(designing.with_settings(fitted, **settings))
+        chosen = designing.with_settings(self._pipeline, **settings)
+        result = training.train(designing.fitted_to_data(chosen))
         if result.run.ending in ("diverged", "failed"):
             raise TinsmithError(result.run.message)
         return Model(result.pipeline)
