@@ -145,6 +145,27 @@ def test_reserved_room_can_leave_too_little_and_auto_place_cures_it(window, pane
     assert not pane.notice.isVisible() and "free" in pane.map.status("SRAM")
 
 
+def test_an_added_region_takes_tensors_and_can_be_removed(window, pane):
+    menu = pane.more_button.menu()
+    menu.aboutToShow.emit()
+    menu.actions()[1].trigger()
+    form = pane.findChild(QDialog)
+    form.name.setText("QSPI")
+    form.bytes.setText("8 MB")
+    form.kind.setCurrentText("Flash")
+    window.type(form.address, "0x20000000")
+    assert "overlap" in form.problem.text()
+    window.type(form.address, "0x9000_0000")
+    window.settle()
+    _carry(window, *_row(window, "conv2.weights"), "QSPI")
+    _drop(window, "QSPI")
+    assert _pins(window) == {"conv2.weights": "QSPI"}
+    menu.aboutToShow.emit()
+    menu.actions()[2].trigger()
+    window.settle()
+    assert not _pins(window) and len(pane.state.view.regions) == 3
+
+
 def test_the_goal_is_an_edit_and_the_other_one_is_priced(window, pane):
     assert pane.alternative.text().startswith("For RAM instead")
     window.qtbot.keyClick(pane.goal, Qt.Key.Key_Down)

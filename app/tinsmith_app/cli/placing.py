@@ -56,6 +56,8 @@ def place(
     _print_tensors(tensors, measure)
     say()
     _print_regions(regions, measure)
+    if measure and pipeline.project.data:
+        say(f"The linked size of {pipeline.board.flash.name} includes built-in samples.")
     say()
     waits = 1 - budget.cycles / arrangement.cycles if arrangement.cycles else 0
     say(

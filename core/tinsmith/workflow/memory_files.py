@@ -1,5 +1,7 @@
 """What a user's own firmware needs to honour a placement: a linker fragment and a copy routine."""
 
+from collections.abc import Collection
+
 from tinsmith.codegen.ctext import render
 from tinsmith.workflow.arrangement import Arrangement
 
@@ -28,7 +30,7 @@ def memory_sources(arrangement: Arrangement, name: str) -> dict[str, str]:
     return {f"{name}_memory{end}": render(f"memory{end}", **values) for end in endings}
 
 
-def instructions(files: dict[str, str] | list[str], name: str) -> str:
+def instructions(files: Collection[str], name: str) -> str:
     """What to do with those of the exported files that `memory_sources` made."""
     if f"{name}_memory.ld" not in files:
         return ""
