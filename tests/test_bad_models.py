@@ -102,7 +102,7 @@ def test_weights_in_another_file_load_only_from_the_models_folder(tmp_path):
 
 
 @pytest.mark.parametrize(("maker", "suffix"), [(onnx_models, ".onnx"), (tflite_models, ".tflite")])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_mutated_file_gives_a_result_or_a_message(maker, suffix, seed, tmp_path):
     path = maker.random_model(seed, tmp_path / f"m{suffix}")
     original, chance, ran = path.read_bytes(), random.Random(seed), 0

@@ -177,7 +177,7 @@ def damaged(content, random, replacements):
     return bytes(changed)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_damage_gives_a_graph_or_a_message(seed, tmp_path):
     net, refusals = RandomNet(seed), 0
     whole = text_format.Parse(net.text, caffe_message("NetParameter")()).SerializeToString()

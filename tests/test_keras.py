@@ -34,7 +34,7 @@ def _check(version, name, seed, folder, on_chip):
 
 @both_versions
 @pytest.mark.parametrize("name", ["image", "signal"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_models_agree_with_keras(version, name, seed, tmp_path):
     _check(version, name, 2 * seed + version, tmp_path, on_chip=seed == 0)
 

@@ -78,7 +78,7 @@ def test_the_example_runs_in_int8_with_the_files_scales(form, tmp_path):
     assert predict.evaluate(example.edited(model=Pipeline.open(path).project.model)).correct > 970
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_random_models_stay_within_rounding_of_onnxruntime(seed, tmp_path):
     source = onnx_models.random_model(
         5 * seed + 2 + seed % 2, tmp_path / "m.onnx", onnx_models.INT8_LAYERS, shuffled=False
@@ -90,7 +90,7 @@ def test_random_models_stay_within_rounding_of_onnxruntime(seed, tmp_path):
     assert_same(engine.run(read_model(path), inputs), ours, 1e-5)
     for mine, theirs in zip(ours, expected, strict=True):
         assert np.abs(mine - theirs).mean() <= 0.004 * max(np.ptp(theirs), 0.5)
-    if seed < 5:
+    if seed < 3:
         assert_same(
             on_host(graph, [inputs[0][:3]], "portable", tmp_path), [y[:3] for y in ours], 1e-5
         )

@@ -1,12 +1,14 @@
 """Each rewrite rule: when it fires, what it leaves, and that the outputs do not change."""
 
+import numpy as np
 import pytest
 
-from support import oracles
+from support import oracles, tflite_models
 from support.onnx_models import Builder
-from support.targets import assert_same, random_inputs
+from support.targets import assert_same, load, random_inputs
 from tinsmith import engine
 from tinsmith.formats import read_model
+from tinsmith.graph import Draft
 from tinsmith.graph.optimize import optimize
 
 
@@ -77,3 +79,32 @@ def test_the_work_grows_with_the_number_of_layers(tmp_path):
         return len(optimize(read_model(b.save(tmp_path / "model.onnx", x)))[1])
 
     assert rewrites(300) <= 11 * rewrites(30)
+
+
+def test_a_layer_with_many_inputs_is_not_rebuilt_for_each(tmp_path, monkeypatch):
+    b = Builder()
+    x, weights = b.input(1, 2, 4, 4), b.random(2, 2, 1, 1)
+    branches = [b.add("Identity", b.add("Conv", x, weights)) for _ in range(200)]
+    graph = read_model(b.save(tmp_path / "model.onnx", b.add("Concat", *branches, axis=1)))
+    wires, insert = [], Draft.insert
+
+    def counted(draft, node, beside=None):
+        wires.append(len(node.inputs))
+        return insert(draft, node, beside)
+
+    monkeypatch.setattr(Draft, "insert", counted)
+    optimize(graph)
+    assert sum(wires) < 60 * len(branches)
+
+
+def test_integer_layers_on_constants_are_worked_out_on_the_desk(tmp_path):
+    b = tflite_models.Builder()
+    table = b.tensor((1, 8), 0.02, 3, values=np.arange(-120, 120, 30))
+    rescaled = b.add("QUANTIZE", [table], b.tensor((1, 8), 0.03, -5))
+    positive = b.add("RELU", [rescaled], b.tensor((1, 8), 0.02, -128))
+    x = b.input(b.tensor((1, 8), 0.05, 0))
+    total = b.add("ADD", [x, positive], b.tensor((1, 8), 0.06, 0), "AddOptions")
+    graph = load(path := b.save(tmp_path / "model.tflite", total))
+    assert [graph.kind(node) for node in graph.nodes] == ["Add"]
+    inputs = random_inputs(graph, 4)
+    assert_same(engine.run(graph, inputs), oracles.tflite_micro(path, inputs))

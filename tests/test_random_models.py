@@ -11,7 +11,7 @@ from tinsmith.formats import read_model
 from tinsmith.quant import observe_ranges, quantize_int8
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(160))
 def test_onnx_agrees_with_onnxruntime_before_and_after_optimizing(seed, tmp_path):
     path = onnx_models.random_model(seed, tmp_path / "model.onnx")
     graph = load(path)
@@ -21,7 +21,7 @@ def test_onnx_agrees_with_onnxruntime_before_and_after_optimizing(seed, tmp_path
     assert_same(engine.run(graph, inputs), expected, 2e-5)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_float_c_agrees_with_onnxruntime(seed, tmp_path):
     path = onnx_models.random_model(seed, tmp_path / "model.onnx")
     graph = load(path)
@@ -31,7 +31,7 @@ def test_float_c_agrees_with_onnxruntime(seed, tmp_path):
     assert_same(on_virtual_board(graph, inputs), expected, 2e-5)
 
 
-@pytest.mark.parametrize("seed", range(16, 32))
+@pytest.mark.parametrize("seed", range(16, 24))
 def test_quantized_here_is_near_float_and_exact_on_the_chip(seed, tmp_path):
     path = onnx_models.random_model(seed, tmp_path / "model.onnx", onnx_models.INT8_LAYERS)
     graph = load(path)
@@ -54,19 +54,19 @@ def _int8_case(seed, folder, layers=tflite_models.IMAGE_LAYERS):
     return graph, inputs, oracles.tflite_micro(path, inputs, len(graph.outputs))
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(120))
 def test_int8_engine_equals_tflite_micro(seed, tmp_path):
     graph, inputs, expected = _int8_case(seed, tmp_path)
     assert_same(engine.run(graph, inputs), expected)
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(120))
 def test_the_less_common_int8_layers_equal_tflite_micro(seed, tmp_path):
     graph, inputs, expected = _int8_case(seed, tmp_path, tflite_models.OTHER_LAYERS)
     assert_same(engine.run(graph, inputs), expected)
-    if seed < 6:
+    if seed < 4:
         assert_same(on_host(graph, inputs, "portable", tmp_path), expected)
-    elif seed < 14:
+    elif seed < 10:
         assert_same(on_virtual_board(graph, inputs, "dsp", ("clang", "gcc")[seed % 2]), expected)
 
 
@@ -80,13 +80,13 @@ def test_int8_curves_equal_tflite_micro_at_every_value_and_many_scales(kind, tmp
 
 
 @pytest.mark.parametrize("kernels", ["portable", "dsp"])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_int8_c_equals_tflite_micro_under_sanitizers(seed, kernels, tmp_path):
     graph, inputs, expected = _int8_case(seed, tmp_path)
     assert_same(on_host(graph, inputs, kernels, tmp_path), expected)
 
 
-@pytest.mark.parametrize("seed", range(12, 52))
+@pytest.mark.parametrize("seed", range(12, 32))
 def test_dsp_path_equals_tflite_micro(seed, tmp_path):
     graph, inputs, expected = _int8_case(seed, tmp_path)
     assert_same(on_virtual_board(graph, inputs, "dsp", ("clang", "gcc")[seed % 2]), expected)

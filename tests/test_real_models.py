@@ -94,10 +94,10 @@ def test_float_resnet_agrees_with_tflite_micro(tmp_path):
     assert_same(on_host(graph, inputs, "portable", tmp_path), expected, 1e-4)
 
 
-def test_a_float_model_too_large_for_the_board_is_told_to_quantize(tmp_path):
+def test_a_float_model_too_large_for_the_board_is_told_what_to_try(tmp_path):
     model = needs.data("tflite/resnet_float.tflite")
     message = command("build", model, "-o", tmp_path / "fw.elf", status=1).stderr
-    assert "192 KB of RAM" in message and "Quantize" in message
+    assert "more SRAM" in message and "`tinsmith place`" in message
 
 
 def test_mnist_8_keeps_its_accuracy_in_int8(tmp_path):

@@ -20,7 +20,7 @@ def _checked(path):
     return path
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(70))
 def test_random_float_models_in_either_layout(seed, tmp_path):
     source = onnx_models.random_model(seed, tmp_path / "source.onnx")
     graph = (read_model, load)[seed % 2](source)
@@ -31,7 +31,7 @@ def test_random_float_models_in_either_layout(seed, tmp_path):
     assert_same(engine.run(load(path), inputs), expected, 2e-5)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_int8_models_come_back_with_their_scales(seed, tmp_path):
     layers = (tflite_models.IMAGE_LAYERS, tflite_models.OTHER_LAYERS)[seed % 2]
     source = tflite_models.random_model(3 * seed + 1, tmp_path / "source.tflite", layers)

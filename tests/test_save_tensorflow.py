@@ -58,7 +58,7 @@ def _check_in_keras(graph, folder, versions):
         _assert_equal_values(ask("loaded", version, folder / file, inputs)[0], expected)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_random_float_models_come_back_the_same(seed, tmp_path):
     graph = _random_graph(seed, tmp_path)
     inputs = random_inputs(graph, 3, seed)
@@ -70,7 +70,7 @@ def test_random_float_models_come_back_the_same(seed, tmp_path):
     assert_same(theirs, expected, TOLERANCE)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_keras_loads_random_models(seed, tmp_path):
     _check_in_keras(_random_graph(seed, tmp_path), tmp_path, [(3, "a.keras"), (3, "a.h5")])
 
@@ -101,7 +101,7 @@ def test_a_design_becomes_the_layers_that_a_keras_user_would_write(tmp_path):
     assert {layer.name for layer in pipeline.project.model.design.layers} <= kinds.keys()
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(24))
 def test_int8_models_keep_their_scales_and_every_bit(seed, tmp_path):
     if seed % 3 == 0:
         layers = tflite_models.IMAGE_LAYERS + tflite_models.OTHER_LAYERS

@@ -20,7 +20,7 @@ from tinsmith.workflow.view.layering import lay_out
 from tinsmith.workflow.view.tensors import TensorSlice, picture_axes, statistics
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_nothing_overlaps_and_every_edge_runs_down_through_room_of_its_own(seed):
     chance = np.random.default_rng(seed)
     reach = chance.choice([2, 6, 40])

@@ -37,7 +37,7 @@ class ModelFile:
             return (1, *declared[1:]) if declared[:1] == (-1,) else declared
         if declared is not None and len(chosen) != len(declared):
             sizes = f"{dimensions(declared)}, so it cannot be set to {dimensions(chosen)}"
-            raise ModelError(f"its input '{name}' is {sizes}")
+            raise ModelError(f"its input '{name}' is {sizes}. Give all {len(declared)} sizes")
         return chosen
 
 

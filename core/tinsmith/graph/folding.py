@@ -6,9 +6,10 @@ import numpy as np
 
 from tinsmith.graph.core import Node
 from tinsmith.graph.rewrite import Editor
-from tinsmith.numerics import FLOAT32, Array
+from tinsmith.numerics import FLOAT32, Affine, Array
 from tinsmith.ops import (
     Add,
+    ArgMax,
     BatchNorm,
     Binary,
     ChannelsFirst,
@@ -16,6 +17,7 @@ from tinsmith.ops import (
     Conv,
     Convert,
     Dropout,
+    Formats,
     Fusable,
     Mul,
     Pad,
@@ -38,25 +40,51 @@ def _all_float(editor: Editor, *nodes: Node) -> bool:
 
 
 def fold_constants(editor: Editor, node: Node) -> bool:
-    if any(editor[name].data is None for name in node.inputs) or not _all_float(editor, node):
+    if any(editor[name].data is None for name in node.inputs):
         return False
-    (values,) = node.op.forward([editor[name].values[None] for name in node.inputs])
-    editor.put(replace(editor[node.output], data=np.array(values, order="C")))
+    operands, result = [editor[name] for name in node.inputs], editor[node.output]
+    stored = [tensor.values[None] for tensor in operands]
+    affine = [t.format for t in (*operands, result) if isinstance(t.format, Affine)]
+    if isinstance(node.op, Convert):
+        values = node.op.convert(stored[0], operands[0].format, result.format)
+    elif _all_float(editor, node) or isinstance(node.op, ArgMax):
+        values = node.op.forward(stored)
+    elif len(affine) > len(operands):
+        formats = Formats(tuple(affine[:-1]), affine[-1])
+        if node.op.int8_limits([tensor.shape for tensor in operands], formats):
+            return False
+        values = node.op.forward_int8(stored, formats)
+    else:
+        return False
+    editor.put(replace(result, data=np.array(values[0], result.format.dtype, order="C")))
     editor.remove(node)
-    editor.pending.extend(editor.readers(node.output))
+    editor.revisit(editor.readers(node.output))
     return True
 
 
-def drop_identity(editor: Editor, node: Node) -> bool:
+def _is_identity(editor: Editor, node: Node) -> bool:
     op = node.op
     forwards = isinstance(op, Slice) and min(op.steps, default=1) > 0
     if not forwards and not isinstance(op, Reshape | Dropout | Convert | Pad):
         return False
     source, result = editor[node.inputs[0]], editor[node.output]
-    if (source.shape, source.format) != (result.shape, result.format):
+    return (source.shape, source.format) == (result.shape, result.format)
+
+
+def _behind_identity(editor: Editor, name: str) -> str:
+    producer = editor.producer(name)
+    skippable = producer and _is_identity(editor, producer) and name not in editor.outputs
+    return producer.inputs[0] if producer and skippable else name
+
+
+def drop_identity(editor: Editor, node: Node) -> bool:
+    if not _is_identity(editor, node):
         return False
+    op, source, result = node.op, editor[node.inputs[0]], editor[node.output]
     if result.name not in editor.outputs:
-        editor.redirect(result.name, source.name)
+        for reader in editor.readers(result.name):  # all its inputs at once: it may have thousands
+            inputs = tuple(_behind_identity(editor, name) for name in reader.inputs)
+            editor.swap(reader, replace(reader, inputs=inputs))
         editor.remove(node)
     elif producer := editor.sole_producer(source.name):
         editor.remove(node)
@@ -83,7 +111,9 @@ def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, off
     if not layer or not isinstance(op := core_of(layer.op), Weighted) or op.activation:
         return False
     by_last_axis = max(gain.size, offset.size) > 1
-    if not _all_float(editor, layer, node) or (by_last_axis and isinstance(layer.op, ChannelsFirst)):
+    if not _all_float(editor, layer, node) or (
+        by_last_axis and isinstance(layer.op, ChannelsFirst)
+    ):
         return False
     values, weights, bias = layer.inputs
     if (gain != 1).any():

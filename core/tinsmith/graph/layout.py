@@ -39,7 +39,8 @@ def _transposed(editor: Editor, node: Node, name: str, op: Transpose) -> str:
         return editor.constant(name, full_rank.transpose(op.order), tensor.format)
     if (behind := _transpose_behind(editor, name)) and behind[0] == op.inverse:
         return behind[1]
-    existing = next((reader for reader in editor.readers(name) if reader.op == op), None)
+    newest_first = reversed(editor.readers(name))
+    existing = next((reader for reader in newest_first if reader.op == op), None)
     return (existing or editor.step(node, op, [name], name, "channels_last")).output
 
 

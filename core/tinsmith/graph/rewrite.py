@@ -1,7 +1,7 @@
 """The driver that applies rewrite rules, and the edits that rules share."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -23,24 +23,38 @@ class Editor(Draft):
     """A draft that remembers which layers deserve another look."""
 
     def __init__(self, graph: Graph) -> None:
-        self.pending: deque[Node] = deque()
+        self._queue: deque[Node] = deque()
+        self._due: set[Node] = set()
         self._visited: set[str] = set()
         super().__init__(graph)
-        self.pending = deque(graph.nodes)
+        self._queue = deque(graph.nodes)
+
+    def revisit(self, nodes: Sequence[Node]) -> None:
+        self._queue.extend(nodes)
+        self._due.update(nodes)
+
+    def pending(self) -> Iterator[Node]:
+        """One look answers every call for it so far, as from each of a layer's many inputs."""
+        while self._queue:
+            node = self._queue.popleft()
+            if node in self._due and node in self:
+                self._due.remove(node)
+                yield node
 
     def insert(self, node: Node, beside: Node | None = None) -> Node:
-        self.pending.append(node)
+        self.revisit([node])
         for name in node.outputs:
-            self.pending.extend(self.readers(name))
+            self.revisit(self.readers(name))
         return super().insert(node, beside)
 
     def remove(self, node: Node) -> None:
         super().remove(node)
         for name in node.inputs:
             if self.uses(name) == 0 and (producer := self.producer(name)):
-                self.pending.appendleft(producer)
+                self._queue.appendleft(producer)
+                self._due.add(producer)
             elif self.uses(name) == 1:
-                self.pending.extend(self.readers(name))
+                self.revisit(self.readers(name))
 
     def first_time(self, layer: str) -> bool:
         """For a rewrite that must happen to a layer only once."""
@@ -110,9 +124,8 @@ def drop_unused(editor: Editor, node: Node) -> bool:
 def rewrite(graph: Graph, rules: Sequence[Rule]) -> tuple[Graph, list[Rewrite]]:
     """Apply the rules until none matches. `graph` is left as it is, and shares its weights."""
     editor, log = Editor(graph), []
-    while editor.pending:
-        node = editor.pending.popleft()
-        if node not in editor or drop_unused(editor, node) or isinstance(node.op, Opaque):
+    for node in editor.pending():
+        if drop_unused(editor, node) or isinstance(node.op, Opaque):
             continue
         for rule in rules:
             if rule(editor, node):

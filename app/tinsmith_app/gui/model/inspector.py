@@ -35,7 +35,7 @@ def _details(box: Box | None) -> str:
     if box is None:
         return "Select a layer to see its settings, weights and activations."
     if not (layer := box.layer):
-        return box.kind
+        return "Input. Type its sizes, and press Enter." if box.kind == "Input" else box.kind
     facts = [layer.kind, *(f"{key} {value}" for key, value in layer.settings.items())]
     costs = [counted(layer.parameters, "parameter")] if layer.parameters else []
     costs += [counted(layer.macs, "MAC")] if layer.macs else []

@@ -30,7 +30,7 @@ _COLUMNS = (
     Column("Layer", lambda layer: layer.name),
     Column("Kind", lambda layer: layer.kind),
     Column("Output", _shape),
-    _amount("Parameters", "parameters"),
+    _amount("Params", "parameters"),
     _amount("MACs", "macs"),
     _amount("Weights", "weight_bytes", in_bytes=True),
     _amount("Activations", "output_bytes", in_bytes=True),

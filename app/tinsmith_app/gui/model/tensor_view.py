@@ -175,7 +175,7 @@ class TensorView(QStackedWidget):
         elif not tensor.known:
             self._say("No activations", "They appear once its shape is known.")
         elif pipeline.project.data is None:
-            self._say("No samples yet", "Choose some, to see what each layer makes of them.", True)
+            self._say("No samples yet", "Choose some to see each layer's output.", True)
         elif samples.stale or samples.value is None:
             self._say("No activations", samples.problem or "Reading samples…", not samples.stale)
         else:

@@ -16,7 +16,7 @@ FOLDED = frozenset([
     "Where",
 ])  # fmt: skip
 _LARGEST_INFERRED_VALUE = 64
-_WHOLE_TYPES = {
+_OTHER_TYPES = {
     onnx.helper.np_dtype_to_tensor_dtype(np.dtype(name)): Whole(name)
     for name in ("bool", "int8", "uint8", "int16", "uint16", "int32", "int64", "float16", "float64")
 }
@@ -47,14 +47,23 @@ def _inferred_types(layer: Layer) -> dict[str, onnx.TypeProto]:
         return {}
 
 
+def _stated_shape(value_type: onnx.TypeProto) -> Shape:
+    """The file's word counts if it leaves nothing open but the batch."""
+    shape = declared_shape(value_type)
+    if not shape or min(shape[1:], default=0) < 0:
+        return UNKNOWN_SHAPE
+    return (abs(shape[0]), *shape[1:])
+
+
 def inferred_outputs(layer: Layer) -> list[Tensor]:
-    """What ONNX itself knows of an unsupported layer's outputs, so that later ones get checked."""
+    """What ONNX or the file knows of an unsupported layer's outputs, so later ones get checked."""
     types, outputs = _inferred_types(layer), []
     for name in filter(None, layer.node.output):
-        found = types.get(name, onnx.TypeProto())
-        shape, element = declared_shape(found), found.tensor_type.elem_type
-        whole = _WHOLE_TYPES.get(element)
-        outputs.append(Tensor(name, UNKNOWN_SHAPE if shape is None else shape, whole or FLOAT32))
+        stated = layer.scope.declared.get(name, onnx.TypeProto())
+        found = types.get(name, stated)
+        shape = declared_shape(found) if name in types else None
+        format = _OTHER_TYPES.get(found.tensor_type.elem_type, FLOAT32)
+        outputs.append(Tensor(name, _stated_shape(stated) if shape is None else shape, format))
     return outputs
 
 

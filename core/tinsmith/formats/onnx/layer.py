@@ -30,6 +30,8 @@ class Scope:
         """For a float constant that the file stores as integers, their format."""
         self.unresolved: set[str] = set()
         """What would be a constant, but for an open size or a layer that is not supported."""
+        self.declared: dict[str, onnx.TypeProto] = {}
+        """What the file says of its tensors, if that still holds."""
         self._computed_values = 0
 
     def __contains__(self, name: str) -> bool:

@@ -56,6 +56,8 @@ def read(content: bytes, file: ModelFile) -> Graph:
     # Older exporters list the weights among the inputs too.
     draft.inputs = [draft.put(_input(v, file)) for v in source.input if v.name not in weights]
     draft.outputs = [value.name for value in source.output]
+    if not file.input_shapes and all(draft[name].known for name in draft.inputs):
+        scope.declared = {value.name: value.type for value in (*source.value_info, *source.output)}
     _add_graph(scope, source)
     for name in draft.outputs:
         if name in scope.constants:

@@ -8,11 +8,12 @@ import numpy as np
 
 from tinsmith.graph import Graph, Node, Tensor
 from tinsmith.numerics import Array
-from tinsmith.ops import ChannelsFirst
+from tinsmith.ops import ChannelsFirst, Opaque
 
 BINS = 96
 _PICTURE_SIDE, _MOST_TILES = 768, 1024
 _ASPECT = 1.7  # of a sheet of tiles
+_CHANNELS_FIRST_KINDS = ("Conv", "ConvTranspose", "Convolution", "Deconvolution")  # ONNX, Caffe
 Position = tuple[int, ...]
 
 
@@ -141,7 +142,9 @@ def picture_axes(graph: Graph, node: Node | None, tensor: Tensor) -> tuple[int, 
     if len(shape) != 4:
         return None
     if tensor.data is not None:
-        first = bool(node and isinstance(node.op, ChannelsFirst))
+        op = node.op if node else None
+        unrunnable = isinstance(op, Opaque) and op.name in _CHANNELS_FIRST_KINDS
+        first = unrunnable or isinstance(op, ChannelsFirst)
     elif (shape[1] == shape[2]) != (shape[2] == shape[3]):
         first = shape[2] == shape[3]
     else:
