@@ -1,0 +1,2 @@
+/* All that the exported main.c needs of embARC OSP. */
+#include <stdio.h>

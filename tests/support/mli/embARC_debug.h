@@ -1,0 +1,1 @@
+#define EMBARC_PRINTF printf
