@@ -198,7 +198,7 @@ def test_every_obstacle_is_listed_by_layer_with_a_remedy():
 def _cifar(scheme):
     model = needs.data("mli_cifar10/cifar10_small.prototxt")
     pipeline = Pipeline.open(model, model.with_suffix(".caffemodel"))
-    samples = needs.data("cifar10/train_500.npz")
+    samples = needs.data("mli_cifar10/small_test_base.npz")
     return quantize(pipeline.with_data(samples, [128], [1 / 128]), scheme=scheme)
 
 

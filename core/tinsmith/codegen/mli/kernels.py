@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from itertools import product
 
 from tinsmith.ops import Window
@@ -99,9 +98,12 @@ def _merit(suffix: str) -> tuple[bool, ...]:
 
 def best_kernels(family: str, types: str, window: Window, channels: int) -> tuple[str, ...]:
     """The most specialised function in each release; one name where they agree."""
-    suits = partial(_suits, window, channels)
-    best = (
-        max(filter(suits, suffixes(family, types, release)), key=_merit, default="")
-        for release in RELEASES
-    )
-    return tuple(dict.fromkeys(f"mli_krn_{family}_chw_{types}_{each}".rstrip("_") for each in best))
+    names = []
+    for release in RELEASES:
+        suited = [s for s in suffixes(family, types, release) if _suits(window, channels, s)]
+        if (release, window.stride) == ("1.0", (1, 1)) and family.endswith("pool"):
+            # Its own switch leaves the kernels with an open size or stride out of this case.
+            suited = [s for s in suited if s == "generic" or all(_merit(s)[:3])]
+        best = max(suited, key=_merit, default="")
+        names.append(f"mli_krn_{family}_chw_{types}_{best}".rstrip("_"))
+    return tuple(dict.fromkeys(names))

@@ -25,8 +25,11 @@ def find_obstacles(graph: Graph) -> list[Blocker]:
         found.append(Blocker(graph.inputs[0], "Input", f"{reason} (--scheme)"))
     for name in graph.inputs:
         found += [Blocker(name, "Input", why) for why in _tensor_reasons(graph, name, "it")]
+    computed = {node.output for node in graph.nodes if not isinstance(node.op, ops.Convert)}
     for node in graph.nodes:
-        reasons = _reasons(graph, node, has_fixed)
+        # A layer that only keeps the format of the one before it is not at fault.
+        follows = node.op.keeps_format and node.inputs[0] in computed
+        reasons = _reasons(graph, node, has_fixed and not follows)
         found += [Blocker(node.name, graph.kind(node), why) for why in reasons]
     return found
 
@@ -43,7 +46,7 @@ def _tensor_reasons(graph: Graph, name: str, subject: str) -> Iterator[str]:
         yield f"{subject} is {dimensions(shape)}, and MLI takes {MAX_RANK} axes; merge some"
 
 
-def _reasons(graph: Graph, node: Node, has_fixed: bool) -> Iterator[str]:
+def _reasons(graph: Graph, node: Node, blames_format: bool) -> Iterator[str]:
     op = node.op
     if isinstance(op, ops.ArgMax):
         yield "MLI has no such kernel; end the model before it, and look for the largest score"
@@ -54,7 +57,7 @@ def _reasons(graph: Graph, node: Node, has_fixed: bool) -> Iterator[str]:
     if why := why_no_fixed_form(op, graph.input_shapes(node)):
         if not isinstance(op, ops.Convert):  # the layer that it converts for is listed
             yield f"{why}; replace the layer"
-    elif has_fixed and not all(isinstance(each, Fixed) for each in graph.formats(node)):
+    elif blames_format and not all(isinstance(each, Fixed) for each in graph.formats(node)):
         yield "it is not in fixed point; set its precision to fx8, fx16 or fx8w16d"
     roles = ("its weight", "its bias") if isinstance(op, ops.Weighted) else ()
     subjects = dict(zip(node.inputs[1:], roles, strict=False))
