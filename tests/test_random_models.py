@@ -8,7 +8,7 @@ from support.targets import assert_same, load, on_host, on_virtual_board, random
 from tinsmith import engine
 from tinsmith.codegen import compile_graph
 from tinsmith.formats import read_model
-from tinsmith.quant import observe_ranges, quantize_int8
+from tinsmith.quant import Plan, Quantization, observe_ranges
 
 
 @pytest.mark.parametrize("seed", range(160))
@@ -36,7 +36,9 @@ def test_quantized_here_is_near_float_and_exact_on_the_chip(seed, tmp_path):
     path = onnx_models.random_model(seed, tmp_path / "model.onnx", onnx_models.INT8_LAYERS)
     graph = load(path)
     inputs = random_inputs(graph, 40, seed)
-    quantized = quantize_int8(graph, observe_ranges(read_model(path), [inputs]))
+    quantized = Plan(
+        graph, Quantization("int8", 0, "", observe_ranges(read_model(path), [inputs]))
+    ).graph
     stored = [
         quantized[name].format.encode(x) for name, x in zip(graph.inputs, inputs, strict=True)
     ]

@@ -16,7 +16,7 @@ from tinsmith.formats.keras import write
 from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.numerics import Whole
-from tinsmith.quant import observe_ranges, quantize_int8
+from tinsmith.quant import Plan, Quantization, observe_ranges
 from tinsmith.workflow import designing
 from tinsmith.workflow.save import save_model
 
@@ -109,9 +109,8 @@ def test_int8_models_keep_their_scales_and_every_bit(seed, tmp_path):
     else:
         drawn = (_random_graph(n, tmp_path, onnx_models.INT8_LAYERS) for n in count(seed, 100))
         source = next(g for g in drawn if not any(node.op.float_only for node in g.nodes))
-        graph = quantize_int8(
-            optimize(source)[0], observe_ranges(source, [random_inputs(source, 9)])
-        )
+        ranges = observe_ranges(source, [random_inputs(source, 9)])
+        graph = Plan(optimize(source)[0], Quantization("int8", 0, "", ranges)).graph
     write(graph, path := tmp_path / "saved.tflite")
     inputs, back = random_inputs(graph, 4, seed), load(path)
     expected = engine.run(graph, inputs)
