@@ -1,5 +1,6 @@
 """The Model pane, driven through its real widgets."""
 
+import threading
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow
 from support import needs
 from support.onnx_models import Builder
 from tinsmith_app.gui import theme
+from tinsmith_app.gui.model import pane as pane_module
 from tinsmith_app.gui.model.tensor_view import HEAT_MAP, HISTOGRAM, VALUES
 
 Key = Qt.Key
@@ -169,6 +171,31 @@ def test_a_model_that_cannot_run_is_viewed_and_its_open_sizes_are_set(window, tm
     window.document.history.undo()
     window.settle()
     assert pane.blockers.list.count() == 3 and pane.diagram.boxes[1].shapes == "?"
+
+
+def test_new_samples_wait_for_the_graph_that_they_belong_to(window, tmp_path, monkeypatch):
+    view, laid_out, diagram = (
+        window.model_pane.inspector.view,
+        threading.Event(),
+        pane_module.Diagram,
+    )
+    b = Builder()
+    window.open(b.save(tmp_path / "m.onnx", b.add("Relu", b.input(1, "F"))))
+    monkeypatch.setattr(
+        pane_module, "Diagram", lambda *given: laid_out.wait(20) and diagram(*given)
+    )
+    for width in (4, 6):
+        np.save(path := tmp_path / f"{width}.npy", np.ones((2, width), np.float32))
+        pipeline = window.document.pipeline.with_model(input_shapes={"input0": (1, width)})
+        laid_out.clear()
+        edited = pipeline.with_data(path)
+        window.document.edit_slowly("Edit", "", lambda *_, edited=edited: edited)
+        window.qtbot.waitUntil(lambda edited=edited: window.figures.samples.value is edited.feed)
+        waited = view.empty.advice.text()
+        laid_out.set()
+        window.settle()
+        assert view.shown.slice.array.shape == (1, width)
+    assert waited == "Reading the model…"
 
 
 def test_activations_are_shown_up_to_the_layer_that_cannot_run(window, tmp_path):

@@ -127,7 +127,8 @@ class ModelPane(QWidget):
 
     def _refresh(self) -> None:
         self._diagrams[1].want(self.stage.currentIndex() == 1)
-        diagram = self._diagrams[self.stage.currentIndex()].value
+        figure = self._diagrams[self.stage.currentIndex()]
+        diagram, self.inspector.view.outdated = figure.value, figure.stale
         if diagram is not self.diagram:
             self.diagram = diagram
             self.graph.show_diagram(diagram)

@@ -85,6 +85,8 @@ class TensorView(QStackedWidget):
         self._document, self._figures, self._files = document, figures, files
         self._subject: tuple[Graph, Node | None, Tensor] | None = None
         self.shown: Inspection | None = None
+        self.outdated = False
+        """The tensor is one of an earlier model, which the present samples may not fit."""
         self._preferred_tab, self._format = TILES, ""
         self.data_button = button("Choose samples…", files.choose_data)
         self.empty = EmptyState("", "", self.data_button)
@@ -176,6 +178,8 @@ class TensorView(QStackedWidget):
             self._say("No activations", "They appear once its shape is known.")
         elif pipeline.project.data is None:
             self._say("No samples yet", "Choose some to see each layer's output.", True)
+        elif self.outdated:
+            self._say("No activations", "Reading the model…")
         elif samples.stale or samples.value is None:
             self._say("No activations", samples.problem or "Reading samples…", not samples.stale)
         else:

@@ -5,7 +5,7 @@ import onnx
 
 from tinsmith.formats.onnx.layer import Layer
 from tinsmith.graph import UNKNOWN_SHAPE, Tensor
-from tinsmith.numerics import FLOAT32, Shape, Whole
+from tinsmith.numerics import FLOAT32, NumberFormat, Shape, Whole
 from tinsmith.ops.base import require
 
 FOLDED = frozenset([
@@ -16,7 +16,7 @@ FOLDED = frozenset([
     "Where",
 ])  # fmt: skip
 _LARGEST_INFERRED_VALUE = 64
-_OTHER_TYPES = {
+_OTHER_TYPES: dict[int, NumberFormat] = {
     onnx.helper.np_dtype_to_tensor_dtype(np.dtype(name)): Whole(name)
     for name in ("bool", "int8", "uint8", "int16", "uint16", "int32", "int64", "float16", "float64")
 }

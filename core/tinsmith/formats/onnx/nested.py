@@ -20,7 +20,7 @@ def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
 
 
 def provided(graph: onnx.GraphProto) -> set[str]:
-    given = {each.name for each in (*graph.input, *graph.initializer)}
+    given = {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
     return given | {name for node in graph.node for name in node.output if name}
 
 

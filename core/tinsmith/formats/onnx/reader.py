@@ -75,7 +75,8 @@ def _parse(content: bytes, file: ModelFile) -> onnx.ModelProto:
     graph, names = model.graph, []
     check_layer_count(sum(len(each.node) for each in nested.all_graphs(graph)))
     for each in nested.all_graphs(graph):
-        names += [value.name for value in (*each.input, *each.output, *each.initializer)]
+        names += [value.name for value in (*each.input, *each.output)]
+        names += [tensor.name for tensor in each.initializer]
         names += [name for n in each.node for name in (n.name, n.op_type, *n.input, *n.output)]
     # Protobuf hands back bytes for a string that is not UTF-8.
     if not graph.output or not all(isinstance(name, str) for name in names):
