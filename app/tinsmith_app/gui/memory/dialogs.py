@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from tinsmith import TinsmithError
@@ -28,6 +29,9 @@ class _Form(QDialog):
         self._document, self._change = document, change
         self.form, self.problem = QFormLayout(), label(role="bad", wrap=True)
         buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+        for each in buttons.buttons():
+            each.setIcon(QIcon())
+        buttons.button(_Button.Ok).setProperty("role", "primary")
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.finished.connect(self.deleteLater)

@@ -154,11 +154,13 @@ class Timeline(Picture):
         painter.drawRoundedRect(box, 3, 3)
         text = byte_size(item.size)
         place = QRectF(0, 0, metrics.horizontalAdvance(text) + 4, metrics.height())
-        place.moveCenter(box.center())
+        first = self.column(item.steps.start, item.steps.start + 1)  # clear of others' edges
+        middle = (first if first.width() > place.width() + 2 else box).center().x()
+        place.moveCenter(QPointF(middle, box.center().y()))
         if box.contains(place) and not any(map(place.intersects, labels)):
             labels.append(place)
             painter.setPen(QColor(colours.on_accent if is_chosen else colours.text))
-            painter.drawText(box, _Align.AlignCenter, text)
+            painter.drawText(place, _Align.AlignCenter, text)
 
     def _draw_scale(self, painter: QPainter, arena: _Arena, band: QRectF) -> None:
         """The lower bound is dashed, and solid over the layer that sets it."""
