@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from support import needs
 from support.targets import command
-from tinsmith import TinsmithError
+from tinsmith import Model, TinsmithError
 from tinsmith.codegen import generate_sources
 from tinsmith.device.placement import Placement
 from tinsmith.project import example_path, save_project
@@ -102,6 +102,15 @@ def test_stale_entries_are_reported_kept_and_can_be_forgotten(digits):
     edited = placing.move(elsewhere, ["conv1"], "SRAM")
     assert _where(edited.with_target("virtual"))["conv2.weights"] == "CCM"
     assert placing.forget_stale(edited).project.placement == Placement({"conv1.weights": "SRAM"})
+
+
+def test_a_pin_typed_without_quotes_and_one_from_python_agree(digits, tmp_path):
+    save_project(digits.project, typed := tmp_path / "typed.toml")
+    typed.write_text(typed.read_text() + '\n[placement.pins]\nconv2.weights = "ccm"\n')
+    Model(digits).place(pins={"conv2": "CCM"}).save_project(scripted := tmp_path / "api.toml")
+    for pipeline in map(Pipeline.open, (typed, scripted)):
+        assert pipeline.arrangement.pinned == {"conv2.weights"}
+        assert _where(pipeline)["conv2.weights"] == "CCM"
 
 
 def test_auto_place_equals_exhaustive_search_on_a_real_model(digits):

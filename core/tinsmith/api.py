@@ -18,7 +18,7 @@ from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
 from tinsmith.train import templates
-from tinsmith.workflow import deploy, designing, predict, training
+from tinsmith.workflow import deploy, designing, placing, predict, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.save import save_model
@@ -55,6 +55,17 @@ class Model:
         if scheme not in SCHEMES:
             raise TinsmithError(f"There is no scheme '{scheme}'. Use one of {', '.join(SCHEMES)}.")
         return Model(quantize(self._pipeline, scheme=cast(Any, scheme)))
+
+    def place(
+        self,
+        *,
+        board: str | None = None,
+        pins: Mapping[str, str] | None = None,
+        reserve: Mapping[str, int] | None = None,
+    ) -> "Model":
+        """The same model, with its tensors in the fastest regions that pins and room allow."""
+        pipeline = placing.reserve(self._pipeline.with_target(board), reserve or {})
+        return Model(placing.auto_place(placing.pin(pipeline, pins or {})))
 
     def run(self, *inputs: ArrayLike, board: str | None = None, port: str | None = None) -> Array:
         """The first output for a batch in the model file's own layout and type."""

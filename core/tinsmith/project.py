@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from tinsmith import limits
 from tinsmith.data import DataSource, Preprocessing
 from tinsmith.device.boards import VIRTUAL, is_board_file
-from tinsmith.device.placement import Placement
+from tinsmith.device.placement import Placement, with_dotted_names
 from tinsmith.device.toolchain import Toolchain
 from tinsmith.documents import PathText, Section, read_toml, validated, with_paths
 from tinsmith.errors import ProjectError
@@ -102,6 +102,7 @@ def open_project(path: Path) -> Project:
             return absolute(_resources() / saved.removeprefix(_BUNDLED))
         return absolute(folder / os.path.expanduser(saved.replace("\\", "/")))  # noqa: PTH111
 
+    table["placement"] = with_dotted_names(table.get("placement", {}))
     return _with_paths(validated(table, Project, path), located)
 
 

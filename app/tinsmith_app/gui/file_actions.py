@@ -11,7 +11,7 @@ from tinsmith.device.outputs import write_firmware
 from tinsmith.formats import READERS
 from tinsmith.progress import Progress
 from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
-from tinsmith.workflow import choosing, deploy, designing
+from tinsmith.workflow import choosing, deploy, designing, memory_files
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
@@ -187,9 +187,12 @@ class FileActions(QObject):
         if folder := QFileDialog.getExistingDirectory(
             self._window, "Export C to", str(self._folder())
         ):
-            self.write(
-                Path(folder), lambda pipeline, progress: deploy.export(pipeline, Path(folder))
-            )
+
+            def export(pipeline: Pipeline, progress: Progress) -> str:
+                files = deploy.export(pipeline, Path(folder))
+                return memory_files.instructions([path.name for path in files], "model")
+
+            self.write(Path(folder), export)
 
     def export_firmware(self) -> None:
         if path := self.ask_to_save_as(
@@ -205,5 +208,7 @@ class FileActions(QObject):
             f"write {path}",
             "Writing",
             lambda job: work(pipeline, job),
-            lambda result: self.succeeded.emit(f"Wrote {path}"),
+            lambda advice: self.succeeded.emit(
+                f"Wrote {path}" + (f". {advice}" if advice and isinstance(advice, str) else "")
+            ),
         )

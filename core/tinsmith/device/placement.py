@@ -1,5 +1,7 @@
 """A project's wishes for the board's memories. They outlive a change of the board or the model."""
 
+from typing import Any
+
 from tinsmith.device.boards import Board
 from tinsmith.device.regions import Region, Word
 from tinsmith.documents import Section
@@ -29,3 +31,14 @@ class Placement(Section, frozen=True):
             except ProjectError as error:
                 notes.append(f"Nothing is reserved in '{name}'. {error}")
         return board, notes
+
+
+def with_dotted_names(section: Any) -> Any:
+    """Unquoted, `conv1.weights = "CCM"` is a table in TOML. This makes it one name again."""
+    if not isinstance(section, dict) or not isinstance(section.get("pins"), dict):
+        return section
+    pins = {}
+    for layer, entry in section["pins"].items():
+        is_table = isinstance(entry, dict)
+        pins |= {f"{layer}.{role}": entry[role] for role in entry} if is_table else {layer: entry}
+    return section | {"pins": pins}
