@@ -17,6 +17,7 @@ from tinsmith.progress import Cancelled, silent
 from tinsmith.train import USUAL_RATES, Optimizer, Parameter, Training
 from tinsmith.train.numpy_backend import NumpyBackend
 from tinsmith.train.plan import make_task
+from tinsmith.train.snapshots import snapshots_in
 from tinsmith.train.tensorflow import open_backend, process
 from tinsmith.train.weights import with_values
 from tinsmith.workflow import designing, predict, training
@@ -148,7 +149,7 @@ def test_a_crash_loses_nothing_past_the_last_snapshot(tmp_path, monkeypatch):
     broken = training.train(pipeline, crash, snapshots=tmp_path / "run")
     assert (broken.run.ending, broken.run.steps) == ("failed", 14)
     assert "TensorFlow's process ended" in broken.run.message and broken.run.kept_step >= 10
-    assert training.snapshots_in(tmp_path / "run")[0].step == 10
+    assert snapshots_in(tmp_path / "run")[0].step == 10
 
     resumed = training.train(broken.pipeline, resume=tmp_path / "run" / "latest.npz")
     assert (resumed.run.ending, resumed.run.steps) == ("finished", 80)

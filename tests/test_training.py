@@ -17,6 +17,7 @@ from tinsmith.project import example_path, open_project, save_project
 from tinsmith.train import Control, Design, Optimizer, Report, layers, templates
 from tinsmith.train.fillers import Filler
 from tinsmith.train.numpy_backend import NumpyBackend
+from tinsmith.train.snapshots import snapshots_in
 from tinsmith.workflow import designing, predict, solvers, training
 from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.pipeline import Pipeline
@@ -111,12 +112,12 @@ def test_a_resumed_run_equals_an_unbroken_one(kind, tmp_path):
     whole = training.train(pipeline)
     part = training.train(pipeline, snapshots=tmp_path, **stopping_at(13))
     assert (part.run.ending, part.run.steps) == ("stopped", 13)
-    (snapshot,) = training.snapshots_in(tmp_path)
+    (snapshot,) = snapshots_in(tmp_path)
     resumed = training.train(part.pipeline, resume=snapshot.path)
     assert same(resumed.pipeline, whole.pipeline)
     assert resumed.run.validations == whole.run.validations
     assert [r.loss for r in resumed.run.reports] == [r.loss for r in whole.run.reports]
-    assert len(training.history(resumed.pipeline)) == 1
+    assert len(resumed.pipeline.model.runs) == 1
 
 
 def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):
@@ -136,7 +137,7 @@ def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):
         latest.write_bytes(content)
         with pytest.raises(TinsmithError, match="is damaged"):
             training.train(pipeline, resume=latest)
-    assert training.snapshots_in(tmp_path) == []
+    assert snapshots_in(tmp_path) == []
 
 
 def test_a_paused_run_waits_and_can_be_cancelled():
@@ -205,7 +206,7 @@ def test_a_run_goes_on_when_its_snapshots_cannot_be_written(tmp_path):
 
 
 def test_the_confusion_matrix_leads_to_its_samples(mlp):
-    found, last = confusion(mlp), training.history(mlp)[-1].validations[-1]
+    found, last = confusion(mlp), mlp.model.runs[-1].validations[-1]
     assert found.counts.trace() / found.counts.sum() == last.accuracy > 0.8
     expected, predicted = np.argwhere(found.counts * (1 - np.eye(10)))[0]
     cell = found.samples(expected, predicted)
@@ -224,7 +225,7 @@ def test_training_again_spares_other_projects_and_drops_the_calibration(mlp, tmp
     moved = first.parent.rename(tmp_path / "there")
     old, new = (Pipeline.open(moved / name) for name in ("b.toml", "a.toml"))
     assert same(old, mlp) and same(new, again.pipeline) and not same(old, new)
-    assert [len(training.history(each)) for each in (old, new)] == [1, 2]
+    assert [len(each.model.runs) for each in (old, new)] == [1, 2]
     assert not old.graph.is_float and accuracy(old) > 0.9
 
 
@@ -344,7 +345,7 @@ def test_a_caffe_solver_runs_as_written(tmp_path):
         (step, pytest.approx(0.01 / (0.9 + step / 10))) for step in (1, 10, 20)
     ]
     assert [each["step"] for each in run["validations"]] == [15, 20]
-    assert [each.step for each in training.snapshots_in(tmp_path / "p.snapshots")] == [20, 16, 8]
+    assert [each.step for each in snapshots_in(tmp_path / "p.snapshots")] == [20, 16, 8]
     assert (project.training.batch_size, project.preprocessing.scale) == (64, (1 / 256,))
     hints, _ = solvers.hints(Pipeline(project))
     assert [each.rate for each in hints.parameters.values()] == [1, 2] * 4

@@ -12,11 +12,13 @@ from typing import Any
 import click
 
 from tinsmith import TinsmithError
+from tinsmith.data import Preprocessing
 from tinsmith.project import check_project_name, is_project_file, save_project
 from tinsmith.train import USUAL_RATES, Control, Optimizer, Report, Validation
 from tinsmith.train.head import head_of
 from tinsmith.train.settings import OptimizerKind
-from tinsmith.workflow import designing, training
+from tinsmith.train.snapshots import snapshots_in
+from tinsmith.workflow import choosing, designing, training
 from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
@@ -25,6 +27,7 @@ from tinsmith_app.cli.samples import with_samples
 from tinsmith_app.cli.terminal import ProgressLine, note, print_json, say
 
 _SETTINGS = ("epochs", "steps", "batch_size", "backend", "seed", "keep_best", "patience")
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def train(
@@ -49,7 +52,7 @@ def train(
         rate = USUAL_RATES[optimizer] if rate is None else rate
     if rate is not None:
         settings["schedule"] = {"rate": rate}
-    pipeline = _open(**options)
+    pipeline = _open(from_scratch=from_scratch, **options)
     if new_head:
         pipeline = designing.with_head(pipeline)
     if freeze is not None:
@@ -58,14 +61,21 @@ def train(
     for text in assignments:
         pipeline = designing.with_settings(pipeline, **_assigned(text))
 
+    snapshots = training.snapshot_folder(pipeline, output)
+    for found in [] if resume else snapshots_in(snapshots)[:1]:
+        if found.step < found.total_steps:
+            note(
+                f"This is a new run. An earlier one got to step {found.step:,} of "
+                f"{found.total_steps:,}; --resume goes on from a snapshot in {snapshots}."
+            )
     with ProgressLine() as progress, _stop_on_interrupt() as control:
         result = training.train(
             pipeline,
             _Log(progress, every_report=pipeline.project.training.report_every > 0),
             control,
             progress,
-            snapshots=training.snapshot_folder(pipeline, output),
-            resume=resume and _snapshot(resume),
+            snapshots=snapshots,
+            resume=resume and _snapshot(pipeline, resume),
         )
         save_project(result.pipeline.project, output)
     _conclude(result, output, as_json)
@@ -94,7 +104,7 @@ def _assigned(text: str) -> dict[str, Any]:
     raise click.UsageError(f"'{text}' is not a setting. Write it as in weight_decay=0.0005.")
 
 
-def _open(model: Path, solver: Path | None, **options: Any) -> Pipeline:
+def _open(model: Path, solver: Path | None, from_scratch: bool, **options: Any) -> Pipeline:
     keep = [name for name in ("mean", "scale") if options[name] is not None]
     if not model.suffix and not model.is_file():
         if any([options.pop("weights"), options.pop("shapes")]):
@@ -107,8 +117,11 @@ def _open(model: Path, solver: Path | None, **options: Any) -> Pipeline:
         pipeline = open_pipeline(model, **options)
     if pipeline.project.data is None:
         raise click.UsageError("Choose the samples to train on, with --data.")
-    if not pipeline.model.trained and not is_project_file(model):
+    is_new = not pipeline.model.trained
+    if (options["data"] or options["download"]) and (is_new or from_scratch):
         pipeline = designing.fitted_to_data(pipeline, keep)
+        if not keep and pipeline.project.preprocessing == Preprocessing():
+            pipeline = _standardized_if_table(pipeline)
     if solver or (is_caffe(pipeline.project.model) and not is_project_file(model)):
         from tinsmith.formats.caffe import read_solver  # protobuf is slow to import
         from tinsmith.workflow import solvers
@@ -119,6 +132,13 @@ def _open(model: Path, solver: Path | None, **options: Any) -> Pipeline:
             note(f"{solver.name}: {remark}")
         return solvers.with_solver(pipeline, solver, keep)
     return pipeline
+
+
+def _standardized_if_table(pipeline: Pipeline) -> Pipeline:
+    result = choosing.with_columns_standardized(pipeline)
+    if result is not pipeline:
+        note("The columns are standardized. To take them as they are, add --scale 1.")
+    return result
 
 
 def _net_and_solver(model: Path, solver: Path | None) -> tuple[Path, Path | None]:
@@ -138,31 +158,37 @@ def _frozen(pipeline: Pipeline, text: str) -> list[str]:
     return [] if word == "none" else [text] if text in layers else names
 
 
-def _snapshot(path: Path) -> Path:
+def _snapshot(pipeline: Pipeline, path: Path) -> Path:
+    if is_project_file(path):
+        path = training.snapshot_folder(pipeline, path)
     if not path.is_dir():
         return path
-    if found := training.snapshots_in(path):
+    if found := snapshots_in(path):
         return found[0].path
     raise TinsmithError(f"{path} holds no snapshot. They are in PROJECT.snapshots.")
 
 
 @contextmanager
 def _stop_on_interrupt() -> Iterator[Control]:
-    """The first Ctrl+C ends the run in good order, and a second one at once."""
-    control, before = Control(), signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread():
-        yield control
-        return
+    """The first Ctrl+C or request to terminate ends the run in good order, and a second at once."""
+    control = Control()
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.getsignal(number) for number in _ENDING_SIGNALS if is_main}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
     def stop(number: int, frame: object) -> None:
-        signal.signal(signal.SIGINT, before)
+        restore()
         control.stop()
 
-    signal.signal(signal.SIGINT, stop)
+    for number in before:
+        signal.signal(number, stop)
     try:
         yield control
     finally:
-        signal.signal(signal.SIGINT, before)
+        restore()
 
 
 def _figures(loss: float, accuracy: float | None) -> str:
@@ -193,7 +219,7 @@ class _Log:
 
 def _conclude(result: training.Trained, output: Path, as_json: bool) -> None:
     run, is_bad = result.run, result.run.ending in ("diverged", "failed")
-    kept = next((each for each in run.validations if each.step == run.kept_step), None)
+    kept = run.kept_validation
     for remark in result.notes:
         note(remark)
     if as_json:

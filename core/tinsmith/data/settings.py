@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-import msgspec
-from msgspec import Meta
+from msgspec import Meta, to_builtins
 
+from tinsmith.data.checking import checked
 from tinsmith.documents import PathText, Section
 from tinsmith.errors import DataError
 
@@ -65,9 +65,6 @@ class Preprocessing(Section, frozen=True):
 
 
 def changed(settings: _Settings, **changes: Any) -> _Settings:
-    """Checked as a project file is, so that whatever is saved can be opened again."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(settings) | changes, type(settings))
-    except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`")
-        raise DataError(f"Cannot use that setting for the samples: {problem}.") from None
+    return checked(
+        to_builtins(settings) | changes, type(settings), "setting for the samples", DataError
+    )

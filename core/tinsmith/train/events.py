@@ -41,6 +41,10 @@ class Run(Struct, frozen=True):
     kept_step: int
     """The step whose weights the run ended with."""
 
+    @property
+    def kept_validation(self) -> Validation | None:
+        return next((each for each in self.validations if each.step == self.kept_step), None)
+
 
 class Control:
     """Steers a run from any thread."""

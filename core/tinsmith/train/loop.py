@@ -4,6 +4,7 @@ import math
 import time
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from typing import TypeAlias
@@ -11,11 +12,12 @@ from typing import TypeAlias
 import numpy as np
 
 from tinsmith.errors import ProjectError, TinsmithError
-from tinsmith.progress import Progress, silent
+from tinsmith.progress import Cancelled, Progress, silent
+from tinsmith.text import counted
 from tinsmith.train.events import Control, Ending, Report, Run, Validation
 from tinsmith.train.examples import Examples, Order
 from tinsmith.train.losses import count_correct, loss_of
-from tinsmith.train.snapshots import LATEST, Snapshot, Standing
+from tinsmith.train.snapshots import LATEST, Snapshot, Standing, set_aside_unfinished
 from tinsmith.train.task import Arrays, Backend, Task
 
 Watcher: TypeAlias = Callable[[Report | Validation], object]
@@ -61,6 +63,7 @@ class Loop:
         # Weights count as good once the steps that followed them have gone well.
         self._good = self._on_trial = self._latest = (0, backend.weights())
         self._clock = self._saved_at = time.monotonic()
+        self._owns_latest = False
 
     def resume(self, path: Path) -> None:
         snapshot, backend = Snapshot.read(path), self._backend
@@ -73,6 +76,7 @@ class Loop:
         ):
             raise ProjectError(f"{path} is a snapshot of another model. Choose one of this model.")
         backend.restore(snapshot.weights, snapshot.slots)
+        self._owns_latest = path.resolve() == (self._snapshots or path).resolve() / LATEST
         total, self._now, self._best = self._now.total_steps, snapshot.standing, snapshot.best
         self._now.settings, self._now.total_steps = self._settings, max(total, self._now.step)
         self._good = self._on_trial = self._latest = (self._now.step, snapshot.weights)
@@ -117,14 +121,11 @@ class Loop:
 
     def _steps(self, tell: Watcher, control: Control, progress: Progress) -> tuple[Ending, str]:
         now, settings = self._now, self._settings
+        if now.step == now.total_steps:
+            return "finished", f"That run ended at step {now.step:,}. Give it more epochs to go on."
         while now.step < now.total_steps:
-            while control.paused:
-                progress("Paused", now.step, now.total_steps)
-                control.wait(_PAUSE_POLL_SECONDS)
-                self._clock = time.monotonic()
-            if control.stopped:
+            if not self._may_go_on(control, progress):
                 return "stopped", f"Stopped at step {now.step:,} of {now.total_steps:,}."
-            progress("Training", now.step, now.total_steps)
             rate = settings.schedule.rate_at(now.step, now.total_steps)
             self._step(rate)
             is_last = now.step == now.total_steps
@@ -139,7 +140,23 @@ class Loop:
                 self._save(f"step-{now.step}.npz")
             elif time.monotonic() > self._saved_at + _SNAPSHOT_SECONDS:
                 self._save()
-        return "finished", f"Finished {now.step:,} steps."
+        return "finished", f"Finished {counted(now.step, 'step')}."
+
+    def _may_go_on(self, control: Control, progress: Progress) -> bool:
+        now = self._now
+        try:
+            while control.paused:
+                progress("Paused", now.step, now.total_steps)
+                control.wait(_PAUSE_POLL_SECONDS)
+                self._clock = time.monotonic()
+            if control.stopped:
+                return False
+            progress("Training", now.step, now.total_steps)
+        except Cancelled:  # as when the window is closed
+            with suppress(_Diverged, TinsmithError):
+                self._save()
+            raise
+        return True
 
     def _step(self, rate: float) -> None:
         now, kind = self._now, self._task.loss
@@ -223,6 +240,9 @@ class Loop:
             snapshot = Snapshot(self._now, weights, self._backend.slots(), self._best)
             self._latest = self._now.step, weights
             try:
+                if not self._owns_latest:
+                    set_aside_unfinished(self._snapshots)
+                    self._owns_latest = True
                 snapshot.write(*(self._snapshots / name for name in (*names, LATEST)))
             except TinsmithError as error:  # no reason to lose the run as well
                 self._unsaved = f" A snapshot was not saved. {error}"

@@ -1,19 +1,22 @@
 """Snapshots: everything that a run needs to go on exactly as it would have."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from tinsmith import limits
 from tinsmith.errors import ProjectError, TinsmithError
-from tinsmith.files import write_atomically
+from tinsmith.files import read_bytes, write_atomically
 from tinsmith.train.archive import damaged, packed, unpacked
 from tinsmith.train.events import Report, Validation
 from tinsmith.train.settings import Training
 from tinsmith.train.task import Arrays
 
 LATEST = "latest.npz"
+_UNFINISHED = "unfinished.npz"
 _DECISIVE = (
     "batch_size", "seed", "loss", "optimizer", "schedule", "weight_decay", "regularization",
     "clip_gradients", "frozen",
@@ -86,6 +89,20 @@ def _read(path: Path, *groups: str) -> tuple[Standing, list[Arrays]]:
     if standing.step < 1 or not standing.reports:
         raise damaged(path, "snapshot")
     return standing, arrays
+
+
+def set_aside_unfinished(folder: Path) -> None:
+    """Before another run replaces the latest snapshot, which may be all that a killed one left."""
+    with suppress(TinsmithError, OSError):
+        standing, _ = _read(folder / LATEST)
+        if standing.step < standing.total_steps:
+            (folder / LATEST).replace(folder / _UNFINISHED)
+
+
+def copy_latest(source: Path, folder: Path) -> None:
+    content = read_bytes(source / LATEST, limits.DATA_BYTES)
+    set_aside_unfinished(folder)
+    write_atomically(folder / LATEST, content)
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,7 @@ _SHAPE_SETTINGS = {"resize", "channels", "transpose"}
 def with_samples(
     pipeline: Pipeline, path: Path, progress: Progress = silent, **changes: Any
 ) -> Pipeline:
-    """A table that cannot be read yet is still taken, since its settings may put that right.
-
-    An untrained design gets a table's columns standardized, as they come in any units.
-    """
+    """A table that cannot be read yet is still taken, since its settings may put that right."""
     changes = {"validation": None} | changes
     old = pipeline.project.data
     if old and _is_new_design(pipeline) and holds_tables(Path(old.path)):
@@ -46,10 +43,17 @@ def with_samples(
         return with_net_settings(result)
     with suppress(DataError):  # samples without labels still serve to calibrate
         result = _fitted(result)
-    if _is_new_design(result) and holds_tables(path) and not result.model.blockers:
-        with suppress(DataError):  # the preview says what is wrong with the split
-            return standardized(result)
-    return result
+    return with_columns_standardized(result)
+
+
+def with_columns_standardized(pipeline: Pipeline) -> Pipeline:
+    """For an untrained design on a table, whose columns come in any units."""
+    data = pipeline.project.data
+    is_table = data and holds_tables(Path(data.path))
+    if is_table and _is_new_design(pipeline) and not pipeline.model.blockers:
+        with suppress(DataError):  # whatever uses the split says what is wrong with it
+            return standardized(pipeline)
+    return pipeline
 
 
 def _fitted(pipeline: Pipeline, keep: Collection[str] = ()) -> Pipeline:

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tinsmith.errors import DataError, ModelError, ProjectError
+from tinsmith.data.checking import checked
+from tinsmith.errors import DataError, ModelError
 from tinsmith.numerics import Shape
 from tinsmith.project import ModelSource, Project
 from tinsmith.text import suggestion
@@ -41,7 +42,7 @@ def _with_source(pipeline: Pipeline, **changes: Any) -> Pipeline:
 def with_design(pipeline: Pipeline, design: Design) -> Pipeline:
     if pipeline.project.model.design is None:
         raise ModelError(f"The layers of {pipeline.name} come from its file, and cannot be edited.")
-    result = _with_source(pipeline, design=_checked(design, "design"))
+    result = _with_source(pipeline, design=checked(design, Design, "design"))
     if any(row.problem for row in design.rows()):
         return result  # layers past the problem are still there, though the graph lacks them
     names = trainable_layers(result)
@@ -61,7 +62,7 @@ def with_head(pipeline: Pipeline, outputs: int | None = None) -> Pipeline:
     changes: dict[str, Any] = {"design": _resized(design, outputs)} if design else {"head": outputs}
     if len(kept) < len(model.trained):
         changes["trained"] = keep_weights(kept, model.runs)
-    _checked(replace(pipeline.project.model, **changes), "head")
+    checked(replace(pipeline.project.model, **changes), ModelSource, "head")
     result = _with_source(pipeline, **changes).edited(labels=labels)
     return with_frozen(result, (n for n in result.project.training.frozen if n != head.name))
 
@@ -155,16 +156,4 @@ def with_settings(pipeline: Pipeline, **fields: Any) -> Pipeline:
     for name, value in fields.items():
         old = table.get(name)
         table[name] = old | value if isinstance(old, dict) and isinstance(value, dict) else value
-    return pipeline.edited(training=_converted(table, Training, "training setting"))
-
-
-def _converted(value: object, schema: Any, what: str) -> Any:
-    """Checked as a project file is, so that whatever is saved can be opened again."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(value), schema)
-    except msgspec.ValidationError as error:
-        raise ProjectError(f"Cannot use that {what}: {str(error).replace('`$.', '`')}.") from None
-
-
-def _checked(section: msgspec.Struct, what: str) -> Any:
-    return _converted(section, type(section), what)
+    return pipeline.edited(training=checked(table, Training, "training setting"))

@@ -13,6 +13,7 @@ from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import Rewrite
 from tinsmith.numerics import Shape
 from tinsmith.project import ModelSource
+from tinsmith.text import counted
 from tinsmith.train import Run
 from tinsmith.train.fillers import starting_values
 from tinsmith.train.head import with_new_head
@@ -36,6 +37,16 @@ class LoadedModel:
     @property
     def untrained(self) -> list[str]:
         return [blocker.layer for blocker in find_missing_weights(self.start)]
+
+    @property
+    def caution(self) -> str:
+        """For whoever is about to use a model that runs, but on seeded weights."""
+        if self.blockers or not (layers := self.untrained):
+            return ""
+        which = (
+            f"'{layers[0]}' has" if len(layers) == 1 else f"{counted(len(layers), 'layer')} have"
+        )
+        return f"{which} not been trained, so the model's answers mean nothing. Train it first."
 
     def open_shapes(self, source: ModelSource, sample: Shape) -> dict[str, Shape]:
         """What an input whose sizes the file leaves open must be, to take such samples."""

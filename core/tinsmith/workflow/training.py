@@ -1,7 +1,7 @@
 """Training a project's model on its data."""
 
+import math
 import os
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,32 +16,21 @@ from tinsmith.graph import Graph
 from tinsmith.graph.blockers import find_blockers, refuse_blocked
 from tinsmith.ops import Conv, core_of
 from tinsmith.progress import Progress, silent
-from tinsmith.text import byte_size, counted
+from tinsmith.text import byte_size, counted, dimensions
 from tinsmith.train import Backend, Control, Hook, Run, Task, Training
 from tinsmith.train.examples import Examples, Goal
 from tinsmith.train.loop import Loop, Watcher
 from tinsmith.train.numpy_backend import NumpyBackend
 from tinsmith.train.plan import Hints, ends_in_probabilities, make_task, scores_of
-from tinsmith.train.snapshots import snapshots_in
 from tinsmith.train.task import Arrays
 from tinsmith.train.units import InUnits, Units
 from tinsmith.train.weights import keep_weights
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
 
-__all__ = [
-    "Trained",
-    "backend_problem",
-    "history",
-    "keep_weights",
-    "snapshot_folder",
-    "snapshots_in",
-    "train",
-    "train_graph",
-]
-
 _PROBED_SAMPLES = 64
 _LARGE_INPUT = 20
+_MEAN_SQUARES = ("auto", "squared_error")
 _MOST_BATCH_BYTES = 4 << 30
 
 
@@ -64,7 +53,7 @@ def train(
 ) -> Trained:
     """The project with new weights. A run that diverges or fails gives its last good ones."""
     model, source = pipeline.model, pipeline.project.model
-    refuse_blocked(find_blockers(model.optimized), pipeline.name)
+    _check_layers(pipeline)
     if not model.imported.is_float:
         raise ModelError(f"{pipeline.name} is quantized. Train the float model that it came from.")
     hints, notes = Hints(), list[str]()
@@ -84,7 +73,7 @@ def train(
         hook=hook,
         hints=hints,
     )
-    notes += _remarks(pipeline)
+    notes += _remarks(pipeline, run)
     if run.steps == 0:
         return Trained(pipeline, run, notes)
     if pipeline.project.quantization:
@@ -134,6 +123,17 @@ def train_graph(
             loop.resume(resume)
         weights, run = loop.run(watch, control, progress)
     return filled | (units.folded(weights) if units else weights), run
+
+
+def _check_layers(pipeline: Pipeline) -> None:
+    if (design := pipeline.project.model.design) and pipeline.model.blockers:
+        for row in design.rows():
+            if row.problem:
+                raise ModelError(
+                    f"{design.name} does not suit samples of {dimensions(design.input)}. "
+                    f"At '{row.name}', {row.problem}. Change that layer, or try another template."
+                )
+    refuse_blocked(find_blockers(pipeline.model.optimized), pipeline.name)
 
 
 def _goal(pipeline: Pipeline, graph: Graph, settings: Training, width: int) -> Goal:
@@ -199,8 +199,13 @@ def backend_problem(name: str) -> str | None:
     return tensorflow.problem()
 
 
-def _remarks(pipeline: Pipeline) -> list[str]:
+def _remarks(pipeline: Pipeline, run: Run) -> list[str]:
     graph, feed, remarks = pipeline.model.imported, pipeline.feed, []
+    kept = run.kept_validation
+    if kept and kept.accuracy is None and pipeline.project.training.loss in _MEAN_SQUARES:
+        error = math.sqrt(kept.loss)
+        spelt = f"{error:,.0f}" if error >= 100 else f"{error:.3g}"
+        remarks.append(f"In validation it is off by {spelt}, as a root mean square.")
     if len(graph.outputs) > 1:
         remarks.append(f"Only the first output, '{graph.outputs[0]}', was trained.")
     probed = np.linspace(0, len(feed) - 1, _PROBED_SAMPLES, dtype=int)
@@ -212,11 +217,6 @@ def _remarks(pipeline: Pipeline) -> list[str]:
             "set a mean and a scale, or standardize them (--standardize)."
         )
     return remarks
-
-
-def history(pipeline: Pipeline) -> Sequence[Run]:
-    """The runs that led to the project's weights, the oldest first."""
-    return pipeline.model.runs
 
 
 def snapshot_folder(pipeline: Pipeline, project: Path | None) -> Path:

@@ -40,7 +40,7 @@ def _count(flag: str, help: str, least: int = 1) -> Any:
         metavar="KEY=VALUE",
         help="Any other setting, such as schedule.policy=cosine.",
     ),
-    click.option("--resume", type=shared.PATH, help="Go on from a snapshot, or a folder of them."),
+    click.option("--resume", type=shared.PATH, help="Go on from a snapshot, or a folder's newest."),
 )
 @shared.together(shared.board, shared.output("The project to write, as .toml."), shared.as_json)
 def train(**options: Any) -> None:

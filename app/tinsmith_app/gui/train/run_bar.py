@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from tinsmith.train.events import Report, Validation
-from tinsmith.train.snapshots import SnapshotInfo
+from tinsmith.train.snapshots import SnapshotInfo, snapshots_in
 from tinsmith.workflow import training
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
@@ -88,7 +88,7 @@ class RunBar(QWidget):
         trainer.advanced.connect(self._show_words)
         trainer.changed.connect(self.find_snapshots)
         document.opened.connect(self.find_snapshots)
-        document.history.cleanChanged.connect(self._notice_saving)
+        files.succeeded.connect(self.find_snapshots)  # such as a save under another name
         self.refresh()
         self.find_snapshots()
 
@@ -162,23 +162,15 @@ class RunBar(QWidget):
             return f"The run {run.ending}", detail, "bad"
         if self._trainer.is_tuning:
             return f"Fine-tuned in {duration(run.seconds)}", " ".join(notes) or detail, "good"
-        kept = [point for point in run.validations if point.step == run.kept_step]
-        result = "".join(f": {score(point)} in validation" for point in kept[-1:])
+        result = f": {score(kept)} in validation" if (kept := run.kept_validation) else ""
         return f"Trained in {duration(run.seconds)}{result}", detail, "good"
-
-    def _notice_saving(self, clean: bool) -> None:
-        if clean and self.isVisible():
-            self.find_snapshots()
 
     def find_snapshots(self) -> None:
         if self._trainer.control is None:
-            # Saving the project moves the folder, but not what the last run left in the old one.
-            folders = dict.fromkeys(filter(None, (self._trainer.saved_in, self._trainer.snapshots)))
+            self._trainer.bring_snapshot()
+            folder = self._trainer.snapshots
             self._document.jobs.start(
-                "snapshots",
-                "",
-                lambda job: [each for folder in folders for each in training.snapshots_in(folder)],
-                self._list_snapshots,
+                "snapshots", "", lambda job: snapshots_in(folder), self._list_snapshots
             )
 
     def _list_snapshots(self, snapshots: list[SnapshotInfo]) -> None:

@@ -1,6 +1,7 @@
 """One run at a time: starting it, steering it, and making its weights an undoable edit."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import TypeAlias
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from tinsmith import TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.train.events import Control, Report, Validation
 from tinsmith.train.loop import Watcher
+from tinsmith.train.snapshots import copy_latest
 from tinsmith.workflow import quantize, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
@@ -39,7 +42,7 @@ class Trainer(QObject):
         self.validations: list[Validation] = []
         self.outcome: training.Trained | None = None
         self._description = ""
-        self.saved_in: Path | None = None
+        self._saved_in: Path | None = None
         self._heard = (0, 0)
         self._timer = QTimer(self, interval=_REDRAW_MILLISECONDS)
         self._timer.timeout.connect(self._announce)
@@ -67,8 +70,18 @@ class Trainer(QObject):
         return self._description == _TUNING and bool(self.control or self.standing)
 
     def train(self, resume: Path | None = None) -> None:
-        folder = self.saved_in = self.snapshots
+        folder = self._saved_in = self.snapshots
         self._start("Train", partial(training.train, snapshots=folder, resume=resume))
+
+    def bring_snapshot(self) -> None:
+        """The last run's goes with a project that has since been saved somewhere new.
+
+        Not a job, since the window may close right after saving.
+        """
+        if self._saved_in and self._saved_in != self.snapshots:
+            with suppress(TinsmithError):  # the run left none
+                copy_latest(self._saved_in, self.snapshots)
+            self._saved_in = self.snapshots
 
     def fine_tune(self, steps: int) -> None:
         settings = replace(quantize.TUNING, steps=steps)
@@ -113,7 +126,7 @@ class Trainer(QObject):
             self._document.jobs.cancel(_KEY)
 
     def _forget(self) -> None:
-        self.outcome = self.saved_in = None
+        self.outcome = self._saved_in = None
 
     def _announce(self) -> None:
         if self._heard != (heard := (len(self.reports), len(self.validations))):
