@@ -56,7 +56,9 @@ def test_weights_in_ram_count_twice_and_run_faster(digits):
     before, after = report.budget(digits), report.budget(placed)
     weights = sum(item.size for item in digits.inventory.items if item.is_constant)
     assert (after.flash_bytes, after.ram_bytes) == (before.flash_bytes, before.ram_bytes + weights)
-    assert after.milliseconds < before.milliseconds and after.ram_size == (128 + 64) * 1024
+    assert (
+        after.wait_milliseconds < before.wait_milliseconds and after.ram_size == (128 + 64) * 1024
+    )
 
 
 def test_names_last_through_other_kernels_fusion_and_formats(digits):

@@ -18,7 +18,7 @@ from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
 from tinsmith.train import templates
-from tinsmith.workflow import deploy, designing, placing, predict, training
+from tinsmith.workflow import deploy, designing, mli, placing, predict, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.save import save_model
@@ -81,10 +81,15 @@ class Model:
         return accuracy.correct, accuracy.total
 
     def export(
-        self, folder: PathLike, *, board: str | None = None, name: str = "model"
+        self, folder: PathLike, *, board: str | None = None, name: str = "model", style: str = "c"
     ) -> list[Path]:
-        """Write C sources for your own firmware."""
-        return deploy.export(self._pipeline.with_target(board), Path(folder), name)
+        """Write C sources for your own firmware or, with style "mli", an embARC application."""
+        if style not in ("c", "mli"):
+            raise TinsmithError(f"There is no style '{style}'. Use c or mli.")
+        pipeline = self._pipeline.with_target(board)
+        if style == "mli":
+            return mli.export(pipeline, Path(folder), name)[0]
+        return deploy.export(pipeline, Path(folder), name)
 
     def build(self, path: PathLike, *, board: str | None = None) -> None:
         """Write the model and the serial shell as .elf, .hex or .bin."""

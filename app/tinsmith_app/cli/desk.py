@@ -91,6 +91,8 @@ def run(
 
 def evaluate(limit: int | None, port: str | None, as_json: bool, **options: Any) -> None:
     pipeline = open_pipeline(**options)
+    if pipeline.model.runs and options["data"] is None:
+        note("It was trained on these samples. For a fair figure, name others (--data).")
     predict.true_classes(pipeline)  # before the time is spent on a build
     with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
         accuracy = predict.evaluate(pipeline, link, limit, progress)

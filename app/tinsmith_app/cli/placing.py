@@ -61,7 +61,7 @@ def place(
     say()
     waits = 1 - budget.cycles / arrangement.cycles if arrangement.cycles else 0
     say(
-        f"On the {budget.board}: about {milliseconds(budget.milliseconds)} a run, "
+        f"On the {budget.board}: about {milliseconds(budget.milliseconds + budget.wait_milliseconds)} a run, "
         f"{waits:.0%} of it waiting for memory. Wrote {output}."
     )
 

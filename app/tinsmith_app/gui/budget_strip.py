@@ -36,7 +36,7 @@ class _Gauge(QWidget):
 class Meter(QWidget):
     def __init__(self, title: str) -> None:
         super().__init__()
-        self._title, self._gauge = title, _Gauge()
+        self.title, self._gauge = title, _Gauge()
         self.caption, self.value = ElidedLabel("muted"), ElidedLabel("strong")
         self.setLayout(column(self.caption, self.value, self._gauge, spacing=3))
 
@@ -44,7 +44,7 @@ class Meter(QWidget):
         self, figure: Figure[Any], text: str, detail: str, share: float | None = None
     ) -> None:
         state = " · updating…" if figure.updating else " · out of date" if figure.stale else ""
-        self.caption.setText(self._title + state)
+        self.caption.setText(self.title + state)
         self.value.setText(text)
         over = share is not None and share > 1
         set_role(
@@ -127,9 +127,15 @@ class BudgetStrip(QFrame):
                 meter.show_figure(
                     costs, f"{byte_size(used)} of {byte_size(size)}", detail, used / size
                 )
-            detail = f"An estimate: {budget.cycles:,} cycles of a Cortex-M4, and waits for memory."
+            waits = round(100 * budget.wait_milliseconds / (budget.milliseconds or 1))
+            detail = (
+                f"An estimate: {budget.cycles:,} cycles of a Cortex-M4. Waiting for memory may add "
+                f"{milliseconds(budget.wait_milliseconds)}."
+            )
+            self.latency.title = f"Latency, +{waits} % waits" if waits else "Latency"
             self.latency.show_figure(costs, f"about {milliseconds(budget.milliseconds)}", detail)
         else:
+            self.latency.title = "Latency"
             for meter in (self.flash, self.ram, self.latency):
                 meter.show_figure(costs, "–", "")
         if score:

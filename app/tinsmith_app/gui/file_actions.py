@@ -11,7 +11,7 @@ from tinsmith.device.outputs import write_firmware
 from tinsmith.formats import READERS
 from tinsmith.progress import Progress
 from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
-from tinsmith.workflow import choosing, deploy, designing, memory_files
+from tinsmith.workflow import choosing, deploy, designing, memory_files, mli
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
@@ -184,15 +184,20 @@ class FileActions(QObject):
             self.write(path, lambda pipeline, job: save_model(pipeline, path, job))
 
     def export_sources(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(
-            self._window, "Export C to", str(self._folder())
-        ):
+        if folder := self.ask_for_folder("Export C to"):
 
             def export(pipeline: Pipeline, progress: Progress) -> str:
-                files = deploy.export(pipeline, Path(folder))
+                files = deploy.export(pipeline, folder)
                 return memory_files.instructions([path.name for path in files], "model")
 
-            self.write(Path(folder), export)
+            self.write(folder, export)
+
+    def export_mli(self) -> None:
+        if folder := self.ask_for_folder("Export an embARC MLI application to"):
+            self.write(
+                folder,
+                lambda pipeline, job: " ".join(mli.export(pipeline, folder, progress=job)[1].notes),
+            )
 
     def export_firmware(self) -> None:
         if path := self.ask_to_save_as(

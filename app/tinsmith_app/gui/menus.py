@@ -49,6 +49,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         menu.addSeparator(),
         _add(menu, "Save &Model As…", files.save_model_as),
         _add(menu, "&Export C…", files.export_sources, "Ctrl+E"),
+        _add(menu, "Export M&LI Application…", files.export_mli),
         _add(menu, "&Build Firmware…", files.export_firmware, "Ctrl+B"),
     ]
     menu.addSeparator()

@@ -54,9 +54,10 @@ class Budget:
     ram_size: int
     """Of the data region, and of each other RAM in use."""
     cycles: int
-    """Without wait states."""
     milliseconds: float
-    """With those of the regions that the tensors lie in."""
+    """Both without wait states, which makes them comparable with a cycle count."""
+    wait_milliseconds: float
+    """What the regions that the tensors lie in add to that."""
     problems: list[str]
 
 
@@ -112,6 +113,7 @@ def budget(pipeline: Pipeline) -> Budget:
         sum(data[region] for region in rams) + program.stack_bytes,
         sum(region.size - region.reserved_bytes for region in rams),
         program.cycles,
-        arrangement.cycles / board.clock_mhz / 1000,
+        program.cycles / board.clock_mhz / 1000,
+        (arrangement.cycles - program.cycles) / board.clock_mhz / 1000,
         shortage.problems(arrangement),
     )
