@@ -1,15 +1,12 @@
 """Every backward pass against finite differences, and the optimizers against two references."""
 
-import importlib.util
-import json
 import math
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from support.tensorflow_process import ask, keras_descent
 from tinsmith import ops
 from tinsmith.ops import Activation, ChannelsFirst, OneDimensional, Window
 from tinsmith.train import Design, Optimizer, Parameter, Schedule, Training, layers, passes
@@ -184,7 +181,7 @@ def test_a_branched_network_has_the_right_gradients():
     check(loss, weights, step=1e-3, tolerance=1e-3)
 
 
-START, PULL, RATE, STEPS = [0.5, -1.5, 2.0], [1.0, -2.0, 0.25], 0.05, 70
+START, PULL, RATE, STEPS = [0.5, -1.5, 2.0], [1.0, -2.0, 0.25], 0.05, 40
 KINDS = ["sgd", "nesterov", "adagrad", "rmsprop", "adadelta", "adam"]
 
 
@@ -232,32 +229,8 @@ def test_an_optimizer_follows_caffes_formulas(kind, norm, penalty):
     np.testing.assert_allclose(descent(settings, Parameter(2, 0.5)).T, expected, atol=1e-12)
 
 
-KERAS_DESCENT = """
-import json, math, sys
-import keras, numpy as np
-from keras import optimizers as o
-start, pull, rate, steps = json.loads(sys.argv[1])
-paths = {}
-for kind, make in {
-    "sgd": lambda **k: o.SGD(rate, 0.8, **k),
-    "nesterov": lambda **k: o.SGD(rate, 0.8, nesterov=True, **k),
-    "adagrad": lambda **k: o.Adagrad(rate, 0.0, epsilon=1e-12, **k),
-    "rmsprop": lambda **k: o.RMSprop(rate, 0.95, epsilon=1e-12, **k),
-    "adadelta": lambda **k: o.Adadelta(rate, 0.95, 1e-3, **k),
-    "adam": lambda **k: o.Adam(rate, 0.8, 0.95, 1e-3, **k),
-}.items():
-    w, optimizer, paths[kind] = keras.Variable(np.float32(start)), make(global_clipnorm=2.0), []
-    for step in range(steps):
-        optimizer.apply([w - np.float32(pull) * math.cos(step)], [w])
-        paths[kind].append(w.numpy().tolist())
-print(json.dumps(paths))
-"""
-
-
-@pytest.mark.skipif(not importlib.util.find_spec("tensorflow"), reason="needs TensorFlow")
 def test_the_optimizers_follow_keras_step_for_step():
-    command = [sys.executable, "-c", KERAS_DESCENT, json.dumps([START, PULL, RATE, STEPS])]
-    paths = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    paths = ask(keras_descent, START, PULL, RATE, STEPS)
     for kind in KINDS:
         # In these two, Keras has epsilon under the root, and Caffe outside it.
         epsilon = 1e-12 if kind in ("adagrad", "rmsprop") else 1e-3

@@ -12,7 +12,9 @@ import pytest
 import tinsmith
 from support.targets import command
 from tinsmith import TinsmithError
+from tinsmith.data import DataSource, Preprocessing
 from tinsmith.project import example_path, open_project, save_project
+from tinsmith.train import Training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.training import train
 
@@ -48,13 +50,29 @@ def test_a_project_of_format_1_still_gives_its_results():
     assert np.array_equal(scores * 256, np.load(SAVED / "format-1-scores.npy"))
 
 
-@pytest.mark.parametrize("name", ["format-1-design", "format-1-head"])
+@pytest.mark.parametrize("name", ["design", "head", "keras", "tflite", "caffe"])
 def test_a_trained_project_of_format_1_still_gives_its_results(name):
-    path, expected = SAVED / f"{name}.toml", np.load(SAVED / f"{name}-scores.npz")
+    """Trained weights go by the names and layouts that each reader gives, so those must stay."""
+    path, expected = SAVED / f"format-1-{name}.toml", np.load(SAVED / f"format-1-{name}-scores.npz")
     scores = tinsmith.load(path).run(np.load(EXAMPLE / "test.npz")["x"][:20] / 255)
     np.testing.assert_allclose(scores, expected["scores"], atol=1e-5)
     model = Pipeline.open(path).model
     assert model.sha256 == expected["sha256"] and not model.untrained and model.runs
+
+
+def test_the_keys_that_format_1_leaves_out_keep_their_meaning():
+    project = open_project(SAVED / "format-1-defaults.toml")
+    assert (project.training, project.preprocessing) == (Training(), Preprocessing())
+    assert project.data == DataSource(project.data.path)
+    assert all(layer == type(layer)(name=layer.name) for layer in project.model.design.layers)
+
+
+def test_a_log_of_format_1_is_still_cut_and_split_the_same_way():
+    split = Pipeline.open(SAVED / "format-1-log.toml").split
+    with np.load(SAVED / "format-1-log-samples.npz") as expected:
+        for side, feed in (("training", split.training), ("validation", split.validation)):
+            assert np.array_equal(feed.batch(np.arange(len(feed)))[0], expected[side])
+            assert np.array_equal(feed.classes, expected[f"{side}_classes"])
 
 
 def test_a_snapshot_of_format_1_still_resumes():

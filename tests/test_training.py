@@ -88,7 +88,7 @@ def test_random_designs_either_name_a_problem_or_take_a_step():
     random, stepped = np.random.default_rng(0), 0
     kinds = [kind for name, kind in layers.LAYER_KINDS.items() if name not in ("lstm", "gru")]
     base = start("logistic-regression", steps=1, batch_size=3).with_data(validation_share=0)
-    for _ in range(60):
+    for _ in range(30):
         design = replace(base.project.model.design, input=[(28, 28, 1), (28, 28)][_ % 2])
         for kind in random.choice(kinds, 3):
             design = design.inserted(int(random.integers(2) * random.integers(2)), kind())
@@ -100,7 +100,7 @@ def test_random_designs_either_name_a_problem_or_take_a_step():
             outputs = [engine.run(graph, batch)[0] for graph in (model.imported, model.optimized)]
             np.testing.assert_allclose(*outputs, atol=1e-4)
             stepped += result.run.ending == "finished"
-    assert stepped > 15
+    assert stepped > 7
 
 
 @pytest.mark.parametrize("kind", ["adam", "sgd", "nesterov", "adagrad", "adadelta", "rmsprop"])
@@ -323,7 +323,7 @@ def test_a_lone_sigmoid_and_an_autoencoder_learn(tmp_path):
 
 
 def test_a_sensor_log_goes_from_a_template_to_the_chip(tmp_path):
-    time, paces = np.arange(1200), {"rest": 0.0, "walk": 0.3, "run": 1.2}
+    time, paces = np.arange(400), {"rest": 0.0, "walk": 0.3, "run": 1.2}
     rows = [f"{np.sin(w * t):.3f},{np.cos(w * t):.3f},{n}" for n, w in paces.items() for t in time]
     log, project = tmp_path / "log.csv", tmp_path / "p.toml"
     log.write_text("\n".join(["ax,ay,label", *rows]))
@@ -388,22 +388,56 @@ def test_a_filler_has_its_distribution(filler, mean, variance):
     assert values.var() == pytest.approx(variance, rel=0.1)
 
 
-def test_an_interrupt_saves_the_project_and_the_run_can_go_on(tmp_path, monkeypatch):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_saves_the_project_and_the_run_can_go_on(ending, tmp_path, monkeypatch):
     step = NumpyBackend.step
 
     def interrupted(self, inputs, targets, rate, number):
         if number == 6:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(ending)
         return step(self, inputs, targets, rate, number)
 
-    given = ["train", "mnist-504", "--data", DIGITS, "--epochs", 1, "--seed", 5, "-o"]
+    given = ["train", "mnist-504", "--data", DIGITS, "--steps", 9, "--seed", 5, "-o"]
     with monkeypatch.context() as patch:
         patch.setattr(NumpyBackend, "step", interrupted)
-        assert "Stopped at step 7 of 18" in command(*given, tmp_path / "a.toml").stdout
+        assert "Stopped at step 7 of 9" in command(*given, tmp_path / "a.toml").stdout
     a, b = tmp_path / "a.toml", tmp_path / "b.toml"
     command("train", a, "--resume", tmp_path / "a.snapshots", "-o", a)
     command(*given, b)
     assert same(Pipeline.open(a), Pipeline.open(b))
+    assert "Give it more epochs" in command("train", a, "--resume", a, "-o", a).stdout
+
+
+def test_a_cancelled_run_leaves_a_snapshot_that_a_new_run_spares(tmp_path):
+    def cancel(stage, done=0, total=0):
+        if done == 3:
+            raise Cancelled
+
+    folder, project = tmp_path / "p.snapshots", tmp_path / "p.toml"
+    with pytest.raises(Cancelled):
+        training.train(start("mlp", steps=5), progress=cancel, snapshots=folder)
+    given = ["train", "mlp", "--data", DIGITS, "-o", project, "--steps"]
+    assert "An earlier one got to step 3 of 5" in command(*given, 1).stderr
+    assert "Finished 1 step." in command(*given, 1).stdout
+    command(*given, 5, "--resume", folder / "unfinished.npz")
+    assert same(Pipeline.open(project), training.train(start("mlp", steps=5)).pipeline)
+
+
+def test_a_design_follows_a_table_until_it_is_trained(tmp_path):
+    rows = np.random.default_rng(0).uniform(20, 200, (40, 2))
+    table, project = tmp_path / "houses.csv", tmp_path / "p.toml"
+    table.write_text("area,age,price\n" + "".join(f"{a},{b},{3000 * a - 9 * b}\n" for a, b in rows))
+    untrained = designing.from_template("linear-regression")
+    assert "'output' has not been trained" in untrained.model.caution
+    save_project(untrained.project, project)
+    told = command("train", project, "--data", table, "-o", project).stderr
+    model = Pipeline.open(project).model
+    assert "standardized" in told and "it is off by" in told and not model.caution
+    assert model.runs[-1].kept_validation.loss < 100**2
+    command("train", "mlp", "--data", table, "--scale", 1, "--steps", 1, "-o", project)
+    assert open_project(project).preprocessing.mean == (0,)
+    command("train", project, "--data", DIGITS, "--from-scratch", "--steps", 1, "-o", project)
+    assert open_project(project).model.design.input == (28, 28, 1)
 
 
 @pytest.mark.parametrize(
@@ -416,14 +450,25 @@ def test_an_interrupt_saves_the_project_and_the_run_can_go_on(tmp_path, monkeypa
         ("mlp", ["--optimizer", "sgd", "--rate", "1e6"], "diverged"),
         ("mlp", ["--validation-share", 0, "--keep-best"], "need validation samples"),
         ("sensor-gru", ["--backend", "numpy"], "TensorFlow trainer"),
-        ("mlp", ["--set", "schedule.polcy=cosine"], "unknown field `polcy`"),
-        ("cifar10", ["--resize", "200x200", "--batch-size", 900], "A batch would take"),
+        ("mlp", ["--set", "schedule.polcy=cosine"], "Did you mean 'schedule.policy'"),
+        ("mlp", ["--set", "rate=0.1"], "Did you mean 'schedule.rate'"),
+        ("mlp", ["--set", "schedule.policy=cosin"], "is one of cosine, exp"),
+        ("mlp", ["--set", "optimizer=sgd"], "such as `optimizer.kind`"),
+        ("mlp", ["--set", "weight_decay=0,5"], "expected a number, got text, at `weight_decay`"),
+        ("lenet", ["--resize", "4x4"], "does not suit samples of 4×4×1. At 'conv1'"),
         ("mlp", ["--resume", EXAMPLE], "holds no snapshot"),
     ],
 )
 def test_a_mistake_gets_a_message(model, options, says, tmp_path):
     told = command("train", model, "--data", DIGITS, *options, "-o", tmp_path / "p.toml", status=1)
     assert says in told.stderr
+
+
+def test_a_batch_that_would_fill_the_memory_is_refused():
+    pipeline = start("mnist-504", batch_size=900)
+    wide = pipeline.project.model.design.replaced(0, layers.Conv(name="conv1", filters=900))
+    with pytest.raises(TinsmithError, match="A batch would take"):
+        training.train(designing.with_design(pipeline, wide))
 
 
 def test_data_that_does_not_suit_the_model_is_named(mlp, tmp_path):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from support import needs
 from tinsmith.project import example_path
 from tinsmith.workflow import training
 from tinsmith.workflow.pipeline import Pipeline
@@ -128,7 +127,7 @@ def test_shapes_and_the_budget_follow_edits_to_the_layers(window):
     assert window.document.pipeline.project == original
 
 
-def test_a_run_is_plotted_paused_stopped_and_resumed(window, blobs):
+def test_a_run_is_plotted_paused_stopped_reopened_resumed_and_cancelled(window, blobs):
     pane = start(window, "Logistic", blobs)
     configure(window, pane, {"Steps": "1000000", "Plot every": "5"})
     window.click(pane.bar.train_button)
@@ -145,10 +144,21 @@ def test_a_run_is_plotted_paused_stopped_and_resumed(window, blobs):
     assert (pane.trainer.outcome.run.ending, pane.trainer.outcome.run.steps) == ("stopped", step)
     assert window.document.pipeline.project.target.board == "nucleo-f401re"
 
+    window.next_dialog_picks(project := blobs.with_name("fruit.toml"))
+    assert window.files.save()
+    window.open(project)
+    window.go_to("Train")
     configure(window, pane, {"Steps": str(step + 20)})
     choose(pane.bar.resume_button, f"From step {step:,}")
     window.settle()
     assert [run.steps for run in window.document.pipeline.model.runs] == [step + 20]
+
+    configure(window, pane, {"Steps": "1000000"})
+    before = window.document.pipeline
+    window.click(pane.bar.train_button)
+    window.wait(lambda: pane.trainer.reports)
+    window.click(window.job_indicator.cancel)
+    assert window.document.pipeline is before and pane.bar.train_button.isVisible()
 
 
 def test_earlier_runs_are_overlaid_and_a_cell_opens_its_samples(window, blobs, tmp_path):
@@ -207,19 +217,6 @@ def test_a_quantized_model_is_fine_tuned_and_its_float_weights_stay(window, blob
     assert window.document.pipeline.feed.classes.tolist() == [2, 0]
 
 
-def test_a_diverging_run_says_so_and_a_cancelled_one_changes_nothing(window, blobs):
-    pane = start(window, "Multilayer", blobs)
-    configure(window, pane, {"Optimizer": "SGD", "Learning rate": "1e6"})
-    assert train(window, pane).ending == "diverged"
-    assert pane.bar.headline.text() == "The run diverged" and "Lower" in pane.bar.detail.text()
-    configure(window, pane, {"Learning rate": "0.01", "Steps": "1000000"})
-    before = window.document.pipeline
-    window.click(pane.bar.train_button)
-    window.wait(lambda: pane.trainer.reports)
-    window.click(window.job_indicator.cancel)
-    assert window.document.pipeline is before and pane.bar.train_button.isVisible()
-
-
 def test_an_opened_model_gets_a_new_head_while_the_rest_is_frozen(window, tmp_path):
     digits = np.load(EXAMPLE / "test.npz")
     np.savez(tmp_path / "parity.npz", x=digits["x"], y=np.where(digits["y"] % 2, "odd", "even"))
@@ -240,7 +237,7 @@ def test_an_opened_model_gets_a_new_head_while_the_rest_is_frozen(window, tmp_pa
     assert not pipeline.model.trained.keys() & before.tensors.keys()
 
 
-def test_a_table_that_cannot_be_read_yet_is_put_right_in_the_form(window, tmp_path):
+def test_a_table_is_put_right_in_the_form_and_a_diverging_run_says_so(window, tmp_path):
     rows = [f"{1 + n % 7},{100 + 13 * n};{n % 5};{2 + n % 3},500\n" for n in range(40)]
     (tmp_path / "t.csv").write_text("mass;age;price\n" + "".join(rows))
     pane = start(window, "Linear", tmp_path / "t.csv")
@@ -253,9 +250,13 @@ def test_a_table_that_cannot_be_read_yet_is_put_right_in_the_form(window, tmp_pa
     assert "targets run from 1.1 to" in pane.preview.summary.text()
     assert window.cells(pane.preview.rows, 1)[:2] == ["0", "1"]
     assert window.document.pipeline.project.preprocessing.mean == pytest.approx([2], abs=0.2)
-    configure(window, pane, {"Epochs": "2"})
+    configure(window, pane, {"Epochs": "4"})
     assert train(window, pane).ending == "finished"
     window.wait(pane.curves.content.accuracy.isHidden)
+
+    configure(window, pane, {"Optimizer": "SGD", "Learning rate": "1e6"})
+    assert train(window, pane).ending == "diverged"
+    assert pane.bar.headline.text() == "The run diverged" and "Lower" in pane.bar.detail.text()
 
 
 def test_a_sensor_log_is_cut_into_the_templates_windows(window, tmp_path):
@@ -268,7 +269,8 @@ def test_a_sensor_log_is_cut_into_the_templates_windows(window, tmp_path):
     assert window.cells(pane.preview.table, 0) == ["All", "a", "b"]
 
 
-def test_tab_goes_through_the_editor_before_the_run(window, blobs):
+def test_the_settings_take_the_keyboard_a_solver_and_a_missing_trainer(window, blobs, monkeypatch):
+    monkeypatch.setattr("tinsmith.train.tensorflow.process.find_spec", lambda name: None)
     pane = start(window, "Logistic", blobs)
 
     def stops():
@@ -280,26 +282,23 @@ def test_tab_goes_through_the_editor_before_the_run(window, blobs):
         return found
 
     assert {pane.layers.add_button, pane.layers.table} <= set(stops())
-    fields = show(window, pane.editors, pane.settings).form.fields
+    settings = show(window, pane.editors, pane.settings)
+    fields = settings.form.fields
     assert stops()[1:3] == [fields["Trainer"], fields["Epochs"]]
 
-
-def test_a_caffe_solver_fills_in_the_settings(window):
-    pane = start(window, "LeNet")
-    settings = show(window, pane.editors, pane.settings)
-    window.next_dialog_picks(needs.data("caffe/lenet_multistep_solver.prototxt"))
+    solver = blobs.with_name("solver.prototxt")
+    solver.write_text(
+        "net: 'net.prototxt' base_lr: 0.01 max_iter: 900 gamma: 0.9\n"
+        "lr_policy: 'multistep' stepvalue: 500 stepvalue: 700"
+    )
+    window.next_dialog_picks(solver)
     window.click(settings.solver_button)
     window.settle()
-    fields = settings.form.fields
-    assert fields["Schedule"].currentText() == "Multistep" and fields["Steps"].value() == 10000
-    assert fields["Drop at steps"].text() == "5000, 7000, 8000, 9000, 9500"
+    assert fields["Schedule"].currentText() == "Multistep" and fields["Steps"].value() == 900
+    assert fields["Drop at steps"].text() == "500, 700"
 
-
-def test_without_tensorflow_the_option_says_how_to_install_it(window, blobs, monkeypatch):
-    monkeypatch.setattr("tinsmith.train.tensorflow.process.find_spec", lambda name: None)
-    pane = start(window, "Logistic", blobs)
     configure(window, pane, {"Trainer": "TensorFlow"})
-    advice = pane.settings.content.advice
+    advice = settings.advice
     assert advice.isVisible() and "install" in advice.text()
     assert advice.text() == training.backend_problem("tensorflow") == pane.bar.detail.text()
     assert not pane.bar.train_button.isEnabled()

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
 
@@ -16,7 +17,7 @@ def needed():
 
 
 def ask(function, *arguments):
-    """The result of a function of `support.keras_oracle`."""
+    """The result of a function, or of the one of that name in `support.keras_oracle`."""
     needed()
     return _process().submit(_serve, function, arguments).result()
 
@@ -28,7 +29,28 @@ def _process():
 
 def _serve(function, arguments):
     os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0", CUDA_VISIBLE_DEVICES="")
-    return getattr(import_module("support.keras_oracle"), function)(*arguments)
+    oracle = import_module("support.keras_oracle")
+    return (function if callable(function) else getattr(oracle, function))(*arguments)
+
+
+def keras_descent(start, pull, rate, steps):
+    """The weights after each step of each Keras optimizer, on a quadratic bowl that moves."""
+    keras, clipped = import_module("keras"), {"global_clipnorm": 2.0}
+    optimizers = {
+        "sgd": keras.optimizers.SGD(rate, 0.8, **clipped),
+        "nesterov": keras.optimizers.SGD(rate, 0.8, nesterov=True, **clipped),
+        "adagrad": keras.optimizers.Adagrad(rate, 0.0, epsilon=1e-12, **clipped),
+        "rmsprop": keras.optimizers.RMSprop(rate, 0.95, epsilon=1e-12, **clipped),
+        "adadelta": keras.optimizers.Adadelta(rate, 0.95, 1e-3, **clipped),
+        "adam": keras.optimizers.Adam(rate, 0.8, 0.95, 1e-3, **clipped),
+    }
+    paths = {kind: [] for kind in optimizers}
+    for kind, optimizer in optimizers.items():
+        weights = keras.Variable(np.float32(start))
+        for step in range(steps):
+            optimizer.apply([weights - np.float32(pull * np.cos([step]))], [weights])
+            paths[kind].append(weights.numpy().tolist())
+    return paths
 
 
 def resume(backend, seen, batch, rate, number):
