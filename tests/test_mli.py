@@ -242,7 +242,7 @@ def test_main_runs_the_sample_and_users_text_stays_text(mli_stand_in, tmp_path):
     _, application = export(pipeline, tmp_path / "app", "net")
     assert _functions(application) == ["conv2d_chw_fx8_str1", "fully_connected_fx8"]
     printed = mli_stand_in.printed(tmp_path / "app", "net")
-    assert text in printed and printed.rstrip().endswith("engine: 0")
+    assert text in printed.replace("\r\n", "\n") and printed.rstrip().endswith("engine: 0")
     assert "$(rm)" not in (tmp_path / "app" / "makefile").read_text()
 
 

@@ -30,7 +30,7 @@ class StandIn:
             f'#define {each}(...) stand_in_{re.search(_FAMILIES, each)[0]}("{each}", __VA_ARGS__)'
             for each in kernels
         ]
-        lines += ["#define MLI_PTR_IS_XY 1"] * (release == "1.1")
+        lines += ["#define STAND_IN_1_1"] * (release == "1.1")
         (folder / "kernels.h").write_text("\n".join([*lines, ""]))
         options = [*options, f"-I{folder}", "-include", folder / "kernels.h"]
         sources = [main, *folder.glob(f"{name}*.c"), self.library]

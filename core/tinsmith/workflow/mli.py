@@ -138,7 +138,7 @@ def _refuse_overfull(model: str, uses: tuple[RegionUse, ...], has_pins: bool) ->
     if over:
         remedy = "Remove pins, use" if has_pins else "Use"
         raise ModelError(
-            f"{model} does not fit the IoTDK with MLI: at best, {' and '.join(over)}. MLI needs "
+            f"{model} does not fit the IoTDK with MLI: at best, {', '.join(over)}. MLI needs "
             f"every weight and activation in {', '.join(_FOR_CONSTANTS)}, and the weights again in "
             f"ICCM. {remedy} fx8 or a smaller model, or export with --style c."
         )

@@ -89,7 +89,8 @@ class Schedule:
 
     def blocks(self) -> dict[Store, Block]:
         """The lifetime of each buffer, where step 0 is the writing of the inputs."""
-        ends, places = {}, {store: place for place, store in enumerate(self.stores)}
+        places = {store: place for place, store in enumerate(self.stores)}
+        ends: dict[Store, int] = {}
         for step, call in enumerate(self.calls, 1):
             ends |= {each.store: step + 1 for each in (*call.inputs.values(), call.output)}
         ends |= dict.fromkeys(self.outputs, len(self.calls) + 2)

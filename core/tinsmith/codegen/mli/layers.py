@@ -34,7 +34,7 @@ _RELUS = {
     "MLI_RELU_1": Activation(-1, 1),
 }
 _BINARIES = {ops.Add: "add", ops.Sub: "sub", ops.Mul: "mul", ops.Maximum: "max", ops.Minimum: "min"}
-_CURVES = {ops.Sigmoid: "sigm", ops.Tanh: "tanh"}
+_CURVES: dict[type[Op], str] = {ops.Sigmoid: "sigm", ops.Tanh: "tanh", ops.LeakyRelu: "leaky_relu"}
 
 
 def schedule(graph: Graph) -> Schedule:
@@ -237,7 +237,7 @@ def _curve(builder: Builder, op: ops.Curve, inputs: Inputs, output: Tensor) -> V
         factor, bits = slope(op, format.bits)
         stored = np.array([factor], format.dtype)
         operands["slope"] = builder.constant("slope", stored, Fixed(format.bits, bits))
-    kernel = _CURVES.get(type(op), "leaky_relu")
+    kernel = _CURVES[type(op)]
     result = builder.call(kernel, operands, (output.size,), format=format, in_place=True)
     return Value(result, inputs[0].layout)
 
@@ -307,7 +307,7 @@ LOWERINGS: dict[type[Op], Callable[[Builder, Any, Inputs, Tensor], Value]] = {
     ops.Mean: _mean,
     **dict.fromkeys((*_BINARIES, ops.PRelu), _binary),
     ops.Clamp: _clamp,
-    **dict.fromkeys((*_CURVES, ops.LeakyRelu), _curve),
+    **dict.fromkeys(_CURVES, _curve),
     ops.Softmax: _softmax,
     ops.Convert: _convert,
     ops.Concat: _concat,
