@@ -59,9 +59,10 @@ def place(
     if measure and pipeline.project.data:
         say(f"The linked size of {pipeline.board.flash.name} includes built-in samples.")
     say()
+    total = budget.milliseconds + budget.wait_milliseconds
     waits = 1 - budget.cycles / arrangement.cycles if arrangement.cycles else 0
     say(
-        f"On the {budget.board}: about {milliseconds(budget.milliseconds + budget.wait_milliseconds)} a run, "
+        f"On the {budget.board}: about {milliseconds(total)} a run, "
         f"{waits:.0%} of it waiting for memory. Wrote {output}."
     )
 
