@@ -428,16 +428,32 @@ def test_a_design_follows_a_table_until_it_is_trained(tmp_path):
     table, project = tmp_path / "houses.csv", tmp_path / "p.toml"
     table.write_text("area,age,price\n" + "".join(f"{a},{b},{3000 * a - 9 * b}\n" for a, b in rows))
     untrained = designing.from_template("linear-regression")
-    assert "'output' has not been trained" in untrained.model.caution
     save_project(untrained.project, project)
+    for name, output in (("save", "m.onnx"), ("export", "c")):
+        assert "'output' has not been" in command(name, project, "-o", tmp_path / output).stderr
     told = command("train", project, "--data", table, "-o", project).stderr
     model = Pipeline.open(project).model
-    assert "standardized" in told and "it is off by" in told and not model.caution
+    assert "standardized" in told and "it is off by" in told and "Warning" not in told
+    assert not model.caution
     assert model.runs[-1].kept_validation.loss < 100**2
     command("train", "mlp", "--data", table, "--scale", 1, "--steps", 1, "-o", project)
     assert open_project(project).preprocessing.mean == (0,)
     command("train", project, "--data", DIGITS, "--from-scratch", "--steps", 1, "-o", project)
     assert open_project(project).model.design.input == (28, 28, 1)
+
+
+def test_other_classes_need_a_new_head_or_a_fresh_start(tmp_path):
+    project, x = tmp_path / "p.toml", np.tile(np.eye(2), (10, 1))
+    pets, fruit = (
+        saved(tmp_path / f"{names[0]}.npz", x=x, y=np.tile(names, 10))
+        for names in (["cat", "dog"], ["fig", "pear"])
+    )
+    assert "more epochs" in command("train", "mlp", "--data", pets, "-o", project).stderr
+    given = ["train", project, "--data", fruit, "--steps", 1, "-o", tmp_path / "q.toml"]
+    assert "--new-head" in command(*given, status=1).stderr
+    for remedy in ("--new-head", "--from-scratch"):
+        command(*given, remedy)
+        assert open_project(tmp_path / "q.toml").labels == ("fig", "pear")
 
 
 @pytest.mark.parametrize(

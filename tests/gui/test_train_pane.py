@@ -138,6 +138,7 @@ def test_a_run_is_plotted_paused_stopped_reopened_resumed_and_cancelled(window, 
     window.click(pane.bar.pause_button)
     window.wait(lambda: pane.trainer.job.stage == "Paused")
     step = pane.trainer.job.done
+    assert curves.loss.chart.viewRange()[0][1] < 3 * max(pane.trainer.reports[-1].epoch, 1)
     window.document.edit("Change Board", window.document.pipeline.with_target("nucleo-f401re"))
     window.click(pane.bar.stop_button)
     window.settle()

@@ -9,6 +9,7 @@ from tinsmith.documents import paths_in
 from tinsmith.text import parse_dimensions
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.samples import with_samples
+from tinsmith_app.cli.terminal import note
 
 
 def open_pipeline(
@@ -20,11 +21,17 @@ def open_pipeline(
     kernels: str | None = None,
     optimize: str | None = None,
     via: str | None = None,
+    *,
+    to_train: bool = False,
     **samples: Any,
 ) -> Pipeline:
     """Options that were given override the project's settings."""
     pipeline = _with_shapes(Pipeline.open(model, weights), shapes)
-    return with_samples(pipeline.with_target(board, toolchain, kernels, optimize, via), **samples)
+    pipeline = pipeline.with_target(board, toolchain, kernels, optimize, via)
+    pipeline = with_samples(pipeline, **samples)
+    if not to_train and (caution := pipeline.model.caution):
+        note(f"Warning: in {pipeline.name}, {caution}")
+    return pipeline
 
 
 def _with_shapes(pipeline: Pipeline, shapes: Sequence[str]) -> Pipeline:

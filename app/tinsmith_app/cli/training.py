@@ -57,7 +57,7 @@ def train(
         pipeline = designing.with_head(pipeline)
     if freeze is not None:
         settings["frozen"] = _frozen(pipeline, freeze)
-    pipeline = designing.with_settings(pipeline, from_scratch=from_scratch, **settings)
+    pipeline = designing.with_settings(pipeline, **settings)
     for text in assignments:
         pipeline = designing.with_settings(pipeline, **_assigned(text))
 
@@ -114,9 +114,10 @@ def _open(model: Path, solver: Path | None, from_scratch: bool, **options: Any) 
     else:
         if model.suffix.lower() == ".prototxt":
             model, solver = _net_and_solver(model, solver)
-        pipeline = open_pipeline(model, **options)
+        pipeline = open_pipeline(model, to_train=True, **options)
     if pipeline.project.data is None:
         raise click.UsageError("Choose the samples to train on, with --data.")
+    pipeline = designing.with_settings(pipeline, from_scratch=from_scratch)
     is_new = not pipeline.model.trained
     if (options["data"] or options["download"]) and (is_new or from_scratch):
         pipeline = designing.fitted_to_data(pipeline, keep)

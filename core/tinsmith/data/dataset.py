@@ -112,7 +112,7 @@ class Dataset:
         if unknown := [name for name in self.names if folded(name) not in numbers]:
             reason = (
                 f"has the class '{printable(unknown[0])}', which is not among the project's "
-                "labels. Rename the class, or train the model on these classes"
+                "labels. Rename the class, or train a new head on these classes (--new-head)"
             )
             return replace(self, classes=None, unlabelled_because=reason)
         order = np.array([numbers[folded(name)] for name in self.names], np.int64)

@@ -116,7 +116,8 @@ def fitted_to_data(pipeline: Pipeline, keep: Collection[str] = ()) -> Pipeline:
             if layer.activation == "softmax":
                 design = design.replaced(index, replace(layer, activation="none"))
     result = with_design(pipeline, design)
-    if result.model.trained and design == pipeline.project.model.design:
+    goes_on = result.model.trained and not result.project.training.from_scratch
+    if goes_on and design == pipeline.project.model.design:
         return result
     result = result.edited(labels=dataset.names or dataset.target_names)
     template, scale = templates().get(design.name), result.project.preprocessing.scale

@@ -30,6 +30,7 @@ from tinsmith.workflow.pipeline import Pipeline
 
 _PROBED_SAMPLES = 64
 _LARGE_INPUT = 20
+_FEW_STEPS = 100
 _MEAN_SQUARES = ("auto", "squared_error")
 _MOST_BATCH_BYTES = 4 << 30
 
@@ -216,6 +217,9 @@ def _remarks(pipeline: Pipeline, run: Run) -> list[str]:
             f"The samples reach {largest:,.0f}. Most networks learn better from values near ±1: "
             "set a mean and a scale, or standardize them (--standardize)."
         )
+    is_improving = kept and kept.best and run.ending == "finished"
+    if is_new and is_improving and run.steps < _FEW_STEPS:
+        remarks.append("The run was short, and the model was still improving. Try more epochs.")
     return remarks
 
 

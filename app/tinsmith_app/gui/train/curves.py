@@ -36,6 +36,12 @@ def _series(points: Sequence[Report | Validation], field: str) -> tuple[Any, Any
     return values[:, 0], values[:, 1] * (100 if field == "accuracy" else 1)
 
 
+def _epochs_in_view(last: Report, total_steps: int) -> float:
+    """The axis doubles up to the run's length, so that the start of a long run can be read."""
+    ahead = 2.0 ** math.ceil(math.log2(max(last.epoch, 1)))
+    return min(ahead, total_steps * last.epoch / last.step)
+
+
 class Chart(Plot):
     def __init__(self, title: str, field: str) -> None:
         super().__init__(title, across="Epoch")
@@ -165,16 +171,11 @@ class Curves(QWidget):
         runs, trainer = self._document.pipeline.model.runs, self._trainer
         reports: Sequence[Report] = ()
         validations: Sequence[Validation] = ()
-        if (
-            source := trainer
-            if trainer.control or trainer.is_tuning
-            else runs[-1]
-            if runs
-            else None
-        ):
-            reports, validations = source.reports[:], source.validations[:]
-        steps = trainer.job.total if trainer.job else 0
-        epochs = steps * reports[-1].epoch / reports[-1].step if reports else 0
+        if trainer.control or trainer.is_tuning:
+            reports, validations = trainer.reports[:], trainer.validations[:]
+        elif runs:
+            reports, validations = runs[-1].reports, runs[-1].validations
+        epochs = _epochs_in_view(reports[-1], trainer.job.total) if reports and trainer.job else 0
         self._behind.popleft().show_run(reports, validations, epochs)
         if self._behind:
             self._timer.start()
