@@ -26,6 +26,7 @@ def test_shifts_round_ties_to_even(bits):
 def test_real_values_round_away_from_zero_and_saturate():
     values = np.array([0.85, 1.0, -1.0, 2.5 / 128, -2.5 / 128, np.inf, np.nan])
     assert Fixed(8, 7).encode(values).tolist() == [109, 127, -128, 3, -3, 127, 0]
+    assert Affine((1.0,), -7).encode(values[-2:]).tolist() == [127, -7]
     assert Fixed(16, 10).encode(np.array(-1.09)) == -1116
 
 

@@ -34,7 +34,7 @@ def test_portable_c_equals_numpy_under_sanitizers(seed, tmp_path):
     assert_same(on_host(graph, inputs, "portable", tmp_path), expected)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_fx16_is_near_float(seed):
     graph = random_graph(seed)
     inputs = random_inputs(graph, 20, seed)

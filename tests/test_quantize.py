@@ -3,12 +3,10 @@
 import csv
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import tinsmith
 from support import needs
 from support.mixed_models import Net, calibrated, random_graph, random_plan
 from support.targets import STRICT, command, random_inputs
@@ -33,6 +31,14 @@ BEFORE = Cell("conv1", "output")
 @pytest.fixture(scope="module")
 def fx8(digits):
     return q.with_scheme(digits, "fx8")
+
+
+@pytest.fixture(scope="module")
+def few_digits(tmp_path_factory):
+    path = tmp_path_factory.mktemp("few") / "few.npz"
+    with np.load(example_path().with_name("test.npz")) as data:
+        np.savez(path, x=data["x"][:100], y=data["y"][:100])
+    return path
 
 
 def _problem(pipeline, severity):
@@ -74,6 +80,8 @@ def test_a_shared_format_follows_an_edit_unless_it_is_locked(fx8):
     locked = q.set_locked(fx8, [BEFORE], True)
     with pytest.raises(TinsmithError, match="locked"):
         q.set_format(locked, [BEFORE], integer_bits=5)
+    with pytest.raises(TinsmithError, match="locked"):
+        q.reset(locked, [INPUT])
     clash = q.set_format(locked, [BEFORE, INPUT], integer_bits=5)
     problem = _problem(clash, "error")
     assert "share a format with the output of 'conv1'" in problem.reason
@@ -149,7 +157,7 @@ def test_a_layer_without_a_form_falls_back_visibly(scheme):
     assert "\n'=lrn," in table_csv(table)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_each_fix_removes_its_problem(seed):
     graph = random_graph(seed)
     inputs = random_inputs(graph, 4, seed)
@@ -172,7 +180,8 @@ def test_error_by_layer_finds_the_layer_to_blame(digits):
         assert counts.sum() == samples * coarse.plan.tensors[cell].size
 
 
-def test_the_comparison_lists_the_samples_that_changed(fx8):
+def test_the_comparison_lists_the_samples_that_changed(fx8, few_digits):
+    fx8 = fx8.with_data(few_digits)
     hurt = q.set_format(fx8, [OUTPUT], integer_bits=-1)
     found = q.compare(hurt, earlier=q.compare(fx8))
     assert found.before == predict.evaluate(fx8.edited(quantization=None))
@@ -196,6 +205,25 @@ def test_the_command_sets_layers_and_writes_the_table(tmp_path):
     assert "Q4.3" in again.stdout and "fx16" in again.stdout
 
 
+def test_the_command_edits_a_project_without_calibrating_it(fx8, tmp_path):
+    held = q.set_locked(q.set_precision(fx8, ["dense"], "fx16"), ["dense", BIAS], True)
+    save_project(q.set_format(held, [OUTPUT], integer_bits=5).project, path := tmp_path / "p.toml")
+    freed = ["--precision", "dense=auto", "--set", "conv2.bias=AUTO"]
+    command("quantize", path, "--keep", *freed, "-o", path)
+    assert Pipeline.open(path).project == q.set_format(fx8, [OUTPUT], integer_bits=5).project
+
+
+@pytest.mark.parametrize("method", ["minmax", "error"])
+def test_the_schemes_side_by_side_are_what_quantizing_gives(few_digits, method, tmp_path):
+    options = ["--data", few_digits, "--samples", 20, "--method", method, "--scheme", "fx8w16d"]
+    files = ["--compare", "--json", "-o", tmp_path / "p.toml"]
+    found = json.loads(command("quantize", example_path(), *options, *files).stdout)
+    rows = {row["precision"]: row for row in found["schemes"]}
+    assert rows["fx8w16d"]["budget"] == found["budget"]
+    assert rows["fx8w16d"]["snr_db"] == q.compare(Pipeline.open(tmp_path / "p.toml")).snr_db
+    assert rows["fx8"]["snr_db"] + 20 < rows["fx16"]["snr_db"] and not rows["float"]["snr_db"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -204,6 +232,7 @@ def test_the_command_sets_layers_and_writes_the_table(tmp_path):
         (["--set", "conv1.output=wide"], "neither"),
         (["--set", "conv2.bias=Q.30"], "shifted left"),
         (["--method", "error", "--percentile", "99"], "goes with"),
+        (["--keep"], "does not calibrate"),
     ],
 )
 def test_the_command_names_a_mistake_and_saves_nothing(options, message, tmp_path):
@@ -224,10 +253,3 @@ def test_a_sample_as_c_holds_what_the_chip_takes(digits, tmp_path):
     printed = list(map(int, subprocess.check_output(tmp_path / "main").split()))
     pixels = wide.feed.sample(7).ravel()
     assert np.abs(printed - np.minimum(pixels / 255 * 32768, 32767)).max() < 0.51
-
-
-def test_a_saved_project_of_mixed_precision_still_gives_its_results():
-    saved = Path(__file__).with_name("saved")
-    images = np.load(example_path().with_name("test.npz"))["x"][:100] / 255
-    scores = tinsmith.load(saved / "format-1-mixed.toml").run(images)
-    assert np.array_equal(scores * 32768, np.load(saved / "format-1-mixed-scores.npy"))

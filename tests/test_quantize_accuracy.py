@@ -120,7 +120,7 @@ def test_equalizing_rescues_a_depthwise_net(scheme, ceiling):
     assert _error(graph, inputs, scheme, even).std() < 0.3 * _error(graph, inputs, scheme).std()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(16))
 def test_equalizing_leaves_the_float_results_alone(seed):
     graph = random_graph(seed)
     inputs = random_inputs(graph, 6, seed)

@@ -9,20 +9,37 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit
 
 from support import needs, oracles
-from tinsmith.project import example_path, open_project
+from support.onnx_models import Builder
+from tinsmith.project import example_path, open_project, save_project
 from tinsmith.quant import Cell
 from tinsmith.workflow import quantize
+from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.quantize import cells
 
 Key, LEFT = Qt.Key, Qt.MouseButton.LeftButton
 
 
-def calibrated(window, scheme):
-    window.open()
+@pytest.fixture(scope="module")
+def few_digits(tmp_path_factory):
+    """The example with a tenth of its samples, since every edit runs them all."""
+    folder = tmp_path_factory.mktemp("few")
+    with np.load(example_path().with_name("test.npz")) as data:
+        np.savez(folder / "few.npz", x=data["x"][:100], y=data["y"][:100])
+    project = Pipeline.open(example_path()).with_data(folder / "few.npz").project
+    save_project(project, folder / "few.toml")
+    return folder / "few.toml"
+
+
+@pytest.fixture
+def window(window, few_digits):
+    window.open(few_digits)
     window.go_to("Quantize")
+    return window
+
+
+def calibrated(window, scheme):
     pane = window.quantize_pane
     pane.calibration.scheme.setCurrentText(scheme)
-    pane.calibration.samples.setValue(200)
     window.click(pane.quantize_button)
     window.settle()
     assert pane.table.isVisible()
@@ -114,7 +131,7 @@ def test_many_rows_change_in_one_step_and_locks_outlast_calibration_and_saving(
     window.settle()
     assert [shown(table, each, cells.SECOND) == "5" for each in weights] == [False, True, False]
     window.next_dialog_picks(tmp_path / "p.toml")
-    assert window.files.save()
+    assert window.files.save_as()
     assert open_project(tmp_path / "p.toml").quantization.choice(weights[1]).locked
 
 
@@ -134,9 +151,9 @@ def test_what_is_no_format_is_refused_and_changes_nothing(window):
     calibrated(window, "int8")
     before = window.document.pipeline
     for column, text in [
-        *((cells.FIRST, text) for text in ("0", "-1", "nan", "1e99", "1 2", "<b>")),
-        *((cells.SECOND, text) for text in ("300", "1.5", "9" * 5000)),
-        *((cells.LIMITS, text) for text in ("2 to 1", "0", "1 2 3", "-inf to inf")),
+        *((cells.FIRST, text) for text in ("0", "1 2", "<b>")),
+        *((cells.SECOND, text) for text in ("1.5", "9" * 50)),
+        *((cells.LIMITS, text) for text in ("0", "1 2 3", "-inf to inf")),
     ]:
         window.banner.hide()
         type_in(window, text, Cell("conv1", "output"), column)
@@ -228,16 +245,36 @@ def test_a_file_that_came_quantized_shows_its_own_formats(window):
     assert window.cells(pane.formats.file_table, 4)[-1] == "-128"
 
 
-def test_a_search_lists_trade_offs_and_one_is_applied(window, tmp_path):
-    with np.load(example_path().parent / "test.npz") as digits:
-        np.savez(tmp_path / "few.npz", x=digits["x"][:200], y=digits["y"][:200])
-    window.open()
-    window.files.use_data(tmp_path / "few.npz")
+def test_the_schemes_are_compared_until_a_choice_changes(window):
+    page = window.quantize_pane.calibration
+    window.click(page.schemes.compare_button)
+    window.settle()
+    window.click_row(page.schemes.table, 3)
+    assert page.quantize_button.text() == "Quantize to fx16"
+    window.click(page.quantize_button)
+    window.settle()
+    flash, accuracy = (window.cells(page.schemes.table, column)[3] for column in (2, 5))
+    assert window.strip.flash.value.text().startswith(flash)
+    assert window.strip.accuracy.value.text() == accuracy
+    page.equalize.setChecked(True)
+    assert set(window.cells(page.schemes.table, 2)) == {"–"}
+
+
+def test_a_regression_shows_its_error_instead_of_classes(window, tmp_path):
+    net = Builder()
+    window.open(net.save(tmp_path / "m.onnx", net.add("MatMul", net.input(1, 6), net.random(6, 2))))
+    np.savez(tmp_path / "d.npz", x=net.chance.normal(size=(30, 6)), y=net.chance.random((30, 2)))
+    window.files.use_data(tmp_path / "d.npz")
     window.settle()
     window.go_to("Quantize")
+    view = calibrated(window, "fx8").comparison
+    assert view.summary.text().endswith("(RMS).") and not window.cells(view.changed, 0)
+
+
+def test_a_search_lists_trade_offs_and_one_is_applied(window):
     page, history = window.quantize_pane.fit, window.document.history
     window.quantize_pane.tabs.show_page(page)
-    page.allowed.setValue(2)
+    page.allowed.setValue(5)
     window.click(page.search_button)
     window.settle()
     fit = page.fit

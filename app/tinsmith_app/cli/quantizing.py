@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,20 +13,29 @@ from tinsmith.numerics import Fixed
 from tinsmith.progress import Progress
 from tinsmith.project import check_project_name, save_project
 from tinsmith.quant import Calibration, Cell
-from tinsmith.quant.problems import spell_format
 from tinsmith.quant.settings import PRECISIONS, Precision, Scheme
-from tinsmith.quant.table import LayerRow, Table
-from tinsmith.text import byte_size, milliseconds
 from tinsmith.workflow import quantize as q
 from tinsmith.workflow import report
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
-from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
+from tinsmith_app.cli.quantize_reports import (
+    fit_json,
+    print_fit,
+    print_formats,
+    print_schemes,
+    scheme_json,
+    table_json,
+)
+from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, say
+
+_AUTO = "auto"
 
 
 def quantize(
     scheme: Scheme | None,
     samples: int | None,
+    compare: bool,
+    keep: bool,
     precisions: Sequence[str],
     formats: Sequence[str],
     fit: float | None,
@@ -39,13 +47,23 @@ def quantize(
 ) -> None:
     check_project_name(output)
     given = {name: options.pop(name) for name in Calibration.__struct_fields__}
+    if keep and any(each is not None for each in (samples, *given.values())):
+        raise TinsmithError("--keep does not calibrate, so it takes no calibration options.")
     samples, search, notes = samples or q.DEFAULT_SAMPLES, None, list[str]()
     with ProgressLine() as progress:
         pipeline = open_pipeline(**options)
         if csv:
             check_output(csv, pipeline, options["model"])
         calibration = _calibration(pipeline, given)
-        pipeline = q.quantize(pipeline, samples, progress, scheme=scheme, calibration=calibration)
+        schemes = []
+        if compare:
+            schemes = q.compare_schemes(pipeline, samples, progress, calibration=calibration)
+        if not keep:
+            pipeline = q.quantize(
+                pipeline, samples, progress, scheme=scheme, calibration=calibration
+            )
+        elif scheme not in (None, pipeline.plan.settings.scheme):
+            pipeline = q.with_scheme(pipeline, cast(Scheme, scheme))
         pipeline = _edited(pipeline, precisions, formats)
         if fit is not None:
             search = q.fit_budget(pipeline, fit, progress, samples=2 * samples)
@@ -60,12 +78,15 @@ def quantize(
     table = q.table(pipeline)
     if as_json:
         found = {"project": str(output), "scheme": pipeline.plan.settings.scheme, "budget": budget}
-        found |= {"fit": _fit_json(search)} if search else {}
-        print_json(found | _table_json(table) | {"notes": notes})
+        found |= {"fit": fit_json(search)} if search else {}
+        found |= {"schemes": [scheme_json(each) for each in schemes]} if schemes else {}
+        print_json(found | table_json(table) | {"notes": notes})
         return
+    if schemes:
+        print_schemes(schemes)
     if search:
-        _print_fit(search)
-    _print_formats(table)
+        print_fit(search)
+    print_formats(table)
     for line in (*map(str, table.problems), *notes):
         say(line)
     print_budget(budget)
@@ -92,10 +113,13 @@ def _calibration(pipeline: Pipeline, given: dict[str, Any]) -> Calibration:
 def _edited(pipeline: Pipeline, precisions: Sequence[str], formats: Sequence[str]) -> Pipeline:
     for text in precisions:
         layer, _, name = (part.strip() for part in text.rpartition("="))
-        if not layer or name.lower() not in PRECISIONS:
-            choices = ", ".join(PRECISIONS)
+        if not layer or name.lower() not in (*PRECISIONS, _AUTO):
+            choices = ", ".join((*PRECISIONS, _AUTO))
             raise TinsmithError(f"Write --precision as LAYER=P, with P one of {choices}.")
         pipeline = q.set_locked(pipeline, [layer], False)
+        if name.lower() == _AUTO:
+            pipeline = q.reset(pipeline, [layer])
+            continue
         pipeline = q.set_precision(pipeline, [layer], cast(Precision, name.lower()))
         pipeline = q.set_locked(pipeline, [layer], True)
     for text in formats:
@@ -105,6 +129,9 @@ def _edited(pipeline: Pipeline, precisions: Sequence[str], formats: Sequence[str
             raise TinsmithError("Write --set as LAYER.ROLE=FORMAT, such as conv1.output=Q3.4.")
         cells = [Cell(layer, role.lower())]
         pipeline = q.set_locked(pipeline, cells, False)
+        if value.lower() == _AUTO:
+            pipeline = q.reset(pipeline, cells)
+            continue
         pipeline = q.set_format(pipeline, cells, **_format(value, pipeline, cells[0]))
         pipeline = q.set_locked(pipeline, cells, True)
     return pipeline
@@ -130,7 +157,7 @@ def _chosen(pipeline: Pipeline, search: q.Fit, quiet: bool) -> Pipeline:
     if search.chosen is not None:
         return pipeline.edited(quantization=search.options[search.chosen].settings)
     if not quiet:
-        _print_fit(search)
+        print_fit(search)
     raise TinsmithError(
         f"No precisions both fit the {pipeline.board.title} and keep that accuracy. Give up more "
         "points, choose a larger board, or try --equalize, --correct-bias or --method error."
@@ -140,84 +167,3 @@ def _chosen(pipeline: Pipeline, search: q.Fit, quiet: bool) -> Pipeline:
 def _fine_tuned(pipeline: Pipeline, steps: int, progress: Progress) -> tuple[Pipeline, list[str]]:
     trained = q.fine_tune(pipeline, progress=progress, settings=replace(q.TUNING, steps=steps))
     return trained.pipeline, [trained.run.message, *trained.notes]
-
-
-def _print_formats(table: Table) -> None:
-    rows = []
-    for layer in table.layers:
-        formats, room = {row.cell.role: row.format for row in layer.rows}, layer.accumulator
-        shown = [formats.get(role) for role in ("input", "weights", "bias", "output")]
-        if layer.precision == "int8":  # the rest follow from these, and would fill a screen
-            shown[0] = shown[2] = None
-        sums = (room.terms, room.spare) if room else ("", "")
-        spelt = (spell_format(each) if each else "" for each in shown)
-        rows.append((layer.name, layer.kind, layer.precision, *spelt, *sums))
-    header = (
-        "Layer",
-        "Kind",
-        "Precision",
-        "Input",
-        "Weights",
-        "Bias",
-        "Output",
-        "Terms",
-        "Spare bits",
-    )
-    used = [i for i in range(len(header)) if any(row[i] != "" for row in rows)]
-    print_table(
-        [header[i] for i in used],
-        [[row[i] for i in used] for row in rows],
-        sum(i < 7 for i in used),
-    )
-    say()
-
-
-def _print_fit(search: q.Fit) -> None:
-    rows = [
-        (
-            "*" if index == search.chosen else "",
-            option.label + (" (does not fit)" if option.budget.problems else ""),
-            byte_size(option.budget.flash_bytes),
-            byte_size(option.budget.ram_bytes),
-            milliseconds(option.budget.milliseconds),
-            option.searched,
-            option.held_out,
-        )
-        for index, option in enumerate(search.options)
-    ]
-    rows.append(("", "The float model", "", "", "", search.float_searched, search.float_held_out))
-    print_table(("", "Precisions", "Flash", "RAM", "Time", "Searched", "Held out"), rows, 2)
-    what = "Accuracy" if search.labelled else "Agreement with the float model"
-    say(f"{what}; the search never saw the {search.float_held_out.total:,} held-out samples.")
-    say()
-
-
-def _fit_json(search: q.Fit) -> dict[str, Any]:
-    options = [{k: v for k, v in vars(each).items() if k != "settings"} for each in search.options]
-    return vars(search) | {"options": options}
-
-
-def _table_json(table: Table) -> dict[str, Any]:
-    problems = [vars(each) | {"fix": each.fix and each.fix.label} for each in table.problems]
-    return {"layers": list(map(_layer_json, table.layers)), "problems": problems}
-
-
-def _layer_json(layer: LayerRow) -> dict[str, Any]:
-    found: dict[str, Any] = {"name": layer.name, "kind": layer.kind, "precision": layer.precision}
-    for row in layer.rows:
-        role = row.cell.role.replace("weights", "weight")
-        if row.integer_bits is not None:
-            found[f"{role}_int_bits"], found[f"{role}_frac_bits"] = (
-                row.integer_bits,
-                row.fraction_bits,
-            )
-        elif row.scales and role == "weight":
-            found["weight_scales"] = getattr(row.format, "scales", ())
-        elif row.scales and role != "bias":
-            found[f"{role}_scale"], found[f"{role}_zero_point"] = row.scales[0], row.zero_point
-        if row.representable and role == "output":
-            found["output_range"] = row.representable
-    if room := layer.accumulator:
-        derived = {"needed": room.needed, "shortfall": room.shortfall, "spare": room.spare}
-        found["accumulator"] = asdict(room) | derived
-    return found

@@ -62,6 +62,7 @@ class Affine:
         bounds = np.iinfo(self.dtype)
         with np.errstate(over="ignore"):
             steps = round_half_away(np.asarray(real, np.float32) / self._scales_for(real))
+        steps = np.where(np.isnan(steps), 0, steps)
         return np.asarray(np.clip(steps + self.zero_point, bounds.min, bounds.max), self.dtype)
 
     def decode(self, stored: Array) -> Array:

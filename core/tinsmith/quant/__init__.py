@@ -18,7 +18,6 @@ __all__ = [
     "Ranges",
     "observe_ranges",
     "plan_formats",
-    "quantize_int8",
 ]
 
 
@@ -28,8 +27,3 @@ def plan_formats(graph: Graph, settings: Quantization) -> Plan:
     if settings.tuned:
         graph = with_tuned(graph, read_weights(Path(settings.tuned))[0])
     return Plan(graph, settings)
-
-
-def quantize_int8(graph: Graph, ranges: Ranges) -> Graph:
-    """An optimized float graph in int8, with nothing chosen by hand."""
-    return Plan(graph, Quantization("int8", 0, "", ranges)).graph

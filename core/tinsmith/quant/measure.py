@@ -44,7 +44,7 @@ class Error:
     @property
     def snr_db(self) -> float:
         """Infinite when nothing is lost."""
-        if self.noise == 0 or (ratio := self.signal / self.noise) == 0:
+        if self.noise == 0 or not (ratio := self.signal / self.noise) > 0:
             return -math.inf if self.noise else math.inf
         return 10 * math.log10(ratio)
 

@@ -1,7 +1,7 @@
 """From observed ranges and the user's choices to a number format for every tensor."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -41,6 +41,15 @@ def weighted_cells(layer: str) -> tuple[Cell, ...]:
     return tuple(Cell(layer, role) for role in ("input", "weights", "bias", "output"))
 
 
+def _in_order(tensor: str, limits: Range) -> Range:
+    if limits[0] > limits[1]:
+        raise ProjectError(
+            f"The project's range for '{tensor}' has its ends the wrong way round. Swap them, or "
+            "quantize it again."
+        )
+    return limits
+
+
 class Plan:
     """Whatever was not chosen is derived around what was. Choices may leave it unsound, which
     `problems.find_problems` tells."""
@@ -66,6 +75,7 @@ class Plan:
             if isinstance(node.op, Weighted) and self.precisions[name].actual != "float"
         }
         self._needed: dict[Group, int] = {}
+        self._deciders = {g: self._decider(g.members) for g in set(self.groups.values())}
         self._choose_activations()
         for name, node in self.nodes.items():
             if isinstance(node.op, Weighted):
@@ -77,21 +87,25 @@ class Plan:
         origin = self.tensors[cell].origin
         if origin not in self.settings.ranges:
             raise ProjectError(f"The project has no range for '{origin}'. Quantize it again.")
-        return self.settings.ranges[origin]
+        return _in_order(origin, self.settings.ranges[origin])
 
-    def sharing(self, cell: Cell) -> list[Cell]:
+    def sharing(self, cell: Cell) -> Collection[Cell]:
         """Itself, and the cells that must have the same format."""
-        return list(self.groups[cell].members) if cell in self.groups else [cell]
+        return self.groups[cell].members if cell in self.groups else (cell,)
 
     def decider(self, cell: Cell) -> Cell | None:
         """The cell whose choice sets the format of this one. A locked one comes first."""
-        choices = {each: c for each in self.sharing(cell) if (c := self.settings.choice(each))}
+        return self._deciders[self.groups[cell]] if cell in self.groups else self._decider([cell])
+
+    def _decider(self, cells: Iterable[Cell]) -> Cell | None:
+        choices = {each: c for each in cells if (c := self.settings.choice(each))}
         return max(choices, key=lambda each: choices[each].locked, default=None)
 
     def _covered(self, cells: Iterable[Cell], precision: Precision) -> Range:
         clips = {} if precision == "fx16" else self.settings.clips
+        origins = {cell: self.tensors[cell].origin for cell in cells}
         lows, highs = zip(
-            *(clips.get(self.tensors[cell].origin) or self.observed(cell) for cell in cells),
+            *(_in_order(x, clips.get(x) or self.observed(cell)) for cell, x in origins.items()),
             strict=True,
         )
         return min(lows), max(highs)

@@ -7,7 +7,15 @@ from typing import Literal, TypeAlias
 from tinsmith.errors import ProjectError
 from tinsmith.numerics import FLOAT32, Affine, Fixed, NumberFormat
 from tinsmith.quant.plan import Plan, chosen_format, weighted_cells
-from tinsmith.quant.settings import MOST_INTEGER_BITS, Cell, Choice, Precision, Quantization, Range
+from tinsmith.quant.settings import (
+    MOST_INTEGER_BITS,
+    SMALLEST_STEP,
+    Cell,
+    Choice,
+    Precision,
+    Quantization,
+    Range,
+)
 from tinsmith.text import counted
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
@@ -60,6 +68,11 @@ def find_problems(plan: Plan) -> list[Problem]:
     for layer in plan.accumulators:
         found += _sums(plan, layer)
     return sorted(found, key=lambda problem: _SEVERITIES.index(problem.severity))
+
+
+def is_sound(plan: Plan) -> bool:
+    """A locked format can rule a precision out."""
+    return all(each.severity != "error" for each in find_problems(plan))
 
 
 def refuse_unsound(plan: Plan, model: str) -> None:
@@ -150,6 +163,15 @@ def _ranges(plan: Plan, cells: list[Cell]) -> Iterator[Problem]:
             f"{top:.4g}."
         )
         fix = _clear("Use the calibrated format", cell)
+        yield Problem("warning", cell.layer, cell.role, reason, fix)
+    size = max(-low, high)
+    is_lost = 0 < size < 16 * SMALLEST_STEP and cell.role != "bias"
+    if not decider and (is_lost or size > 2.0**MOST_INTEGER_BITS >= top):
+        reason = (
+            f"Its values, up to {size:.3g}, are too {'small' if is_lost else 'large'} for any "
+            "integer format. Check the samples' mean and scale."
+        )
+        fix = _run_in("Run it in float", cell.layer, "float")
         yield Problem("warning", cell.layer, cell.role, reason, fix)
     if not isinstance(format, Fixed):
         return

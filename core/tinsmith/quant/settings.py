@@ -1,6 +1,7 @@
 """What a project says about its number formats."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -60,6 +61,8 @@ class Choice(Section, frozen=True):
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.integer_bits, self.range, self.scale)) != 1:
             raise ValueError("a format takes one of `integer_bits`, `range` and `scale`")
+        if self.zero_point and self.scale is None:
+            raise ValueError("a `zero_point` goes with a `scale`")
         if self.range and not self.range[0] < self.range[1]:
             raise ValueError("the low end of a range must be below its high end")
 
@@ -81,16 +84,24 @@ class LayerChoices(Section, frozen=True):
     """By role."""
 
 
+_UNSET = LayerChoices()
+
+
 class Calibration(Section, frozen=True, omit_defaults=False):
     method: Method = "minmax"
     percentile: Annotated[float, Meta(ge=50, le=100)] = 99.99
     correct_bias: bool = False
     equalize: bool = False
 
+    @property
+    def suits_every_scheme(self) -> bool:
+        """Least error and equalization are worked out for one scheme's formats."""
+        return self.method != "error" and not self.equalize
+
 
 class Quantization(Section, frozen=True):
     scheme: Scheme
-    samples: int
+    samples: Annotated[int, Meta(ge=0)]
     model_sha256: str
     """Of the model file that the ranges were observed on."""
     ranges: dict[str, tuple[_Bound, _Bound]]
@@ -106,18 +117,28 @@ class Quantization(Section, frozen=True):
     layers: dict[str, LayerChoices] = {}
 
     def choices(self, layer: str) -> LayerChoices:
-        return self.layers.get(layer) or LayerChoices()
+        return self.layers.get(layer, _UNSET)
 
     def choice(self, cell: Cell) -> Choice | None:
         return self.choices(cell.layer).formats.get(cell.role)
 
+    def with_layers(self, changed: Mapping[str, LayerChoices]) -> Self:
+        layers = {**self.layers, **changed}
+        return replace(self, layers={k: v for k, v in layers.items() if v != _UNSET})
+
     def with_layer(self, layer: str, **changes: object) -> Self:
-        layers = {**self.layers, layer: replace(self.choices(layer), **changes)}
-        return replace(self, layers={k: v for k, v in layers.items() if v != LayerChoices()})
+        return self.with_layers({layer: replace(self.choices(layer), **changes)})
+
+    def with_choices(self, changed: Mapping[Cell, Choice | None]) -> Self:
+        layers: dict[str, LayerChoices] = {}
+        for cell, choice in changed.items():
+            old = layers.get(cell.layer) or self.choices(cell.layer)
+            formats = {**old.formats, cell.role: choice}
+            layers[cell.layer] = replace(old, formats={k: v for k, v in formats.items() if v})
+        return self.with_layers(layers)
 
     def with_choice(self, cell: Cell, choice: Choice | None) -> Self:
-        formats = {**self.choices(cell.layer).formats, cell.role: choice}
-        return self.with_layer(cell.layer, formats={k: v for k, v in formats.items() if v})
+        return self.with_choices({cell: choice})
 
     def only_locked(self) -> dict[str, LayerChoices]:
         """The choices that outlast a calibration or a search."""
@@ -129,7 +150,7 @@ class Quantization(Section, frozen=True):
             )
             for name, layer in self.layers.items()
         }
-        return {name: layer for name, layer in kept.items() if layer != LayerChoices()}
+        return {name: layer for name, layer in kept.items() if layer != _UNSET}
 
 
 def checked(settings: Quantization) -> Quantization:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from tinsmith.numerics import FLOAT32, Affine, Fixed, NumberFormat
@@ -11,6 +12,7 @@ from tinsmith.quant.measure import Measurements, measure_constant
 from tinsmith.quant.plan import Plan, type_name
 from tinsmith.quant.problems import Problem, find_problems, representable
 from tinsmith.quant.settings import Cell, Precision, Range
+from tinsmith.text import as_cell
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class TensorRow:
     locked: bool
     read_only: str | None
     """Why its format cannot be chosen."""
-    shared_with: tuple[Cell, ...]
+    sharing: Collection[Cell]
+    """Itself, and the cells that must have the same format."""
     converted_from: str | None
     """The type that a conversion ahead of this input reads."""
 
@@ -125,7 +128,7 @@ def _row(plan: Plan, cell: Cell, measured: Measurements | None) -> TensorRow:
         choice is not None,
         bool(choice and choice.locked),
         why_read_only(plan, cell),
-        tuple(each for each in plan.sharing(cell) if each != cell and format != FLOAT32),
+        (cell,) if format == FLOAT32 else plan.sharing(cell),
         type_name(arriving) if arriving != format else None,
     )
 
@@ -139,19 +142,14 @@ def table_csv(table: Table) -> str:
     return text.getvalue()
 
 
-def _as_text(name: str) -> str:
-    """So that a spreadsheet does not take a name from a model file for a formula."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
-
-
 def _csv_line(layer: LayerRow, row: TensorRow) -> dict[str, object]:
     room, nothing = layer.accumulator, (None, None)
     values: dict[str, object] = {
-        "layer": _as_text(layer.name),
+        "layer": as_cell(layer.name),
         "kind": layer.kind,
         "precision": layer.precision,
         "role": row.cell.role,
-        "tensor": _as_text(row.tensor),
+        "tensor": as_cell(row.tensor),
         "type": row.type,
         **dict(zip(("observed_min", "observed_max"), row.observed, strict=True)),
         "integer_bits": row.integer_bits,

@@ -23,6 +23,10 @@ _calibration = shared.together(
         "--correct-bias/--no-correct-bias", default=None, help="Undo the weights' mean error."
     ),
     click.option("--equalize/--no-equalize", default=None, help="Even out the channels' sizes."),
+    click.option("--compare", is_flag=True, help="Also list what every scheme would cost."),
+    click.option(
+        "--keep", is_flag=True, help="Do not calibrate: keep the project's edits and fine-tuning."
+    ),
 )
 _edits = shared.together(
     click.option(
@@ -30,14 +34,14 @@ _edits = shared.together(
         "precisions",
         multiple=True,
         metavar="LAYER=P",
-        help="Set and lock one layer: a scheme, or float.",
+        help="Set and lock one layer: a scheme, or float. auto frees it.",
     ),
     click.option(
         "--set",
         "formats",
         multiple=True,
         metavar="LAYER.ROLE=F",
-        help="Set and lock one tensor: Q3.4, or a range such as 0..6.",
+        help="Set and lock one tensor: Q3.4, or a range such as 0..6. auto frees it.",
     ),
     click.option(
         "--fit",

@@ -11,12 +11,14 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.quantize.data_card import DataCard
+from tinsmith_app.gui.quantize.scheme_card import SchemeCard
 from tinsmith_app.gui.widgets import (
     GAP,
     STRETCH,
     Card,
     button,
     choice,
+    column,
     label,
     row,
 )
@@ -50,11 +52,21 @@ class CalibrationPage(QWidget):
         buttons = row(self.quantize_button, self.revert_button, STRETCH)
         formats = Card("Number format", self._form(), self.status, buttons, STRETCH)
         self.data.body.addStretch(1)
-        layout = row(self.data, formats, spacing=GAP)
-        for card in (self.data, formats):
+        self.schemes = SchemeCard(document, lambda: (self.samples.value(), self.calibration))
+        self.schemes.picked.connect(self._pick)
+        choices = row(self.data, formats, spacing=0)
+        for card in (self.data, formats, self.schemes):
             card.setObjectName("section")  # the page is on a card already
-            layout.setStretchFactor(card, 1)
+            card.body.setContentsMargins(8, 0, 16 if card is self.data else 8, 0)
+            card.header.addStrut(self.data.choose_button.sizeHint().height())
+            choices.setStretchFactor(card, 1)
+        layout = column(choices, self.schemes, spacing=GAP)
+        layout.setStretchFactor(self.schemes, 1)
         self.setLayout(layout)
+        for changed in (self.samples.valueChanged, self.percentile.valueChanged):
+            changed.connect(self._explain)
+        for box in (self.correct_bias, self.equalize):
+            box.toggled.connect(self._explain)
         document.opened.connect(self._show_defaults)
         figures.watch(self._refresh)
 
@@ -81,13 +93,12 @@ class CalibrationPage(QWidget):
             (None, self._method_note),
             (self._percentile_title, self.percentile),
             (label("Samples"), self.samples),
-            (None, self.correct_bias),
-            (None, self.equalize),
         )):  # fmt: skip
             form.addWidget(field, line, 1)
             if title:
                 form.addWidget(title, line, 0)
                 field.setAccessibleName(title.text())
+        form.addLayout(row(self.correct_bias, self.equalize, STRETCH), line + 1, 0, 1, 2)
         form.setColumnStretch(1, 1)
         form.setColumnMinimumWidth(0, self._percentile_title.sizeHint().width())
         return form
@@ -104,6 +115,10 @@ class CalibrationPage(QWidget):
             self.correct_bias.isChecked(),
             self.equalize.isChecked(),
         )
+
+    def _pick(self, scheme: str) -> None:
+        self.scheme.setCurrentText(scheme)
+        self._explain()
 
     def _show_defaults(self) -> None:
         self._shown = None
@@ -124,10 +139,10 @@ class CalibrationPage(QWidget):
         self._method_note.setText(_METHOD_NOTES[method])
         for widget in (self._percentile_title, self.percentile):
             widget.setVisible(method == "percentile")
-        done = self._document.pipeline.project.quantization
-        self.quantize_button.setText(
-            "Calibrate again" if done else f"Quantize to {self.chosen_scheme}"
-        )
+        done, scheme = self._document.pipeline.project.quantization, self.chosen_scheme
+        is_again = done and done.scheme == scheme
+        self.quantize_button.setText("Calibrate again" if is_again else f"Quantize to {scheme}")
+        self.schemes.follow(scheme)
 
     def _refresh(self) -> None:
         pipeline = self._document.pipeline
@@ -144,7 +159,8 @@ class CalibrationPage(QWidget):
                 f"again keeps only what is locked{tuning}."
             )
         self.status.setText(reason or status)
-        self.quantize_button.setEnabled(not reason)
+        for each in (self.quantize_button, self.schemes.compare_button):
+            each.setEnabled(not reason)
         self.revert_button.setVisible(bool(done))
 
     def _quantize(self) -> None:

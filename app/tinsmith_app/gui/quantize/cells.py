@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from tinsmith import TinsmithError
@@ -35,6 +37,11 @@ class Line:
     @property
     def is_fixed(self) -> bool:
         return bool(self.tensor and self.tensor.integer_bits is not None)
+
+    @cached_property
+    def texts(self) -> Sequence[str]:
+        """By column."""
+        return _texts(self)
 
     def is_editable(self, column: int) -> bool:
         if not self.tensor:
@@ -79,10 +86,10 @@ def _headroom(layer: LayerRow) -> str:
     return f"{layer.kind} · {sums}, {spare}"
 
 
-def text(line: Line, column: int) -> str:
+def _texts(line: Line) -> Sequence[str]:
     if not (row := line.tensor):
         layer = line.layer
-        return {NAME: layer.name, TYPE: layer.precision, OBSERVED: _headroom(layer)}.get(column, "")
+        return layer.name, layer.precision, _headroom(layer), *[""] * (BYTES - OBSERVED)
     if line.is_fixed:
         first, second = str(row.integer_bits), str(row.fraction_bits)
     elif row.scales:
@@ -93,7 +100,7 @@ def text(line: Line, column: int) -> str:
     limits = span(row.representable, 4 if line.is_fixed else 3)
     if ends := row.representable:
         looks_even = len(set(limits.lstrip("-").split(" to "))) == 1
-        if looks_even and line.is_fixed:
+        if looks_even and line.is_fixed and "e" not in limits:
             limits = span(ends, 6)  # the top is a step short, which must show
         elif looks_even:
             limits = f"±{_number(ends[1], 3)}"
@@ -107,7 +114,7 @@ def text(line: Line, column: int) -> str:
         percentage(row.clipped),
         decibels(row.snr_db),
         byte_size(row.bytes),
-    )[column]
+    )
 
 
 def editing_text(line: Line, column: int) -> str:
@@ -116,19 +123,20 @@ def editing_text(line: Line, column: int) -> str:
         return span(row.representable, 7)
     if row and row.scales and column == FIRST and not line.is_fixed:
         return f"{row.scales[1]:.7g}"
-    return text(line, column)
+    return line.texts[column]
 
 
 def explanation(line: Line, column: int) -> list[str]:
     if not (row := line.tensor):
         hint = "Double-click to choose this layer's precision."
-        return [hint if column == TYPE else text(line, column)]
+        return [hint if column == TYPE else line.texts[column]]
     if column in (NAME, TYPE):
         converted = f"It is converted from {row.converted_from} first."
         return [row.tensor, converted if row.converted_from else ""]
     if column not in FORMAT_COLUMNS:
         return []
-    others = ", ".join(map(str, row.shared_with[:4])) + " …" * (len(row.shared_with) > 4)
+    sharers = [str(cell) for cell in islice(row.sharing, 5) if cell != row.cell][:4]
+    others = ", ".join(sharers) + " …" * (len(row.sharing) > 5)
     by_channel = row.scales and row.scales[0] < row.scales[1]
     return [
         f"A scale for each channel, {span(row.scales)}." if by_channel else "",

@@ -136,7 +136,8 @@ class ErrorChart(_Pickable):
         self.bars.setOpts(x=places, height=np.nan_to_num(alone), brushes=None)
         self._paint_bars()
         dots = "o" if len(layers) <= _MOST_DOTS else None
-        self._total.setData(places, total, connect="finite", symbol=dots)
+        measured = ~np.isnan(total)
+        self._total.setData(places[measured], total[measured], symbol=dots)
         self.chart.setRange(xRange=(-0.6, len(layers) - 0.4), yRange=(bottom, top), padding=0)
 
 

@@ -7,10 +7,9 @@ from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QGridLayout, QListView, QWidget
 
 from tinsmith.data import Feed
-from tinsmith.text import byte_size, milliseconds
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
-from tinsmith.workflow.quantize import Change
+from tinsmith.workflow.quantize import TUNED_CAVEAT, Change, Comparison, spell_costs
 from tinsmith.workflow.report import Budget
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
@@ -81,7 +80,7 @@ class ComparisonView(QWidget):
             cell.setText(text)
         for place, cell in enumerate(self.after):
             set_role(cell, "muted" if (costs if place else comparison).stale else "strong")
-        changes = found.changes if found and not comparison.stale else ()
+        changes = (found.changes if found and not comparison.stale else None) or ()
         if changes is not self._changes.changes:
             self._changes.beginResetModel()
             self._changes.changes, self._changes.pipeline = changes, self._document.pipeline
@@ -91,16 +90,24 @@ class ComparisonView(QWidget):
         if comparison.stale:
             self.summary.setText("Running the samples…" if comparison.updating else "Out of date.")
         elif found:
-            self.summary.setText(_summary(changes, found.total))
+            pipeline = self._document.pipeline
+            settings = pipeline.project.quantization
+            is_flattered = settings and settings.tuned and not pipeline.model.runs
+            self.summary.setText(_summary(found) + (TUNED_CAVEAT if is_flattered else ""))
         else:
             advice, more, _ = comparison.problem.partition(":\n")
             advice += ". Fix the errors under the table." if more else ""
             self.summary.setText(advice[:200] or "Choose sample data to compare on.")
 
 
-def _summary(changes: Sequence[Change], total: int) -> str:
-    text = f"{len(changes):,} of {total:,}"
-    if not changes or changes[0].expected is None:
+def _summary(found: Comparison) -> str:
+    error = f"Outputs of about {found.size:.3g} differ from float's by {found.error:.2g} (RMS)."
+    if (changes := found.changes) is None:
+        return error
+    text = f"{len(changes):,} of {found.total:,}"
+    if found.after is None:
+        return f"{error} {text} samples changed class."
+    if not changes:
         return f"{text} samples changed class."
     lost = sum(change.before == change.expected for change in changes)
     gained = sum(change.after == change.expected for change in changes)
@@ -108,7 +115,4 @@ def _summary(changes: Sequence[Change], total: int) -> str:
 
 
 def _texts(accuracy: Accuracy | None, budget: Budget | None) -> list[str]:
-    if budget is None:
-        return [str(accuracy or "–"), "–", "–", "–"]
-    costs = byte_size(budget.flash_bytes), byte_size(budget.ram_bytes)
-    return [str(accuracy or "–"), *costs, milliseconds(budget.milliseconds)]
+    return [str(accuracy or "–"), *(spell_costs(budget) if budget else ("–",) * 3)]

@@ -12,9 +12,9 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.sample_view import SampleView
-from tinsmith_app.gui.widgets import STRETCH, Card, button, holder, label, row, set_role
+from tinsmith_app.gui.widgets import STRETCH, Card, button, column, holder, label, row, set_role
 
-_THUMBNAILS = 6
+_THUMBNAILS, _ACROSS = 12, 6
 _FORMULA = (
     "The model gets (sample − mean) × scale. Folders of images, columns and resizing are on the "
     "Train pane's Data tab."
@@ -25,7 +25,10 @@ class DataCard(Card):
     def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
         self.summary = label(wrap=True)
         self._thumbnails = [SampleView(46) for _ in range(_THUMBNAILS)]
-        self._preview = holder(row(*self._thumbnails, STRETCH, spacing=6))
+        rows = (self._thumbnails[n : n + _ACROSS] for n in range(0, _THUMBNAILS, _ACROSS))
+        self._preview = holder(
+            column(*(row(*each, STRETCH, spacing=6) for each in rows), spacing=6)
+        )
         self.mean, self.scale = QLineEdit(), QLineEdit()
         self._formula = label(_FORMULA, "muted", wrap=True)
         fields = row()
@@ -55,6 +58,8 @@ class DataCard(Card):
         steps = self._document.pipeline.project.preprocessing
         self.mean.setText(spell_numbers(steps.mean))
         self.scale.setText(spell_numbers(steps.scale))
+        image = f" The mean image is {Path(steps.mean_image).name}." if steps.mean_image else ""
+        self._formula.setText(_FORMULA + image)
 
     def _show_samples(self) -> None:
         data, samples = self._document.pipeline.project.data, self._figures.samples

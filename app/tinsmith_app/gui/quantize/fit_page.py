@@ -2,27 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import (
-    QDoubleSpinBox,
-    QHeaderView,
-    QStackedWidget,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QDoubleSpinBox, QStackedWidget, QWidget
 
-from tinsmith.text import byte_size, counted, milliseconds
+from tinsmith.text import counted
 from tinsmith.workflow import quantize
-from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import Fit, Option
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.quantize.calibration_page import CalibrationPage, why_not_quantizable
-from tinsmith_app.gui.table import make_plain
+from tinsmith_app.gui.quantize.scheme_card import premises
+from tinsmith_app.gui.quantize.text_table import TextTable
 from tinsmith_app.gui.widgets import (
     STRETCH,
     EmptyState,
@@ -33,7 +25,6 @@ from tinsmith_app.gui.widgets import (
     label,
     row,
     set_role,
-    tooltip,
 )
 
 if TYPE_CHECKING:
@@ -45,13 +36,6 @@ _ADVICE = (
     "Tinsmith tries each layer in several precisions, and lists what accuracy costs on the board "
     "in the strip above. It uses the choices on the Calibration page, and keeps what is locked."
 )
-
-
-def _premises(pipeline: Pipeline) -> object:
-    """What a search's results hold for."""
-    settings = pipeline.project.quantization
-    kept = (settings.only_locked(), settings.tuned) if settings else ({}, None)
-    return pipeline.edited(quantization=None).project, kept
 
 
 def _percent(accuracy: Accuracy) -> float:
@@ -77,7 +61,9 @@ class FitPage(QWidget):
         self.apply_button = button("Use selected", self._apply, "primary")
         question = label("Give up at most"), self.allowed, label("points of accuracy")
         self.empty, self.verdict = EmptyState("Fit my budget", _ADVICE), label(wrap=True)
-        self.chart, self.options = Lazy(self._chart), self._table()
+        self.chart, self.options = Lazy(self._chart), TextTable("Trade-offs", _TITLES, range(1, 5))
+        self.options.currentCellChanged.connect(self._draw)
+        self.options.cellActivated.connect(self._apply)
         results = column(self.verdict, self.chart, self.options)
         for each in (self.chart, self.options):
             results.setStretchFactor(each, 1)
@@ -88,28 +74,6 @@ class FitPage(QWidget):
         self.setLayout(column(tools, self._views))
         figures.watch(self._refresh)
 
-    def _table(self) -> QTableWidget:
-        table = QTableWidget(0, len(_TITLES))
-        make_plain(table, "Trade-offs")
-        for place, title in enumerate(_TITLES):
-            table.setHorizontalHeaderItem(place, self._cell(title, place))
-        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        header = table.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        table.currentCellChanged.connect(self._draw)
-        table.cellActivated.connect(self._apply)
-        return table
-
-    @staticmethod
-    def _cell(text: str, place: int) -> QTableWidgetItem:
-        item, align = QTableWidgetItem(text), Qt.AlignmentFlag
-        is_number = 0 < place < len(_TITLES) - 1
-        item.setTextAlignment(
-            align.AlignVCenter | (align.AlignRight if is_number else align.AlignLeft)
-        )
-        return item
-
     def _chart(self) -> "TradeOffChart":
         from tinsmith_app.gui.quantize.charts import TradeOffChart
 
@@ -117,7 +81,7 @@ class FitPage(QWidget):
 
     def _refresh(self) -> None:
         pipeline = self._document.pipeline
-        if self._premises != _premises(pipeline):
+        if self._premises != premises(pipeline):
             self._document.jobs.cancel(_JOB)
             self.fit = None
         reason = why_not_quantizable(pipeline, self._figures)
@@ -134,7 +98,7 @@ class FitPage(QWidget):
         settings = pipeline.project.quantization
         # Giving none lets a fine-tuned model keep its weights.
         calibration = None if settings and settings.calibration == chosen else chosen
-        self._premises = _premises(pipeline)
+        self._premises = premises(pipeline)
         self._document.jobs.start(
             _JOB,
             "Searching",
@@ -147,22 +111,11 @@ class FitPage(QWidget):
     def _show(self, fit: Fit) -> None:
         self.options.setRowCount(0)
         self.fit = fit
-        self.options.setRowCount(len(fit.options))
         for number, option in enumerate(fit.options):
             budget = option.budget
-            costs = byte_size(budget.flash_bytes), byte_size(budget.ram_bytes)
-            texts = (
-                option.label,
-                *costs,
-                milliseconds(budget.milliseconds),
-                str(option.held_out),
-                "",
-            )
+            texts = option.label, *quantize.spell_costs(budget), str(option.held_out), ""
             notes = [*budget.problems, f"On the samples that were searched on: {option.searched}."]
-            for place, text in enumerate(texts):
-                item = self._cell(text, place)
-                item.setToolTip(tooltip("\n".join([option.label, *notes])))
-                self.options.setItem(number, place, item)
+            self.options.set_row(number, texts, "\n".join([option.label, *notes]))
         held = counted(fit.float_held_out.total, "sample")
         measure = (
             "Accuracy is" if fit.labelled else "With no labels, accuracy is agreement with float,"
@@ -172,7 +125,7 @@ class FitPage(QWidget):
             outcome = f"Best for this budget: {fit.options[fit.chosen].label}."
         self.verdict.setText(
             f"{outcome} {measure} measured on {held} that the search did not see; "
-            f"float gets {fit.float_held_out}."
+            f"float gets {fit.float_held_out}.{fit.caveat}"
         )
         self._refresh()
         self.options.selectRow(fit.chosen or 0)

@@ -16,7 +16,7 @@ from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.quantize import cells
 from tinsmith_app.gui.quantize.cells import Line
-from tinsmith_app.gui.quantize.table_model import Editors, FormatModel
+from tinsmith_app.gui.quantize.table_model import LOCK_WIDTH, MARGIN, Editors, FormatModel
 from tinsmith_app.gui.table import Index, make_plain
 
 SHOWN_ROLES = {
@@ -27,7 +27,7 @@ SHOWN_ROLES = {
     "Outputs": "output",
     "Layers only": "none",
 }
-_NARROWEST_NAME, _PADDING = 96, 2
+_NARROWEST_NAME, _MEASURED_LINES = 96, 300
 _Select = QItemSelectionModel.SelectionFlag
 
 
@@ -47,7 +47,8 @@ class FormatTable(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         header = self.horizontalHeader()
         header.setSectionsClickable(False)
-        header.setResizeContentsPrecision(200)
+        # With the table's own, each repaint asks every selected row whether it is selectable.
+        header.setSelectionModel(QItemSelectionModel(self.rows, header))
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self._action("Lock or Unlock", self.toggle_lock, "Ctrl+L")
@@ -92,14 +93,20 @@ class FormatTable(QTableView):
             if lines and not self.current:  # so that there is a histogram to see
                 weights = (x for x in lines if x.tensor and x.tensor.cell.role == "weights")
                 self._go_quietly(next(weights, lines[0]).target)
+        measured = lines[:: 1 + len(lines) // _MEASURED_LINES]
         for section in range(cells.TYPE, cells.BYTES + 1):
-            self.setColumnWidth(section, self._width(section))
+            self.setColumnWidth(section, self._width(section, measured))
+        if any(line.subject.locked for line in lines):
+            self.setColumnWidth(cells.TYPE, self.columnWidth(cells.TYPE) + LOCK_WIDTH)
         self._stretch()
         self.moved.emit()
 
-    def _width(self, section: int) -> int:
+    def _width(self, section: int, lines: list[Line]) -> int:
+        """Qt's own way asks the model for every role of every cell, which is far slower."""
+        texts = {line.texts[section] for line in lines if line.tensor or section == cells.TYPE}
+        widest = max(map(self.fontMetrics().horizontalAdvance, texts), default=0)
         title = self.horizontalHeader().sectionSizeHint(section)
-        return max(self.sizeHintForColumn(section), title) + _PADDING
+        return max(widest + 2 * MARGIN, title) + 2
 
     def _stretch(self) -> None:
         others = self.horizontalHeader().length() - self.columnWidth(cells.NAME)

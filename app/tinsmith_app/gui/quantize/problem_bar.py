@@ -33,7 +33,9 @@ class ProblemBar(QFrame):
         self.previous = IconButton("previous", "Previous finding", lambda: self._step(-1))
         self.next = IconButton("next", "Next finding", lambda: self._step(1))
         words = column(self.title, self.reason, spacing=2)
-        layout = row(words, self.fix_button, self.count, self.previous, self.next, margin=8)
+        self._box = layout = row(
+            words, self.fix_button, self.count, self.previous, self.next, margin=8
+        )
         layout.setStretchFactor(words, 1)
         self.setLayout(layout)
         table.moved.connect(self._follow)
@@ -72,6 +74,7 @@ class ProblemBar(QFrame):
         self.count.setText(f"{self._place + 1} of {count}")
         for widget in (self.count, self.previous, self.next):
             widget.setVisible(count > 1)
+        self._box.activate()  # or the button is first painted at the width of its old text
 
     def _step(self, step: int) -> None:
         place = (self._place + step) % len(self._problems)

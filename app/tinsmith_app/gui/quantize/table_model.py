@@ -3,7 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from PySide6.QtCore import QAbstractItemModel, QAbstractTableModel, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QAbstractTableModel,
+    QObject,
+    QRectF,
+    Qt,
+    QTimer,
+    Signal,
+)
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter
 from PySide6.QtWidgets import (
     QComboBox,
@@ -25,10 +33,20 @@ from tinsmith_app.gui.widgets import tooltip
 
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 SEVERITY_COLOURS = {"error": "bad", "warning": "warm", "note": "teal"}
+MARGIN, LOCK_WIDTH, _INDENT = 6, 20, 12
 
 
 def target_of(problem: Problem) -> Cell | str:
     return Cell(problem.layer, problem.role) if problem.role else problem.layer
+
+
+def _alignment(is_number: bool) -> Qt.AlignmentFlag:
+    return _Align.AlignVCenter | (_Align.AlignRight if is_number else _Align.AlignLeft)
+
+
+def _is_strong(line: Line, column: int) -> bool:
+    is_edit = line.subject.edited and line.is_editable(column) and column != cells.LIMITS
+    return is_edit or (not line.tensor and column == cells.NAME)
 
 
 class FormatModel(QAbstractTableModel):
@@ -67,11 +85,7 @@ class FormatModel(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
         if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole:
             return self._titles[section]
-        return self._alignment(section > cells.TYPE) if role == _Role.TextAlignmentRole else None
-
-    @staticmethod
-    def _alignment(is_number: bool) -> Qt.AlignmentFlag:
-        return _Align.AlignVCenter | (_Align.AlignRight if is_number else _Align.AlignLeft)
+        return _alignment(section > cells.TYPE) if role == _Role.TextAlignmentRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         flags = super().flags(index)
@@ -85,30 +99,15 @@ class FormatModel(QAbstractTableModel):
     def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
         line, column = self.lines[index.row()], index.column()
         if role == _Role.DisplayRole:
-            indent = "   " if line.tensor and column == cells.NAME else ""
-            return indent + cells.text(line, column)
+            return line.texts[column]
         if role == _Role.EditRole:
             return cells.editing_text(line, column)
-        if role == _Role.TextAlignmentRole:
-            return self._alignment(bool(line.tensor) and column > cells.TYPE)
         if role == _Role.ToolTipRole:
             reasons = [problem.reason for problem in self.problems_at(line, column)]
             return tooltip("\n".join(filter(None, reasons or cells.explanation(line, column))))
-        if role == _Role.DecorationRole:
-            return self.lock if column == cells.TYPE and line.subject.locked else None
-        if role == _Role.ForegroundRole:
-            return QColor(getattr(theme.colours(), self._colour(line, column)))
-        if role == _Role.FontRole and self._is_strong(line, column):
-            font = QFont()
-            font.setWeight(QFont.Weight.DemiBold)
-            return font
         return None
 
-    def _is_strong(self, line: Line, column: int) -> bool:
-        is_edit = line.subject.edited and line.is_editable(column) and column != cells.LIMITS
-        return is_edit or (not line.tensor and column == cells.NAME)
-
-    def _colour(self, line: Line, column: int) -> str:
+    def colour(self, line: Line, column: int) -> str:
         if problems := self.problems_at(line, column):
             return SEVERITY_COLOURS[problems[0].severity]
         if line.is_editable(column):
@@ -123,25 +122,45 @@ class FormatModel(QAbstractTableModel):
 
 
 class Editors(QStyledItemDelegate):
-    """A list of precisions for a layer, and a line of text for the rest."""
+    """Draws the cells, and edits them: a layer with a list of precisions, the rest as text."""
 
     def __init__(self, model: FormatModel) -> None:
         super().__init__(model)
         self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        if option.state & QStyle.StateFlag.State_Selected:  # the style would recolour its text
-            painter.fillRect(option.rect, QColor(theme.colours().tint))
-            option = QStyleOptionViewItem(option)
-            option.state &= ~QStyle.StateFlag.State_Selected
-        elif not self._model.lines[index.row()].tensor:
-            painter.fillRect(option.rect, QColor(theme.colours().window))
-        super().paint(painter, option, index)
+        """The style would call the model for each role, and wait each time for any running job
+        to let go of the interpreter."""
+        model, colours, area = self._model, theme.colours(), option.rect
+        line, column, state = model.lines[index.row()], index.column(), option.state
+        painter.save()
+        if state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(area, QColor(colours.tint))
+        elif not line.tensor:
+            painter.fillRect(area, QColor(colours.window))
+        if state & QStyle.StateFlag.State_HasFocus:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colours.accent))
+            painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 3, 3)
+        indent = _INDENT if line.tensor and column == cells.NAME else 0
+        if column == cells.TYPE and line.subject.locked:
+            model.lock.paint(painter, area.x() + MARGIN, area.center().y() - 7, 16, 16)
+            indent = LOCK_WIDTH
+        area, font = area.adjusted(MARGIN + indent, 0, -MARGIN, 0), QFont(option.font)
+        if _is_strong(line, column):
+            font.setWeight(QFont.Weight.DemiBold)
+        painter.setFont(font)
+        painter.setPen(QColor(getattr(colours, model.colour(line, column))))
+        text = painter.fontMetrics().elidedText(
+            line.texts[column], Qt.TextElideMode.ElideMiddle, area.width()
+        )
+        painter.drawText(area, _alignment(bool(line.tensor) and column > cells.TYPE), text)
+        painter.restore()
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         if index.column() != cells.TYPE:
             field = QLineEdit(index.data(_Role.EditRole), parent)
-            field.setAlignment(self._model.data(index, _Role.TextAlignmentRole))  # type: ignore[arg-type]
+            field.setAlignment(_alignment(is_number=True))
             return field
         choices = QComboBox(parent)
         choices.addItems(PRECISIONS)

@@ -10,7 +10,8 @@ from tinsmith.workflow.quantize.edits import (
     with_scheme,
 )
 from tinsmith.workflow.quantize.fit import Fit, Option, fit_budget
-from tinsmith.workflow.quantize.tune import TUNING, fine_tune
+from tinsmith.workflow.quantize.schemes import SchemeRow, compare_schemes
+from tinsmith.workflow.quantize.tune import TUNED_CAVEAT, TUNING, fine_tune
 from tinsmith.workflow.quantize.views import (
     Change,
     Comparison,
@@ -18,19 +19,23 @@ from tinsmith.workflow.quantize.views import (
     histogram,
     measure,
     sample_as_c,
+    spell_costs,
     table,
     write_csv,
 )
 
 __all__ = [
     "DEFAULT_SAMPLES",
+    "TUNED_CAVEAT",
     "TUNING",
     "Change",
     "Comparison",
     "Fit",
     "Option",
+    "SchemeRow",
     "apply_fix",
     "compare",
+    "compare_schemes",
     "fine_tune",
     "fit_budget",
     "histogram",
@@ -41,6 +46,7 @@ __all__ = [
     "set_format",
     "set_locked",
     "set_precision",
+    "spell_costs",
     "table",
     "with_scheme",
     "write_csv",

@@ -9,7 +9,7 @@ from tinsmith.errors import ProjectError
 from tinsmith.numerics import Affine, Fixed
 from tinsmith.quant import Cell, Plan, Quantization
 from tinsmith.quant.problems import Fix, representable
-from tinsmith.quant.settings import Choice, Precision, Range, Scheme, checked
+from tinsmith.quant.settings import Choice, LayerChoices, Precision, Range, Scheme, checked
 from tinsmith.quant.table import why_read_only
 from tinsmith.text import suggestion
 from tinsmith.workflow.pipeline import Pipeline
@@ -46,15 +46,15 @@ def set_precision(
     pipeline: Pipeline, layers: Sequence[str], precision: Precision | None
 ) -> Pipeline:
     """None goes back to the scheme's."""
-    settings, skipped = pipeline.plan.settings, []
+    settings, changed, skipped = pipeline.plan.settings, {}, []
     _known(pipeline.plan, layers)
     for layer in layers:
         if settings.choices(layer).locked:
             skipped.append(f"The precision of '{layer}' is locked. Unlock it first.")
         else:
-            settings = settings.with_layer(layer, precision=precision)
+            changed[layer] = replace(settings.choices(layer), precision=precision)
     _refuse_if_none(skipped, layers)
-    return _with(pipeline, settings)
+    return _with(pipeline, settings.with_layers(changed))
 
 
 def set_format(
@@ -72,10 +72,10 @@ def set_format(
     Tensors that share the format follow, unless one of them is locked.
     """
     plan, skipped = pipeline.plan, []
-    settings = plan.settings
+    chosen: dict[object, tuple[Cell, Choice]] = {}  # the last of each group stands for it
     _known(plan, cells)
     for cell in cells:
-        format, old = plan.formats[cell], settings.choice(cell)
+        format, old = plan.formats[cell], plan.settings.choice(cell)
         try:
             if reason := why_read_only(plan, cell):
                 raise ValueError(reason)
@@ -90,9 +90,10 @@ def set_format(
         except ValueError as error:
             skipped.append(f"Cannot set {cell}: {error}.")
             continue
-        settings = _cleared(settings, plan.sharing(cell)).with_choice(cell, choice)
+        chosen[plan.groups.get(cell, cell)] = cell, choice
     _refuse_if_none(skipped, cells)
-    return _with(pipeline, settings)
+    choices = dict(chosen.values())
+    return _with(pipeline, _cleared(plan, choices).with_choices(choices))
 
 
 def _fixed(bits: int, integer_bits: int | None, fraction_bits: int | None) -> Choice:
@@ -114,24 +115,30 @@ def _affine(cell: Cell, format: Affine, scale: float | None, zero_point: int | N
     )
 
 
-def _cleared(settings: Quantization, cells: Iterable[Cell]) -> Quantization:
-    for cell in cells:
-        if (choice := settings.choice(cell)) and not choice.locked:
-            settings = settings.with_choice(cell, None)
-    return settings
+def _cleared(plan: Plan, cells: Iterable[Cell]) -> Quantization:
+    """Without the unlocked choices of these cells, and of those that share their formats."""
+    settings, groups = plan.settings, {plan.groups.get(cell, cell): cell for cell in cells}
+    choices = {x: settings.choice(x) for cell in groups.values() for x in plan.sharing(cell)}
+    return settings.with_choices({x: None for x, old in choices.items() if old and not old.locked})
 
 
 def reset(pipeline: Pipeline, targets: Sequence[Cell | str]) -> Pipeline:
     """Back to what calibration gives, unless locked. A name stands for a layer's precision."""
     plan = pipeline.plan
-    settings = plan.settings
     _known(plan, targets)
-    for target in targets:
-        if isinstance(target, Cell):
-            settings = _cleared(settings, plan.sharing(target))
-        elif not settings.choices(target).locked:
-            settings = settings.with_layer(target, precision=None)
-    return _with(pipeline, settings)
+    settings = _cleared(plan, (each for each in targets if isinstance(each, Cell)))
+    layers = {each: settings.choices(each) for each in targets if isinstance(each, str)}
+    free = {name: replace(old, precision=None) for name, old in layers.items() if not old.locked}
+    result = settings.with_layers(free)
+    if result == plan.settings and any(_is_held(plan, each) for each in targets):
+        raise ProjectError("That is locked. Unlock it first.")
+    return _with(pipeline, result)
+
+
+def _is_held(plan: Plan, target: Cell | str) -> bool:
+    if isinstance(target, str):
+        return plan.settings.choices(target).locked
+    return plan.decider(target) is not None
 
 
 def set_locked(pipeline: Pipeline, targets: Sequence[Cell | str], locked: bool) -> Pipeline:
@@ -140,15 +147,15 @@ def set_locked(pipeline: Pipeline, targets: Sequence[Cell | str], locked: bool) 
     A name stands for a layer's precision. Unlocking leaves the value as an ordinary edit.
     """
     plan = pipeline.plan
-    settings = plan.settings
+    settings, layers, choices = plan.settings, dict[str, LayerChoices](), dict[Cell, Choice]()
     _known(plan, targets)
     for target in targets:
         if isinstance(target, str):
             now = {"precision": plan.precisions[target].wanted} if locked else {}
-            settings = settings.with_layer(target, locked=locked, **now)
+            layers[target] = replace(settings.choices(target), locked=locked, **now)
         elif choice := settings.choice(target) or (locked and _as_it_is(plan, target)):
-            settings = settings.with_choice(target, replace(choice, locked=locked))
-    return _with(pipeline, settings)
+            choices[target] = replace(choice, locked=locked)
+    return _with(pipeline, settings.with_layers(layers).with_choices(choices))
 
 
 def _as_it_is(plan: Plan, cell: Cell) -> Choice | None:

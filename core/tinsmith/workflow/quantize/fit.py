@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
 from tinsmith.data import Feed
@@ -22,6 +21,7 @@ from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
 from tinsmith.workflow.quantize.calibration import DEFAULT_SAMPLES, quantize
 from tinsmith.workflow.quantize.search import Search
+from tinsmith.workflow.quantize.tune import TUNED_CAVEAT
 
 _FEWEST_SAMPLES = 20
 _SAFER_OPTIONS = 2  # shown beyond the cheapest that will do
@@ -35,7 +35,7 @@ class Option:
     budget: report.Budget
     searched: Accuracy
     held_out: Accuracy
-    """On samples that had no part in the calibration, the search or the choice."""
+    """On samples that had no part in the search or the choice, nor in a calibration for it."""
     acceptable: bool
     """It fits the board, and on the searched samples loses less than allowed, with a margin."""
 
@@ -49,6 +49,10 @@ class Fit:
     """If not, accuracy is agreement with the float model."""
     float_searched: Accuracy
     float_held_out: Accuracy
+
+    @property
+    def caveat(self) -> str:
+        return TUNED_CAVEAT if any(each.settings.tuned for each in self.options) else ""
 
 
 def fit_budget(
@@ -94,7 +98,7 @@ def fit_budget(
             options.append(
                 Option(label, settings, precisions, budget, verdict.accuracy, held, acceptable)
             )
-            if acceptable and (found == _SAFER_OPTIONS or verdict.changed == 0):
+            if acceptable and found == _SAFER_OPTIONS:
                 break
     chosen = next((index for index, each in enumerate(options) if each.acceptable), None)
     return Fit(options, chosen, judge.labelled, judge.baseline, examiner.baseline)
@@ -102,7 +106,7 @@ def fit_budget(
 
 def _halves(pipeline: Pipeline, samples: int) -> tuple[Feed, Feed]:
     feed = pipeline.feed
-    if predict.class_count(pipeline) < 2 or feed.dataset.continuous:
+    if not runs.classifies(pipeline):
         raise ModelError(
             f"The search weighs accuracy, and {pipeline.name} does not classify these samples. "
             "Choose precisions by each layer's signal-to-noise ratio instead."
@@ -132,7 +136,6 @@ def _label(pipeline: Pipeline) -> str:
 @dataclass(frozen=True)
 class _Verdict:
     accuracy: Accuracy
-    changed: int
     error: float
     """The mean square, against the float model's scores."""
     likely_loss: float
@@ -151,8 +154,5 @@ class _Judge:
         scores = runs.scores(trial, trial.graph, self._feed, stage, self._progress, exact)
         right, total = scores.argmax(1) == self._expected, len(self._feed)
         lost = self.baseline.correct - right.sum() + math.sqrt((right != self._right).sum())
-        error = float(np.square(scores - self._scores, dtype=np.float64).mean())
-        changed = int((scores.argmax(1) != self._scores.argmax(1)).sum())
-        return _Verdict(
-            Accuracy(int(right.sum()), total), changed, error, 100 * float(lost) / total
-        )
+        error = runs.mean_square(scores, self._scores)
+        return _Verdict(Accuracy(int(right.sum()), total), error, 100 * float(lost) / total)

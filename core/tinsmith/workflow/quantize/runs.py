@@ -40,6 +40,15 @@ def scores(
     return np.concatenate(parts)[: len(feed)]
 
 
+def mean_square(values: Array, centre: Array | float = 0) -> float:
+    with np.errstate(invalid="ignore"):
+        return float(np.square(values.astype(np.float64) - centre).mean())
+
+
+def classifies(pipeline: Pipeline) -> bool:
+    return predict.class_count(pipeline) > 1 and not pipeline.feed.dataset.continuous
+
+
 def is_labelled(pipeline: Pipeline) -> bool:
     try:
         predict.true_classes(pipeline)

@@ -7,15 +7,14 @@ keeps widening the layer that removes the most error for its cost.
 from collections.abc import Iterator
 from typing import TypeAlias
 
-import numpy as np
 from msgspec.structs import replace
 
 from tinsmith.data import Feed
-from tinsmith.errors import ProjectError
 from tinsmith.numerics import Array
 from tinsmith.ops import Weighted
 from tinsmith.progress import Progress
 from tinsmith.quant.precision import follows_neighbour
+from tinsmith.quant.problems import is_sound
 from tinsmith.quant.settings import Precision
 from tinsmith.workflow import report
 from tinsmith.workflow.pipeline import Pipeline
@@ -46,11 +45,14 @@ class Search:
             for name, node in plan.nodes.items()
             if not (follows_neighbour(node) or plan.settings.choices(name).locked)
         ]
+        work = {x: plan.source.macs(x) + plan.source[x.output].size for x in plan.source.nodes}
+        total = sum(work.values())
+        self._shares = {node: amount / total for node, amount in work.items()}
         self._uniform: dict[Precision, Pipeline] = {}
         for done, precision in enumerate(self._ladder):
             progress("Weighing the schemes", done, len(self._ladder))
             trial = self._with(dict.fromkeys(self._layers, precision))
-            if _is_sound(trial) or precision == "float":
+            if is_sound(trial.plan) or precision == "float":
                 self._uniform[precision] = trial
                 _ = trial.program
         self._base = report.budget(next(iter(self._uniform.values())))
@@ -71,10 +73,12 @@ class Search:
         schemes = [each for each in self._ladder if each != "float"]
         scheme = max(schemes, key=list(mix.values()).count)
         settings = replace(self._start.plan.settings, scheme=scheme)
-        for name, precision in mix.items():
-            if precision != scheme:
-                settings = settings.with_layer(name, precision=precision)
-        return self._start.edited(quantization=settings)
+        others = {
+            name: replace(settings.choices(name), precision=precision)
+            for name, precision in mix.items()
+            if precision != scheme
+        }
+        return self._start.edited(quantization=settings.with_layers(others))
 
     def _cost(self, flash: float, ram: float, cycles: float) -> float:
         """Growth in flash, RAM and time. A memory counts for more as the board runs out of it."""
@@ -87,12 +91,11 @@ class Search:
         """Roughly what one layer adds to the cost. Only some layers are at the peak of RAM."""
         plan, (weight_bytes, data_bytes) = self._start.plan, _BYTES[precision]
         graph, node = plan.source, plan.nodes[name]
-        work = {each: graph.macs(each) + graph[each.output].size for each in graph.nodes}
         whole = self._uniform.get(precision, self._uniform["float"]).program.cycles
         return self._cost(
             weight_bytes * sum(tensor.size for tensor in graph.constants(node)),
             data_bytes * graph[node.output].size / 2,
-            whole * work[node] / sum(work.values()),
+            whole * self._shares[node],
         )
 
     def _errors(self) -> dict[Move, float]:
@@ -112,8 +115,8 @@ class Search:
             has_weights = isinstance(self._start.plan.nodes[name].op, Weighted)
             for precision in self._ladder[:-1]:
                 trial = self._with(wide | {name: precision})
-                if (has_weights or precision != "fx8w16d") and _is_sound(trial):
-                    errors[name, precision] = float(np.square(scores(trial, done) - exact).mean())
+                if (has_weights or precision != "fx8w16d") and is_sound(trial.plan):
+                    errors[name, precision] = runs.mean_square(scores(trial, done), exact)
         return errors
 
     def _climb(self, errors: dict[Move, float]) -> Iterator[Pipeline]:
@@ -134,7 +137,9 @@ class Search:
             self._progress("Searching", trials, _MOST_TRIALS)
             moves.remove(move := max(moves, key=worth))
             trial = self._with(mix | dict([move]))
-            if not _is_sound(trial) or (report.budget(trial).problems and not self._base.problems):
+            if not is_sound(trial.plan) or (
+                report.budget(trial).problems and not self._base.problems
+            ):
                 continue
             error, untried = error - gain(move), trial
             mix |= dict([move])
@@ -143,12 +148,3 @@ class Search:
                 tried_at, trials, untried = error, trials + 1, None
         if untried:
             yield untried
-
-
-def _is_sound(trial: Pipeline) -> bool:
-    """A locked format can rule a precision out."""
-    try:
-        _ = trial.graph
-    except ProjectError:
-        return False
-    return True

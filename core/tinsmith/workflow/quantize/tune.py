@@ -19,6 +19,7 @@ TUNING = Training(
     steps=200, schedule=Schedule("cosine", 0.001), validate_every=50, validation_samples=1000
 )
 """Its rate is a share of each tensor's own size, since folding leaves those far apart."""
+TUNED_CAVEAT = " If fine-tuning saw these samples, choose others to judge it by."
 
 
 def fine_tune(

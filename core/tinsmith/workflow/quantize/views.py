@@ -1,5 +1,6 @@
 """What there is to see of a quantized project: its table, its errors, and its samples."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tinsmith.codegen import ctext
 from tinsmith.codegen.export import check_name
+from tinsmith.data import Feed
 from tinsmith.errors import DataError
 from tinsmith.files import write_atomically
 from tinsmith.numerics import Array
@@ -17,11 +19,12 @@ from tinsmith.quant import measure as measuring
 from tinsmith.quant.calibrate import Histogram
 from tinsmith.quant.measure import Measurements
 from tinsmith.quant.table import Table, make_table, table_csv
-from tinsmith.text import counted
+from tinsmith.text import byte_size, counted, milliseconds
 from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
+from tinsmith.workflow.report import Budget
 
 MEASURED_SAMPLES = 200
 
@@ -42,9 +45,18 @@ class Comparison:
     before: Accuracy | None
     """Of the float model. None without labels."""
     after: Accuracy | None
-    changes: list[Change]
+    changes: list[Change] | None
+    """None unless the model is a classifier."""
+    error: float
+    """The root mean square of the difference in the first output."""
+    size: float
+    """That of the float model's first output itself."""
     float_project: Project = field(repr=False)
-    float_classes: Array = field(repr=False)
+    float_scores: Array = field(repr=False)
+
+    @property
+    def snr_db(self) -> float:
+        return measuring.Error(signal=self.size**2, noise=self.error**2).snr_db
 
 
 def table(pipeline: Pipeline, measured: Measurements | None = None) -> Table:
@@ -65,18 +77,26 @@ def histogram(pipeline: Pipeline, cell: Cell, measured: Measurements | None) -> 
 
 
 def compare(
-    pipeline: Pipeline, progress: Progress = silent, earlier: Comparison | None = None
+    pipeline: Pipeline,
+    progress: Progress = silent,
+    earlier: Comparison | None = None,
+    feed: Feed | None = None,
 ) -> Comparison:
-    """On all of the data. An `earlier` result saves running the float model again, if it can."""
-    source, feed = pipeline.edited(quantization=None).project, pipeline.feed
+    """On `feed`, or all of the data. An `earlier` result may save running the float model again."""
+    source, feed = (
+        pipeline.edited(quantization=None).project,
+        pipeline.feed if feed is None else feed,
+    )
     _ = pipeline.plan  # refuses a model that was not quantized here
-    after = runs.scores(pipeline, pipeline.graph, feed, "Running", progress).argmax(1)
+    scores = runs.scores(pipeline, pipeline.graph, feed, "Running", progress)
     if earlier and earlier.float_project == source and earlier.total == len(feed):
-        before = earlier.float_classes
+        exact = earlier.float_scores
     else:
-        before = runs.scores(
-            pipeline, pipeline.runnable, feed, "Running in float", progress
-        ).argmax(1)
+        exact = runs.scores(pipeline, pipeline.runnable, feed, "Running in float", progress)
+    sizes = math.sqrt(runs.mean_square(scores, exact)), math.sqrt(runs.mean_square(exact))
+    if not runs.classifies(pipeline):
+        return Comparison(len(feed), None, None, None, *sizes, source, exact)
+    before, after = exact.argmax(1), scores.argmax(1)
     expected = feed.classes if runs.is_labelled(pipeline) else None
     changes = [
         Change(i, None if expected is None else int(expected[i]), int(before[i]), int(after[i]))
@@ -86,7 +106,13 @@ def compare(
         None if expected is None else Accuracy(int((each == expected).sum()), len(feed))
         for each in (before, after)
     )
-    return Comparison(len(feed), float_accuracy, accuracy, changes, source, before)
+    return Comparison(len(feed), float_accuracy, accuracy, changes, *sizes, source, exact)
+
+
+def spell_costs(budget: Budget) -> tuple[str, ...]:
+    """Flash, RAM and latency, as every table of trade-offs gives them."""
+    sizes = byte_size(budget.flash_bytes), byte_size(budget.ram_bytes)
+    return *sizes, milliseconds(budget.milliseconds)
 
 
 def write_csv(pipeline: Pipeline, path: Path, measured: Measurements | None = None) -> None:

@@ -1,0 +1,56 @@
+"""The schemes side by side, to choose one by."""
+
+from dataclasses import dataclass
+
+from tinsmith.progress import Progress, silent
+from tinsmith.quant import Calibration
+from tinsmith.quant.problems import is_sound
+from tinsmith.quant.settings import SCHEMES, Precision
+from tinsmith.workflow import report
+from tinsmith.workflow.choosing import held_out
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import Accuracy
+from tinsmith.workflow.quantize import runs
+from tinsmith.workflow.quantize.calibration import DEFAULT_SAMPLES, quantize
+from tinsmith.workflow.quantize.edits import with_scheme
+from tinsmith.workflow.quantize.views import Comparison, compare
+
+_JUDGED_SAMPLES = 500
+
+
+@dataclass(frozen=True)
+class SchemeRow:
+    precision: Precision
+    budget: report.Budget
+    accuracy: Accuracy | None
+    """None without labels."""
+    snr_db: float
+    """Of the first output, against float."""
+
+
+def compare_schemes(
+    pipeline: Pipeline,
+    samples: int = DEFAULT_SAMPLES,
+    progress: Progress = silent,
+    *,
+    calibration: Calibration | None = None,
+) -> list[SchemeRow]:
+    """Float, and what `quantize` would give in each scheme that the project's locks allow."""
+    feed = runs.drawn(held_out(pipeline).feed, _JUDGED_SAMPLES)
+    rows, trial = [], pipeline
+    found: Comparison | None = None
+    for scheme in SCHEMES:
+
+        def named(stage: str, done: int = 0, total: int = 0, scheme: str = scheme) -> None:
+            progress(f"Trying {scheme}", done, total)
+
+        settings = trial.project.quantization if found else None
+        if settings and settings.calibration.suits_every_scheme:
+            trial = with_scheme(trial, scheme)
+        else:
+            trial = quantize(pipeline, samples, named, scheme=scheme, calibration=calibration)
+        if is_sound(trial.plan):
+            found = compare(trial, named, found, feed)
+            rows.append(SchemeRow(scheme, report.budget(trial), found.after, found.snr_db))
+    budget = report.budget(pipeline.edited(quantization=None))
+    return [SchemeRow("float", budget, found and found.before, float("inf")), *rows]
