@@ -68,6 +68,13 @@ def test_a_bias_finer_than_the_products_is_refused_with_a_fix(fx8):
     assert fixed.program.steps
 
 
+def test_a_format_that_rounds_everything_away_is_pointed_out(digits):
+    coarse = q.set_format(digits, [OUTPUT], scale=100)
+    problem = _problem(coarse, "warning")
+    assert "all to 0" in problem.reason
+    assert q.apply_fix(coarse, problem.fix).project == digits.project
+
+
 def test_a_bias_follows_coarser_weights_by_itself(fx8):
     edited = q.set_format(fx8, [WEIGHTS], fraction_bits=1)
     assert edited.plan.fixed_formats("conv2").bias_shift == 0

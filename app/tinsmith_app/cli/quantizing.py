@@ -62,8 +62,9 @@ def quantize(
             pipeline = q.quantize(
                 pipeline, samples, progress, scheme=scheme, calibration=calibration
             )
-        elif scheme not in (None, pipeline.plan.settings.scheme):
-            pipeline = q.with_scheme(pipeline, cast(Scheme, scheme))
+        elif scheme and scheme != pipeline.plan.settings.scheme:
+            pipeline = q.with_scheme(pipeline, scheme)
+        _ = pipeline.plan  # refuses to keep a calibration that is not there
         pipeline = _edited(pipeline, precisions, formats)
         if fit is not None:
             search = q.fit_budget(pipeline, fit, progress, samples=2 * samples)

@@ -157,14 +157,16 @@ def _ranges(plan: Plan, cells: list[Cell]) -> Iterator[Problem]:
     low, high = min(plan.observed(x)[0] for x in cells), max(plan.observed(x)[1] for x in cells)
     bottom, top = representable(format, cell.role) or (low, high)
     step = max(format.scales)
+    size, calibrated = max(-low, high), _clear("Use the calibrated format", cell)
     if decider and (low < bottom - step or high > top + step):
         reason = (
             f"Its values run from {low:.4g} to {high:.4g}, and saturate outside {bottom:.4g} to "
             f"{top:.4g}."
         )
-        fix = _clear("Use the calibrated format", cell)
-        yield Problem("warning", cell.layer, cell.role, reason, fix)
-    size = max(-low, high)
+        yield Problem("warning", cell.layer, cell.role, reason, calibrated)
+    if decider and 0 < size < min(format.scales) / 2:
+        reason = f"Its values reach only {size:.3g}, so steps of {step:.3g} round them all to 0."
+        yield Problem("warning", cell.layer, cell.role, reason, calibrated)
     is_lost = 0 < size < 16 * SMALLEST_STEP and cell.role != "bias"
     if not decider and (is_lost or size > 2.0**MOST_INTEGER_BITS >= top):
         reason = (

@@ -53,4 +53,4 @@ def compare_schemes(
             found = compare(trial, named, found, feed)
             rows.append(SchemeRow(scheme, report.budget(trial), found.after, found.snr_db))
     budget = report.budget(pipeline.edited(quantization=None))
-    return [SchemeRow("float", budget, found and found.before, float("inf")), *rows]
+    return [SchemeRow("float", budget, found.before if found else None, float("inf")), *rows]
