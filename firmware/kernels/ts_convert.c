@@ -4,10 +4,14 @@
 
 void ts_lookup(const ts_lookup_layer *layer, const void *input, void *output)
 {
-    const uint8_t *source = input, *const end = source + layer->count, *const table = layer->table;
+    const uint8_t *source = input, *const end = source + (layer->count & ~1), *const table = layer->table;
     uint8_t *target = output;
-    while (source < end) {
-        *target++ = table[*source++];
+    for (; source != end; source += 2, target += 2) {
+        const uint8_t first = table[source[0]], second = table[source[1]];
+        target[0] = first, target[1] = second;
+    }
+    if (layer->count & 1) {
+        *target = table[*source];
     }
 }
 

@@ -1,5 +1,6 @@
 /* The loop of depthwise convolution with any kernel: one pixel, four channels at a time.
  * A kernel row is written out, and is entered part-way when some of its columns are padding.
+ * Outputs lie `spread` bytes apart, which leaves room for a depth multiplier's other filters.
  *
  *   r0  a row of inputs       r3       where to enter a row     r10, r11  two of each, unpacked
  *   r1  a row of weights      r4 - r7  the sums                 r12       minus the zero point, twice
@@ -21,10 +22,11 @@
     ldrb    r8, [lr, #(.Lcell_bytes + 16 + \lane)]
     ldr     r9, [lr, #(.Lcell_bytes + 20 + 4 * \lane)]
     ts_rescale \sum, r9, r8
-    strb    \sum, [r1, #\lane]
+    strb    \sum, [r1, #(\lane * .Lspread)]
 .endm
 
-.macro ts_depthwise name, channels, height, width, row_step, column_step, padding, zero_point, low, high, away, steep, fixed, bytes
+.macro ts_depthwise name, channels, spread, height, width, row_step, column_step, padding, zero_point, low, high, away, steep, fixed, bytes
+    .set .Lspread, \spread
     .set .Lcell_bytes, 4 * \height * \width
     ts_output \zero_point, \low, \high, \away, \steep, \fixed, \bytes
     ts_begin \name
@@ -43,7 +45,7 @@
     adr     r3, 2f
     mla     r3, r4, r5, r3
     adds    r3, #1
-    ts_add  r4, r1, \channels
+    ts_add  r4, r1, (\channels*\spread)
     str     r4, [sp, #TS_ANY_END]
     movs    r4, #((\channels - 1) % 4 + 1)
     str     r4, [sp, #TS_ANY_STEP]
@@ -99,8 +101,12 @@
     str     r4, [sp, #TS_ANY_STEP]
     .endif
     add     r0, r2
+    .if \spread > 1
+    movw    r4, #\spread
+    muls    r2, r4, r2
+    .endif
     add     r1, r2
-    adds    r4, r1, #4
+    add     r4, r1, #(4 * \spread)
     cmp     r4, r10
     bls     1b
     add     sp, #TS_ANY_FRAME

@@ -5,7 +5,7 @@
 #ifndef TS_DSP_H
 #define TS_DSP_H
 
-#include "ts_kernels.h"
+#include "ts_layers.h"
 
 #if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__GNUC__)
 #define TS_HAS_DSP 1
@@ -97,10 +97,11 @@ typedef struct {
 
 /* Blocks of four channels: four biases, a word of weights for each kernel cell, four shifts as
  * bytes, and four doubled multipliers. Where the channels are no multiple of four, the second block
- * overlaps the first. */
+ * overlaps the first. With a depth multiplier, the blocks of every channel's first filter are
+ * followed by those of its second, and so on. */
 typedef struct {
     ts_window window;
-    int32_t input_zero_point;
+    int32_t input_zero_point, multiplier, words; /* of the blocks, for one filter a channel */
     ts_output_s8 output;
     const uint32_t *blocks;
     ts_depthwise *loop;
@@ -109,17 +110,25 @@ typedef struct {
 void ts_depthwise3_dsp(const ts_depthwise3_dsp_layer *layer, const void *input, void *output);
 void ts_depthwise_dsp(const ts_depthwise_dsp_layer *layer, const int8_t *input, int8_t *output);
 
-/* ---- Pooling, of at least four channels, and addition ---- */
-
-/* The output is (a x a_factor + b x b_factor + offset) >> shift, saturated, or if `limited` clamped. */
-typedef struct {
-    int32_t count, a_factor, b_factor, offset, shift, low, high;
-} ts_add_dsp_layer;
+/* ---- Pools and means, of at least four channels ---- */
 
 void ts_max_pool_dsp(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
 /* The window has at most 256 cells. */
 void ts_average_pool_dsp(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
-void ts_add_dsp(const ts_add_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
-void ts_add_limited_dsp(const ts_add_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
+void ts_mean_dsp(const ts_mean_s8_layer *layer, const int8_t *input, int8_t *output);
+
+/* ---- Two inputs, of which b starts again after each `period`. The output may be an input. ---- */
+
+/* An add is a x a_term + b x b_term, which was checked on every pair of inputs, and also subtracts.
+ * A product is (2a + a_term) x (b + b_term) x multiplier / 2^32, rounded, and less one if negative.
+ * Either is then moved by `offset`, shifted right, and saturated, or if `limited` clamped. */
+typedef struct {
+    int32_t count, period, a_term, b_term, multiplier, offset, shift, low, high;
+} ts_binary_dsp_layer;
+
+void ts_add_dsp(const ts_binary_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
+void ts_add_limited_dsp(const ts_binary_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
+void ts_mul_dsp(const ts_binary_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
+void ts_mul_limited_dsp(const ts_binary_dsp_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
 
 #endif

@@ -1,16 +1,7 @@
-/* Int8 layers that treat each element alone. */
+/* Int8 addition. */
 #include "ts_math.h"
 
 #define ADD_HEADROOM (1 << 20)
-
-void ts_clamp_s8(const ts_clamp_s8_layer *layer, const int8_t *input, int8_t *output)
-{
-    const ts_input_s8 source = layer->input;
-    const ts_output_s8 result = layer->output;
-    for (int32_t i = 0; i < layer->count; i++) {
-        output[i] = ts_store_s8(ts_rescaled(input[i] - source.zero_point, source.rescale), result);
-    }
-}
 
 /* An input's factor is at most one half, so it never shifts left. */
 TS_INLINE int32_t on_common_scale(int8_t value, const ts_input_s8 *source)

@@ -164,12 +164,6 @@ typedef struct {
 } ts_input_s8;
 
 typedef struct {
-    int32_t count;
-    ts_input_s8 input;
-    ts_output_s8 output;
-} ts_clamp_s8_layer;
-
-typedef struct {
     int32_t count, period;
     ts_input_s8 a, b;
     ts_rescale rescale;
@@ -186,8 +180,7 @@ void ts_conv_s8(const ts_conv_s8_layer *layer, const int8_t *input, int8_t *outp
 void ts_dense_s8(const ts_dense_s8_layer *layer, const int8_t *input, int8_t *output);
 void ts_max_pool_s8(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
 void ts_average_pool_s8(const ts_pool_s8_layer *layer, const int8_t *input, int8_t *output);
-/* These three may write over an input. */
-void ts_clamp_s8(const ts_clamp_s8_layer *layer, const int8_t *input, int8_t *output);
+/* These two may write over an input. */
 void ts_add_s8(const ts_add_s8_layer *layer, const int8_t *a, const int8_t *b, int8_t *output);
 void ts_softmax_s8(const ts_softmax_s8_layer *layer, const int8_t *input, int8_t *output);
 

@@ -14,8 +14,10 @@
 
 #ifdef __GNUC__
 #define TS_INLINE static inline __attribute__((always_inline))
+#define TS_APART static __attribute__((noinline))
 #else
 #define TS_INLINE static inline
+#define TS_APART static
 #endif
 
 TS_INLINE int32_t ts_min(int32_t a, int32_t b) { return a < b ? a : b; }

@@ -35,6 +35,12 @@ TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum)
     return sum;
 }
 
+TS_INLINE int32_t ts_high_word_rounded(int32_t a, int32_t b)
+{
+    __asm__("smmulr %0, %0, %1" : "+r"(a) : "r"(b));
+    return a;
+}
+
 TS_INLINE int8_t ts_saturate8(int32_t value)
 {
     __asm__("ssat %0, #8, %0" : "+r"(value));
@@ -74,6 +80,7 @@ TS_INLINE uint32_t ts_even_bytes_plus(uint32_t word, uint32_t halves)
 TS_INLINE uint32_t ts_odd_bytes_plus(uint32_t word, uint32_t halves) { return ts_even_bytes_plus(word >> 8, halves); }
 
 TS_INLINE int32_t ts_mac(int32_t a, int32_t b, int32_t sum) { return a * b + sum; }
+TS_INLINE int32_t ts_high_word_rounded(int32_t a, int32_t b) { return (int32_t)(((int64_t)a * b + 0x80000000u) >> 32); }
 TS_INLINE int8_t ts_saturate8(int32_t value) { return (int8_t)ts_min(ts_max(value, INT8_MIN), INT8_MAX); }
 
 TS_INLINE uint32_t ts_max_bytes(uint32_t a, uint32_t b)

@@ -4,7 +4,7 @@ import numpy as np
 
 from support.mixed_models import Net, calibrated, repaired
 from support.targets import random_inputs
-from support.tflite_models import Builder
+from support.tflite_models import Builder, curve
 from tinsmith import ops
 
 
@@ -43,17 +43,21 @@ def _result(b, shape, scale):
     return b.tensor(shape, scale, zero_point), {"fusedActivationFunction": activation}
 
 
-def conv(b, x, channels=None, kernel=None, depthwise=False, plain=False, **window):
+def conv(b, x, channels=None, kernel=None, depthwise=False, plain=False, valid=False, **window):
     shape = b.shape(x)
     kernel = kernel or b.pick((1, 1), (3, 3), (3, 3), (3, 3), (b.between(1, 5), b.between(1, 7)))
     kernel = (1, kernel[1]) if shape[1] == 1 else (kernel[0], 1) if shape[2] == 1 else kernel
     dilation = b.pick(*[(1, 1)] * 5, (b.between(1, 2), b.between(1, 3)))
     options, size = _window(b, shape, kernel, dilation, **window)
+    if valid:
+        stride, dilation = b.pick(1, 1, 2), (1, 1)
+        options = {"padding": 1, "strideH": stride, "strideW": stride}
+        size = (np.array(shape[1:3]) - kernel) // stride + 1
     if plain:
         options, size, dilation = {"strideH": 1, "strideW": 1}, shape[1:3], (1, 1)
     options |= {"dilationHFactor": dilation[0], "dilationWFactor": dilation[1]}
     if depthwise:
-        options["depthMultiplier"] = b.pick(1, 1, 1, 1, 2) if shape[3] < 12 else 1
+        options["depthMultiplier"] = channels or (b.pick(1, 1, 1, 2, 3) if shape[3] < 20 else 1)
         channels = shape[3] * options["depthMultiplier"]
         *constants, scale = _filters(b, x, (1, *kernel, channels), axis=3)
         kind = "DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions"
@@ -90,9 +94,7 @@ def residual(b, x):
 def dense(b, x):
     shape = b.shape(x)
     if len(shape) == 4 and b.pick(True, False, False):
-        shape = (shape[0], 1, 1, shape[3])
-        mean = b.tensor(shape, b.scale(x) / 2, b.between(-128, 0))
-        x = b.add("MEAN", [x, b.ints([1, 2])], mean, "ReducerOptions", keepDims=True)
+        shape = b.shape(x := mean(b, x))
     flat = (shape[0], int(np.prod(shape[1:])))
     x = b.add("RESHAPE", [x, b.ints(flat)], b.like(x, flat))
     *constants, scale = _filters(b, x, (count := b.between(20, 45), flat[1]), axis=0)
@@ -111,6 +113,63 @@ def random_model(seed, path):
         x = b.pick(conv, conv, depthwise, depthwise, pool, residual)(b, x)
     last = dense(b, dense(b, x))
     return b.save(path, *b.pick([x, last], [x, last], [last]))
+
+
+def arithmetic(b, x, other, kind=None):
+    kind = kind or b.pick("ADD", "SUB", "MUL")
+    scale = 70 * b.scale(x) * b.scale(other) if kind == "MUL" else b.scale(x) + b.scale(other)
+    output, activation = _result(b, b.shape(x), scale * b.chance.uniform(0.7, 1.2))
+    inputs = b.pick([x, other], [x, other], [other, x])
+    return b.add(kind, inputs, output, f"{kind.title()}Options", **activation)
+
+
+def by_channel(b, x, kind=None):
+    values = b.chance.integers(-128, 128, b.pick(1, *[b.shape(x)[3]] * 3))
+    return arithmetic(b, x, b.tensor(values.shape, 0.013, b.between(-99, 99), values=values), kind)
+
+
+def mean(b, x):
+    shape = (b.shape(x)[0], 1, 1, b.shape(x)[3])
+    result = b.tensor(shape, b.scale(x) / 2, b.between(-128, 0))
+    return b.add("MEAN", [x, b.ints([1, 2])], result, "ReducerOptions", keepDims=True)
+
+
+def _unevenly_padded(b, x):
+    sides = [(0, 0), *((b.pick(0, 1, 1, 2), b.pick(0, 1, 1, 3)) for _ in "hw"), (0, 0)]
+    x = b.add("PAD", [x, b.ints(sides)], b.like(x, np.add(b.shape(x), np.sum(sides, 1))))
+    if min(b.shape(x)[1:3]) < 3:
+        return x
+    return conv(b, x, kernel=(3, 3), depthwise=b.pick(True, False), valid=True)
+
+
+def _with_own_alias(b, x):
+    flat = b.add("RESHAPE", [x, b.ints([-1])], b.like(x, [np.prod(b.shape(x))]))
+    alias = b.add("RESHAPE", [flat, b.ints(b.shape(x))], b.like(x, b.shape(x)))
+    return arithmetic(b, conv(b, x, b.shape(x)[3], plain=True), alias)
+
+
+def _joined(b, x):
+    window = {"filterHeight": 3, "filterWidth": 2, "strideH": 1, "strideW": 1}
+    other = b.add("MAX_POOL_2D", [x], b.like(x, b.shape(x)), "Pool2DOptions", **window)
+    output = b.like(x, (*b.shape(x)[:3], 2 * b.shape(x)[3]))
+    return b.add("CONCATENATION", [x, other], output, "ConcatenationOptions", axis=3)
+
+
+_TANGLES = [
+    conv, depthwise, pool, by_channel, _unevenly_padded, _unevenly_padded, _with_own_alias, _joined,
+    lambda b, x: arithmetic(b, x, b.input(b.activation(b.shape(x), 0.03))),
+    lambda b, x: arithmetic(b, x, mean(b, x)),
+    lambda b, x: arithmetic(b, curve(b, conv(b, x, b.shape(x)[3], plain=True)), x),
+]  # fmt: skip
+
+
+def tangled_model(seed, path):
+    """With further inputs, outputs from the middle, tensors read twice and uneven padding."""
+    b = Builder(seed)
+    size = b.pick(*[(b.between(3, 16), b.between(3, 12))] * 4, (b.between(30, 90), 1))
+    x = b.input(b.activation((b.pick(1, 1, 1, 1, 2), *size, b.pick(2, 3, 4, 8, 13)), 0.03))
+    layers = [x := b.pick(*_TANGLES)(b, x) for _ in range(b.between(5, 8))]
+    return b.save(path, *[each for each in layers[:-1] if b.pick(0, 0, 0, 1)], x)
 
 
 def _float_layer(net, x):

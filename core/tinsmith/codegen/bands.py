@@ -4,6 +4,7 @@ Only the chain's input and output are whole. Each tensor between is a short buff
 rows which the next layer still needs.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from tinsmith.memory import aligned
 from tinsmith.ops import Conv, Pool, Window
 
 _POSITIONS_IN_A_LINE = 8  # of a band, where the image is one line and is cut along its length
+_MOST_BANDS = 256  # more would take long to schedule, and save next to nothing
 
 
 def window_of(node: Node) -> Window:
@@ -50,9 +52,11 @@ def row_bytes(graph: Graph, name: str, axis: int) -> int:
 def schedule(graph: Graph, chain: Sequence[Node]) -> Schedule | None:
     """None if the chain cannot be cut into bands."""
     source, result = chain[0].inputs[0], chain[-1].output
-    axis = int(all(graph[name].shape[1] == 1 for name in (source, *(n.output for n in chain))))
-    lengths = [graph[name].shape[1 + axis] for name in (source, *(n.output for n in chain))]
-    each = _POSITIONS_IN_A_LINE if axis else 1
+    sizes = [graph[name].shape[1:3] for name in (source, *(node.output for node in chain))]
+    axis = int(all(height == 1 for height, _ in sizes))
+    lengths = [size[axis] for size in sizes]
+    is_line = all(size[1 - axis] == 1 for size in sizes)
+    each = max(_POSITIONS_IN_A_LINE if is_line else 1, math.ceil(lengths[-1] / _MOST_BANDS))
     if lengths[-1] <= each:
         return None
     held = [range(0)] * len(chain)
@@ -81,12 +85,12 @@ def schedule(graph: Graph, chain: Sequence[Node]) -> Schedule | None:
         for rows, node in zip(most_rows[:-1], chain, strict=False)
     ]
     lead, needed = 0, lengths[0]
+    source_bytes, result_bytes = (row_bytes(graph, name, axis) for name in (source, result))
     for turns in reversed(bands):
         readers = [turn for turn in turns if source in chain[turn.layer].inputs]
         starts = [max(turn.reads.start, 0) for turn in readers]
         # The last layer writes once the others have had their turn.
         during = min(needed, starts[-1]) if readers and readers[-1] is turns[-1] else needed
-        written = turns[-1].rows.stop * row_bytes(graph, result, axis)
-        lead = max(lead, written - during * row_bytes(graph, source, axis))
+        lead = max(lead, turns[-1].rows.stop * result_bytes - during * source_bytes)
         needed = min([needed, *starts])
     return Schedule(axis, bands, buffers, lead)

@@ -24,7 +24,7 @@ class _Builder:
         self._graph, self._chain, self._axis, self._lower = graph, chain, plan.axis, lower
         self._passes = len(plan.bands)
         self._steps: dict[tuple[int, int, int, int], Step] = {}
-        self._tables: dict[tuple[str, bytes], Table] = {}
+        self._tables: dict[tuple[str, str, bytes], Table] = {}
         steps = [self._step(turn) for turns in plan.bands for turn in turns]
         own = aligned(max(step.demand.scratch_bytes for step in steps))
         *starts, self.scratch_bytes = accumulate(plan.buffer_bytes, initial=own)
@@ -65,7 +65,7 @@ class _Builder:
     def _shared(self, layer: str, value: Any) -> Any:
         """With one copy of each table, however many bands hold it."""
         if isinstance(value, Table):
-            key = (value.role, value.values.tobytes())
+            key = (value.role, value.values.dtype.name, value.values.tobytes())
             return self._tables.setdefault(key, replace(value, layer=layer))
         if isinstance(value, Mapping):
             return {name: self._shared(layer, each) for name, each in value.items()}

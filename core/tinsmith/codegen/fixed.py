@@ -144,7 +144,9 @@ def _pool(site: Site, op: Pool, formats: FixedFormats) -> Step:
     finish = 25 + average * (25 if formats.output.bits == 8 else 50)
     cycles = site.size * (rows * (10 * columns + 8) + finish) + 130 * sweep.pixels
     kernel = _kernel("average_pool" if average else "max_pool", formats)
-    call = site.call(kernel, pool_fields(site, op) | {"low": low, "high": high})
+    call = site.call(
+        kernel, pool_fields(Sweep.of(site, op.window), op) | {"low": low, "high": high}
+    )
     return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 

@@ -1,5 +1,6 @@
 """Chooses the chains of layers to run band by band: the fewest that give the lowest peak."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +10,9 @@ from tinsmith.codegen.steps import Goal, Step
 from tinsmith.graph import Graph, Node
 from tinsmith.memory import Demand, bytes_in_use
 from tinsmith.memory.allocate import shared_bytes
-from tinsmith.ops import Add, Conv, Elementwise, Pool
+from tinsmith.ops import Binary, Conv, Elementwise, Pool
 
 _LONGEST_CHAIN = 6
-_MOST_ROWS = 4096  # keeps scheduling quick
 _LEAST_GAIN = 0.02
 """A peak that is lower by less than this share is not worth further chains."""
 
@@ -61,9 +61,12 @@ def _works_by_rows(graph: Graph, node: Node) -> bool:
     if source.data is not None or len(source.shape) != 4 or source.shape[0] != 1:
         return False
     if isinstance(node.op, Conv | Pool):
-        return max(result.shape[1:3]) <= _MOST_ROWS
-    alike = all(graph[name].shape == result.shape for name in node.inputs)
-    return isinstance(node.op, Add | Elementwise) and alike and not graph.constants(node)
+        return True
+    # A constant must be the same for every pixel, as the two that a batch norm leaves are.
+    return isinstance(node.op, Binary | Elementwise) and all(
+        each.shape == result.shape if each.data is None else math.prod(each.shape[:-1]) == 1
+        for each in map(graph.__getitem__, node.inputs)
+    )
 
 
 def _extends(graph: Graph, chain: Sequence[Node], goal: Goal) -> bool:

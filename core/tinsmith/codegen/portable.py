@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 
 from tinsmith.codegen.ctext import C_TYPES
+from tinsmith.codegen.layers.common import lookup, output_fields, rescale_fields, strides
 from tinsmith.codegen.steps import Call, Fields, Kernel, Operand, Scratch, Site, Step, Table
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
 from tinsmith.numerics import Affine, Array, Shape
 from tinsmith.numerics.integer import Rescale
 from tinsmith.ops import (
-    Activation,
     Add,
     AveragePool,
     Clamp,
@@ -27,7 +27,6 @@ from tinsmith.ops import (
     Softmax,
     Transpose,
     Weighted,
-    Window,
 )
 
 _IN_PLACE = Demand(in_place=True)
@@ -43,7 +42,7 @@ _KERNELS = {
     "dense": ("dense", "dense", 400, 300),
     "max_pool": ("pool", "pool", 600, 600),
     "average_pool": ("pool", "pool", 650, 700),
-    "clamp": ("clamp", "elementwise", 70, 220),
+    "clamp": ("clamp", "elementwise", 70, 0),
     "add": ("add", "elementwise", 120, 400),
     "softmax": ("softmax", "softmax", 400, 500),
 }
@@ -61,22 +60,8 @@ def _is_int8(site: Site) -> bool:
     return site.graph.int8_formats(site.node) is not None
 
 
-def window_fields(site: Site, window: Window) -> Fields:
-    return Sweep.of(site, window).fields
-
-
-def _output(site: Site, activation: Activation) -> Fields:
-    if formats := site.graph.int8_formats(site.node):
-        return {"output": asdict(activation.stage(formats.output))}
-    return {"range": {"low": float(activation.low), "high": float(activation.high)}}
-
-
-def _rescale(rescale: Rescale) -> Fields:
-    return {"multiplier": int(rescale.multiplier), "shift": int(rescale.shift)}
-
-
 def int8_input(format: Affine, rescale: Rescale) -> Fields:
-    return {"zero_point": format.zero_point, "rescale": _rescale(rescale)}
+    return {"zero_point": format.zero_point, "rescale": rescale_fields(rescale)}
 
 
 def _interleaved(weights: Array, groups: int, lanes: int) -> Array:
@@ -97,7 +82,7 @@ def _filters(site: Site, op: Weighted, weights: Array) -> Fields:
         fields["multipliers"] = Table("multipliers", multipliers)
         fields["shifts"] = Table("shifts", np.broadcast_to(rescale.shift, channels).astype(np.int8))
         fields["input_zero_point"] = formats.inputs[0].zero_point
-    return fields | _output(site, op.activation)
+    return fields | output_fields(site, op.activation)
 
 
 def _conv(site: Site, op: Conv) -> Step:
@@ -145,11 +130,13 @@ def _dense(site: Site, op: Dense) -> Step:
     return site.step(site.call(kernel_for(site, "dense"), fields), cycles=cycles)
 
 
-def pool_fields(site: Site, op: Pool) -> Fields:
-    _, height, width, _ = site.shape()
+def pool_fields(sweep: Sweep, op: Pool) -> Fields:
     top, left, bottom, right = op.counted_padding if isinstance(op, AveragePool) else (0, 0, 0, 0)
+    if sweep.window != op.window:  # a column, laid on its side
+        top, left, bottom, right = 0, top, 0, bottom
+    height, width = sweep.input
     counted = {"top": -top, "left": -left, "bottom": height + bottom, "right": width + right}
-    return {"window": window_fields(site, op.window), "counted": counted}
+    return {"window": sweep.fields, "counted": counted}
 
 
 def _pool(site: Site, op: Pool) -> Step:
@@ -157,32 +144,36 @@ def _pool(site: Site, op: Pool) -> Step:
     kernel = kernel_for(site, "max_pool" if isinstance(op, MaxPool) else "average_pool")
     rows, columns = sweep.cells_inside
     cycles = site.size * (rows * (10 * columns + 8) + 25) + 40 * sweep.pixels + sweep.placing_cycles
-    call = site.call(kernel, pool_fields(site, op) | _output(site, op.activation))
+    call = site.call(kernel, pool_fields(sweep, op) | output_fields(site, op.activation))
     return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 
 def _clamp(site: Site, op: Clamp) -> Step:
-    fields: Fields = {"count": site.size}
     if formats := site.graph.int8_formats(site.node):
-        fields["input"] = int8_input(formats.inputs[0], op.rescale(formats))
-    call = site.call(kernel_for(site, "clamp"), fields | _output(site, op.activation))
-    return site.step(call, cycles=site.size * (32 if formats else 16), demand=_IN_PLACE)
+        table = op.forward_int8([np.arange(-128, 128, dtype=np.int8)[None]], formats)[0]
+        call = lookup(table, formats.inputs[0], site.size, site.node.inputs[0], site.node.output)
+    else:
+        fields = {"count": site.size} | output_fields(site, op.activation)
+        call = site.call(kernel_for(site, "clamp"), fields)
+    return site.step(call, cycles=site.size * (7 if formats else 16), demand=_IN_PLACE)
 
 
 def _gather(
-    site: Site, sizes: Shape, strides: Sequence[int], source: Operand, target: Operand
+    site: Site, sizes: Shape, steps: Sequence[int], source: Operand, target: Operand
 ) -> Call:
     walk: Fields = {
         "rank": len(sizes),
         "sizes": Table("sizes", np.array(sizes, np.int32)),
-        "strides": Table("strides", np.array(strides, np.int32)),
+        "strides": Table("strides", np.array(steps, np.int32)),
     }
     element_bytes = site.graph[site.node.output].format.dtype.itemsize
     return Call(_GATHER, {"source": walk, "element_bytes": element_bytes}, (source, target))
 
 
-def _strides(shape: Shape) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) if size > 1 else 0 for axis, size in enumerate(shape)]
+def repeats_along(shape: Shape, whole: Shape) -> bool:
+    """Whether broadcasting to `whole` only lays copies of the tensor end to end."""
+    long = tuple(dropwhile(lambda size: size == 1, shape))
+    return long == whole[len(whole) - len(long) :]
 
 
 def _add(site: Site, op: Add) -> Step:
@@ -193,12 +184,11 @@ def _add(site: Site, op: Add) -> Step:
     for place, tensor in enumerate(tensors[index] for index in order):
         operand: Operand = tensor.name if tensor.data is None else Table("addend", tensor.data)
         full_rank = (1,) * (len(shape) - len(tensor.shape)) + tensor.shape
-        first_long = next((axis for axis, size in enumerate(full_rank) if size > 1), len(shape))
-        if place == 1 and full_rank[first_long:] == shape[first_long:]:
+        if place == 1 and repeats_along(tensor.shape, shape):
             period = tensor.size
         elif full_rank != shape:  # the kernel only repeats its second input, so spread this one
             spread = Scratch(C_TYPES[result.format.dtype.name], scratch)
-            calls.append(_gather(site, shape, _strides(full_rank), operand, spread))
+            calls.append(_gather(site, shape, strides(full_rank), operand, spread))
             operand, scratch = spread, scratch + result.nbytes
         operands.append(operand)
 
@@ -206,11 +196,13 @@ def _add(site: Site, op: Add) -> Step:
     if formats := site.graph.int8_formats(site.node):
         rescales = op.rescales(formats)
         fields["a"], fields["b"] = (int8_input(formats.inputs[i], rescales[i]) for i in order)
-        fields["rescale"] = _rescale(rescales[2])
+        fields["rescale"] = rescale_fields(rescales[2])
     add = Call(
-        kernel_for(site, "add"), fields | _output(site, op.activation), (*operands, result.name)
+        kernel_for(site, "add"),
+        fields | output_fields(site, op.activation),
+        (*operands, result.name),
     )
-    cycles = site.size * ((70 if formats else 18) + 30 * len(calls))
+    cycles = site.size * ((71 if formats else 18) + 30 * len(calls))
     return site.step(*calls, add, cycles=cycles, demand=Demand(scratch, in_place=True))
 
 
@@ -230,8 +222,7 @@ def _softmax(site: Site, op: Softmax) -> Step:
 
 
 def _transpose(site: Site, op: Transpose) -> Step:
-    strides = _strides(site.shape())
-    moved = [strides[axis] for axis in op.order]
+    moved = [strides(site.shape())[axis] for axis in op.order]
     call = _gather(site, site.output_shape, moved, site.node.inputs[0], site.node.output)
     return site.step(call, cycles=site.size * (30 if _is_int8(site) else 52))
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinsmith.codegen.dsp import conv, depthwise, unweighted
+from tinsmith.codegen.dsp import binary, conv, depthwise, pools
 from tinsmith.codegen.dsp.filters import Filters
 from tinsmith.codegen.steps import Site, Step
-from tinsmith.ops import Add, Conv, Dense, Pool
+from tinsmith.ops import Add, Conv, Dense, Mean, Mul, Pool, Sub
 
 _MOST_SPREAD_WEIGHTS = 8192
 _MOST_SPREAD_GROUPS = 12
@@ -16,19 +16,27 @@ _MOST_SPREAD_GROUPS = 12
 
 def lower(site: Site) -> Step | None:
     op = site.node.op
-    if isinstance(op, Add):
-        return unweighted.add(site, op)
+    if isinstance(op, Add | Sub | Mul):
+        return binary.lower(site, op)
+    if isinstance(op, Mean):
+        return pools.mean(site, op)
     if isinstance(op, Pool):
-        return unweighted.pool(site, op)
+        return pools.pool(site, op)
     if not isinstance(op, Conv | Dense) or not (filters := Filters.of(site, op)):
         return None
     if isinstance(op, Dense):
         return conv.dense(site, filters)
     if op.groups == 1:
         return conv.conv(site, op.window, filters)
-    one_each = op.groups == site.shape()[-1] == site.output_shape[-1]
-    if one_each and (step := depthwise.lower(site, op.window, filters)):
-        return step
+    is_depthwise = op.groups == site.shape()[-1]
+    apart = depthwise.lower(site, op.window, filters) if is_depthwise else None
+    if apart and op.groups == site.output_shape[-1]:
+        return apart
+    ways = filter(None, (apart, _as_one_group(site, op, filters)))
+    return min(ways, key=lambda step: step.cycles, default=None)
+
+
+def _as_one_group(site: Site, op: Conv, filters: Filters) -> Step | None:
     weights = filters.weights
     if op.groups > _MOST_SPREAD_GROUPS or op.groups * weights.size > _MOST_SPREAD_WEIGHTS:
         return None

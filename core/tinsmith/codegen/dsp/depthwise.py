@@ -1,4 +1,4 @@
-"""Depthwise convolution, with one filter a channel, on the DSP kernels."""
+"""Depthwise convolution on the DSP kernels."""
 
 import math
 from dataclasses import asdict, replace
@@ -20,6 +20,7 @@ _THREE = Kernel(
 _UNROLLS = (1, 2, 3, 4, 6, 8)
 _LONGEST_OFFSET = 4095
 _WIDEST_KERNEL = 64
+_LARGEST_MULTIPLIER = 64
 
 
 def lower(site: Site, window: Window, filters: Filters) -> Step | None:
@@ -34,7 +35,7 @@ def lower(site: Site, window: Window, filters: Filters) -> Step | None:
         padding = (top + 1, left, bottom + 1, right)
         kernel = (3, sweep.window.kernel[1])
         tall = replace(sweep, window=replace(sweep.window, kernel=kernel, padding=padding))
-    if _suits_three(tall):
+    if sweep.channels == sweep.depth and _suits_three(tall):
         rows = (0, 0) if tall is sweep else (1, 1)
         filters = replace(filters, weights=np.pad(weights, [(0, 0), rows, (0, 0)]))
         return _three(site, tall, filters, fields)
@@ -101,16 +102,23 @@ def _three(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step:
 
 def _any(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step | None:
     (height, width), count, gaps = sweep.window.kernel, sweep.depth, sweep.window.dilation
-    if filters.data_bytes > 1 or count < 4 or width > _WIDEST_KERNEL:
+    spread = sweep.channels // count
+    if (
+        filters.data_bytes > 1
+        or count < 4
+        or width > _WIDEST_KERNEL
+        or spread > _LARGEST_MULTIPLIER
+    ):
         return None
     if max((width - 1) * gaps[1] * count, 4 * height * width + 36) > _LONGEST_OFFSET:
         return None
     channels = (np.arange(0, count, 4) - -count % 4).clip(0)[:, None] + np.arange(4)
-    by_cell = filters.weights.reshape(count, -1)[channels].transpose(0, 2, 1)
+    channels = np.vstack([channels * spread + each for each in range(spread)])
+    by_cell = filters.weights.reshape(sweep.channels, -1)[channels].transpose(0, 2, 1)
     words = np.ascontiguousarray(by_cell).view("<u4")[..., 0]
     rescales = rescale_words(2 * filters.multiplier[channels], filters.right_shift[channels])
     blocks = np.hstack([filters.bias[channels].astype("<u4"), words, rescales])
-    settings = {"channels": count, "height": height, "width": width}
+    settings = {"channels": count, "spread": spread, "height": height, "width": width}
     settings["row_step"] = min(gaps[0], sweep.input[0]) * sweep.input[1] * count
     settings |= {"column_step": gaps[1] * count * (width > 1), "padding": filters.input_zero_point}
     size = 190 + 40 * width + 4 * filters.rescale_bytes
@@ -118,10 +126,11 @@ def _any(site: Site, sweep: Sweep, filters: Filters, fields: Fields) -> Step | N
         "ts_depthwise", "ts_depthwise_asm.h", settings | filters.output_settings, size, HEADER
     )
     fields |= {"window": sweep.fields, "blocks": Table("blocks", blocks), "loop": loop}
+    fields |= {"multiplier": spread, "words": blocks.size // spread}
     rows, columns = sweep.cells_inside
     block = 44 + 4 * filters.rescale_cycles + rows * (7 * (height > 1) + 11 * columns)
     return site.step(
         site.call(_ANY, fields),
-        cycles=(85 + len(words) * block) * sweep.pixels + sweep.placing_cycles,
+        cycles=(30 + 70 * spread + len(words) * block) * sweep.pixels + sweep.placing_cycles,
         demand=Demand(lead=sweep.lead()),
     )
