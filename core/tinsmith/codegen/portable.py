@@ -182,7 +182,7 @@ def _add(site: Site, op: Add) -> Step:
     order = sorted((0, 1), key=lambda index: -tensors[index].size)
     calls, operands, scratch, period = [], [], 0, site.size
     for place, tensor in enumerate(tensors[index] for index in order):
-        operand: Operand = tensor.name if tensor.data is None else Table("addend", tensor.data)
+        operand: Operand = tensor.name if tensor.data is None else Table("constant", tensor.data)
         full_rank = (1,) * (len(shape) - len(tensor.shape)) + tensor.shape
         if place == 1 and repeats_along(tensor.shape, shape):
             period = tensor.size
