@@ -171,7 +171,7 @@ static void run(const char *argument)
 static void sensor(const char *argument)
 {
     (void)argument;
-    print(sensing_resume() ? "Any key pauses it.\n" : "No sensor was built in. Build with --sensor.\n");
+    print(sensing_resume() ? "Typing pauses it.\n" : "No sensor was built in. Build with --sensor.\n");
 }
 
 static void info(const char *argument)
@@ -186,7 +186,7 @@ static void info(const char *argument)
         print("output:  %s\n", app.outputs[output].summary);
     }
     print("samples: %u\n", app.sample_count);
-    print("ram:     %u bytes, of which the model's arena is %u\n", board_ram_bytes(), (uint32_t)MODEL_ARENA_BYTES);
+    print("ram:     %u bytes (arena %u)\n", board_ram_bytes(), (uint32_t)MODEL_ARENA_BYTES);
     print("stack:   %u of %u bytes used so far\n", board_stack_peak_bytes(), board_stack_bytes());
 }
 

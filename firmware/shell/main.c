@@ -5,8 +5,8 @@
 
 static void receive(uint8_t byte)
 {
-    /* The LF of a CR LF must not undo the command that it ends. */
-    const int was_sensing = byte != '\n' && sensing_pause();
+    /* Not for a line's end: a host asks for a prompt that way, and an LF follows 'sensor'. */
+    const int was_sensing = byte != '\n' && byte != '\r' && sensing_pause();
     if (frames_receive(byte)) {
         console_discard_line();
         return;

@@ -16,6 +16,7 @@ from tinsmith.device import flashing
 from tinsmith.device.boards import VIRTUAL, load_board
 from tinsmith.device.link import Link
 from tinsmith.device.protocol import BAUD_RATE
+from tinsmith.device.serial_ports import only_port
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import silent
 from tinsmith.text import printable
@@ -76,7 +77,7 @@ def monitor(
 def _as_flashed(board_name: str, port: str | None, baud_rate: int) -> Iterator[Link]:
     board = load_board(board_name)
     if port or not board.emulated:
-        with Link(port or flashing.only_port(), baud_rate=baud_rate) as link:
+        with Link(port or only_port(), baud_rate=baud_rate) as link:
             yield link
     else:
         with (
@@ -103,10 +104,10 @@ def _stream(pipeline: Pipeline, link: Link, count: int, recording: Recording | N
 class _Screen:
     """Shows the board's text, less its echo of what the terminal has shown already."""
 
-    echo = ""
+    echo, used = "", False
 
     def __call__(self, text: str) -> None:
-        text = text.replace("\r", "")
+        text, self.used = text.replace("\r", ""), True
         while text and self.echo[:1] == text[0]:
             text, self.echo = text[1:], self.echo[1:]
         self.echo = "" if text else self.echo
@@ -121,12 +122,12 @@ def _read_lines(lines: Queue[str | None]) -> None:
     lines.put(None)
 
 
-def _greet(link: Link) -> None:
+def _greet(link: Link, screen: _Screen) -> None:
     """Asks for a prompt. A person may yet plug in or reset a silent board; a script cannot."""
     link.type_line("")
     while not link.ready_for_line(_SILENT_SECONDS):
         link.poll()
-    if link.awaiting_prompt:
+    if link.awaiting_prompt and not screen.used:
         silence = f"No prompt on {link.address}. Check the wiring, reset the board, or flash it."
         if not sys.stdin.isatty():
             raise TinsmithError(silence)
@@ -148,19 +149,21 @@ def _console(link: Link, recording: Recording | None) -> None:
     link.on_text = hear
     typed = sys.stdin.isatty()
     try:
-        _greet(link)
+        _greet(link, screen)
         Thread(target=_read_lines, args=(lines,), daemon=True).start()
         while True:
             link.poll()
             hear("")
-            if not link.ready_for_line(2 if typed else link.run_seconds):
+            if not link.ready_for_line(link.run_seconds if link.has_shell and not typed else 2):
                 continue
             try:
                 line = lines.get_nowait()
             except Empty:
                 continue
-            if line is None:
+            if line is None and link.has_shell:
                 break
+            if line is None:  # other firmware is listened to until Ctrl+C
+                continue
             screen.echo = _NOT_ECHOED.sub("", line).replace("\t", " ") + "\n" if typed else ""
             link.type_line(line)
     except KeyboardInterrupt:

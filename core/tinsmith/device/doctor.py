@@ -10,12 +10,11 @@ from tinsmith.device import flashers, protocol
 from tinsmith.device.boards import Board
 from tinsmith.device.flashers import drive, openocd, probes
 from tinsmith.device.flashers.job import NoPermission
-from tinsmith.device.link import Link
-from tinsmith.device.serial_ports import PortError, only_port, open_port
+from tinsmith.device.link import Link, OtherProtocol
+from tinsmith.device.serial_ports import USUAL_BAUD_RATES, PortError, only_port, open_port
 from tinsmith.errors import DeviceError
 from tinsmith.progress import Progress, silent
 
-_OTHER_BAUD_RATES = (9600, 19200, 38400, 57600, 230400, 460800, 921600)
 _LISTENING_SECONDS = 0.3
 _FAULT = re.compile(rb"FAULT: ([ -~]+)")
 _READABLE = re.compile(rb"[ -~\r\n\t\x1b]")
@@ -27,7 +26,7 @@ class Finding:
     text: str
     """What was found and, for a problem, its remedy."""
     problem: str | None = None
-    """One of: missing tool, no probe, no permission, no port, busy port, wrong baud rate,
+    """One of: missing tool, no build, no probe, no permission, no port, busy port, wrong baud rate,
     no answer, other firmware, stale firmware, fault."""
 
 
@@ -103,9 +102,10 @@ def _firmware(address: str, heard: bytes, build: str | None, progress: Progress)
         with Link(address, reply_seconds=0.15) as link:
             link.progress = progress
             info = link.identify()
-    except DeviceError as error:
-        if "speaks protocol" in str(error):
-            return problem("stale firmware", str(error))
+    except OtherProtocol as error:
+        return problem("stale firmware", str(error))
+    except DeviceError:
+        pass  # what it said to an empty line tells more
     else:
         if build and info.build != build:
             return problem(
@@ -114,7 +114,7 @@ def _firmware(address: str, heard: bytes, build: str | None, progress: Progress)
         return Finding("Firmware", f"It answers, and runs {info.model}.")
     if _is_text(heard):
         return problem("other firmware", "It prints text, but is not Tinsmith's. Flash the board.")
-    for rate in _OTHER_BAUD_RATES if "://" not in address else ():
+    for rate in USUAL_BAUD_RATES[1:] if "://" not in address else ():
         progress(f"Trying {rate} baud")
         if _is_text(_greet(address, rate)):
             advice = "Flash it; if it is Tinsmith's firmware already, check the board file's clock."

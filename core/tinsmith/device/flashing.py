@@ -1,7 +1,7 @@
 """Writing firmware to a board, and reaching it afterwards. Real and virtual boards look alike."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,15 +13,14 @@ from tinsmith.codegen.ctext import identifier
 from tinsmith.device import flashers
 from tinsmith.device.boards import Board
 from tinsmith.device.firmware import Firmware
+from tinsmith.device.flashers.probes import probe_behind
 from tinsmith.device.image import Image, read_image
 from tinsmith.device.link import Link
-from tinsmith.device.serial_ports import only_port, serial_ports
+from tinsmith.device.serial_ports import only_port
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.errors import DeviceError, TinsmithError
 from tinsmith.files import read_bytes, write_atomically
 from tinsmith.progress import Progress, silent
-
-__all__ = ["flash", "flashed_virtual_image", "only_port", "running", "serial_ports"]
 
 
 def _virtual_flash(board: Board) -> Path:
@@ -51,7 +50,9 @@ def flash(
     if board.emulated:
         write_atomically(_virtual_flash(board), firmware.elf)
         return ""
-    job = flashers.Job(firmware.image, board, progress, port, probe, install_pack)
+    job = flashers.Job(
+        firmware.image, board, progress, port, probe or probe_behind(port), install_pack
+    )
     return flashers.write(job, via)
 
 
@@ -65,10 +66,12 @@ def running(
     always_flash: bool = False,
     via: flashers.Route = "auto",
     install_pack: bool = False,
+    flashed: Callable[[str], object] = lambda outcome: None,
 ) -> Iterator[Link]:
     """A link to a board that runs this firmware. A real one is flashed if it runs another model.
 
     Built-in samples and labels do not make another model, so who needs them sets `always_flash`.
+    `flashed` is told how flashing a real board went.
     """
     if board.emulated and not port:
         if always_flash:
@@ -81,7 +84,7 @@ def running(
             yield link
         return
     if not board.emulated and (always_flash or not _runs(port, firmware, progress)):
-        flash(firmware, board, progress, via=via, port=port, install_pack=install_pack)
+        flashed(flash(firmware, board, progress, via=via, port=port, install_pack=install_pack))
     with Link(port or only_port()) as link:
         link.progress = progress
         if link.identify().build != firmware.info.build:

@@ -36,6 +36,10 @@ class Inference:
     """As the chip counted it; None where nothing counts cycles."""
 
 
+class OtherProtocol(DeviceError):
+    """The firmware was built by another version of Tinsmith."""
+
+
 class _StartOver(Exception):
     """The board no longer holds the input or the result: it was reset, or a reply was lost."""
 
@@ -61,10 +65,12 @@ class Link:
         self._info: FirmwareInfo | None = None
         self._said = ""
         """The end of the board's text since the last request or line."""
-        self.awaiting_prompt, self._heard_at = False, 0.0
+        self.awaiting_prompt, self._waiting_since = False, 0.0
+        self.has_shell = False
+        """Whether it has prompted or identified itself. Other firmware's text is not waited on."""
         self.replug_seconds = 10.0
         """How long a port that vanishes is waited for."""
-        self._baud_rate, self._replugged = baud_rate, False
+        self._baud_rate, self._may_have_changed = baud_rate, False
         self._port = open_port(address, baud_rate)
 
     def __enter__(self) -> Self:
@@ -78,10 +84,10 @@ class Link:
 
     def ready_for_line(self, patience: float) -> bool:
         """The chip has no room for type-ahead: wait for its prompt, or for that long a silence."""
-        return not self.awaiting_prompt or time.monotonic() - self._heard_at > patience
+        return not self.awaiting_prompt or time.monotonic() - self._waiting_since > patience
 
     def type_line(self, line: str) -> None:
-        self._said, self.awaiting_prompt, self._heard_at = "", True, time.monotonic()
+        self._said, self.awaiting_prompt, self._waiting_since = "", True, time.monotonic()
         with self._connected():
             self._port.write(line.encode(errors="replace") + b"\r")
 
@@ -94,8 +100,12 @@ class Link:
                 received += self._port.read(waiting)
         frames, text = self._frames.feed(received)
         if decoded := self._text.decode(text):
-            self._said, self._heard_at = self._said[-100:] + decoded, time.monotonic()
-            self.awaiting_prompt &= not self._said.endswith(_PROMPT)
+            self._said = self._said[-100:] + decoded
+            if _PROMPT in self._said:  # a sensor's predictions may follow it at once
+                self.awaiting_prompt, self.has_shell = False, True
+            if self.has_shell:
+                self._waiting_since = time.monotonic()
+            self._may_have_changed |= _BANNER in self._said
             self.on_text(decoded)
         return frames
 
@@ -110,6 +120,7 @@ class Link:
             self._info = msgspec.json.decode(description, type=FirmwareInfo)
         except ValueError:
             raise DeviceError(f"The board on {self.address} is garbled. Flash it again.") from None
+        self.has_shell, self._may_have_changed = True, False
         return self._info
 
     def infer(self, inputs: Sequence[Array]) -> Inference:
@@ -149,9 +160,8 @@ class Link:
         raise DeviceError(f"The board on {self.address} keeps resetting. Check its power supply.")
 
     def _check_same_firmware(self, known: FirmwareInfo) -> None:
-        """What was plugged in again may be another board, or have been flashed meanwhile."""
-        replugged, self._replugged = self._replugged, False
-        if replugged and self.identify().build != known.build:
+        """After a restart or a lost port, it may be another board or have been flashed anew."""
+        if self._may_have_changed and self.identify().build != known.build:
             raise DeviceError(
                 f"The board on {self.address} now runs other firmware. Flash it again."
             )
@@ -174,7 +184,7 @@ class Link:
                 continue
             status = reply.payload[0]
             if reply.version != protocol.VERSION or status == Status.BAD_VERSION:
-                raise DeviceError(
+                raise OtherProtocol(
                     f"The board on {self.address} speaks protocol {reply.version}, and this "
                     f"Tinsmith speaks {protocol.VERSION}. Flash it again."
                 )
@@ -242,11 +252,9 @@ class Link:
         deadline = time.monotonic() + self.replug_seconds
         while time.monotonic() < deadline:
             self.progress("Waiting for the port to come back")
-            try:
+            time.sleep(0.1)  # first, or a port that opens and then fails would make this spin
+            with suppress(PortError):
                 self._port = open_port(self.address, self._baud_rate)
-            except PortError:
-                time.sleep(0.1)
-            else:
-                self._replugged, self.awaiting_prompt = True, False
+                self._may_have_changed, self.awaiting_prompt = True, False
                 return True
         return False

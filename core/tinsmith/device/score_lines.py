@@ -7,7 +7,13 @@ import numpy as np
 from tinsmith.numerics import Array
 
 _NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?"
-_INDEXED = re.compile(rf"\[\s?(\d{{1,3}})\s?\]\s{{0,9}}[:=]\s{{0,9}}({_NUMBER})(?![\d.])")
+_NOT_FINITE = r"[-+]?(?i:nan|inf)\b"
+_INDEXED = re.compile(
+    rf"\[\s?(\d{{1,3}})\s?\]\s{{0,9}}[:=]\s{{0,9}}({_NUMBER}(?![\d.])|{_NOT_FINITE})"
+)
+_LATER_OUTPUT = re.compile(
+    r"output [1-9]\d*"
+)  # as Tinsmith's shell heads each output but the first
 _ROW = re.compile(
     rf"(?:[^:=]{{0,40}}[:=])?[\s\[(]*+((?:{_NUMBER}(?![\d.+-])[\s,;]*+){{2,}}+)[\])\s]*+"
 )
@@ -20,6 +26,7 @@ class ScoreReader:
     def __init__(self) -> None:
         self._unfinished = ""
         self._indexed: list[float] = []
+        self._skipping = False
 
     def feed(self, text: str) -> list[Array]:
         *lines, self._unfinished = re.split(r"[\r\n]+", self._unfinished + text)
@@ -27,13 +34,14 @@ class ScoreReader:
         found: list[Array] = []
         for line in filter(None, lines):
             pairs = _INDEXED.findall(line) if len(line) <= _LONGEST_LINE else []
-            for index, value in pairs:
+            for index, value in () if self._skipping else pairs:
                 if int(index) != len(self._indexed):  # the next set, or a line was lost
                     found += self.flush() if index == "0" else self._drop()
                 if int(index) == len(self._indexed):
                     self._indexed.append(float(value))
             if not pairs:
                 found += self.flush()
+                self._skipping = bool(_LATER_OUTPUT.fullmatch(line))
                 if len(line) <= _LONGEST_LINE and (row := _ROW.fullmatch(line)):
                     found.append(np.array(re.findall(_NUMBER, row[1]), float))
         return found

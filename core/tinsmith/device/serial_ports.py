@@ -1,12 +1,21 @@
 """Finding and opening serial ports, with the cause when one will not open."""
 
 import errno
+import sys
 
 import serial
 from serial.tools.list_ports import comports
 
 from tinsmith.errors import DeviceError
 
+if sys.platform == "win32":
+    PORT_FAILURES: tuple[type[Exception], ...] = (OSError,)
+else:  # pyserial lets this one through when a port is unplugged or refuses a setting
+    import termios
+
+    PORT_FAILURES = (OSError, termios.error)
+
+USUAL_BAUD_RATES = (115200, 9600, 19200, 38400, 57600, 230400, 460800, 921600)
 _POLL_SECONDS = 0.02
 
 
@@ -49,6 +58,8 @@ def _why_not_open(error: Exception) -> tuple[str, str]:
             "no port",
             "Nothing listens there. `tinsmith flash MODEL --serve` prints a new address.",
         )
+    if isinstance(error, PORT_FAILURES) and not isinstance(error, OSError):
+        return "no port", f"It refuses these settings, or has just been unplugged ({error})."
     return (
         "no port",
         f"A port is named like COM3, /dev/ttyUSB0 or socket://127.0.0.1:4000 ({error}).",
@@ -66,6 +77,6 @@ def open_port(address: str, baud_rate: int, parity: str = serial.PARITY_NONE) ->
             write_timeout=5,
             exclusive=True,
         )
-    except (OSError, ValueError) as error:
+    except (*PORT_FAILURES, ValueError) as error:
         cause, advice = _why_not_open(error)
         raise PortError(cause, f"Cannot open the port {address}. {advice}") from None

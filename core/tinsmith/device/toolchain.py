@@ -44,6 +44,10 @@ _GCC = {
 }  # fmt: skip
 
 
+class MissingCompiler(BuildError):
+    pass
+
+
 class Overflow(BuildError):
     """The linker ran out of the memory region with this key."""
 
@@ -55,7 +59,7 @@ class Overflow(BuildError):
 def zig_path() -> Path:
     spec = find_spec("ziglang")
     if spec is None or spec.origin is None:
-        raise BuildError("The bundled compiler is missing. Run `pip install ziglang`.")
+        raise MissingCompiler("The bundled compiler is missing. Run `pip install ziglang`.")
     return Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
 
 
@@ -72,10 +76,10 @@ def _command(toolchain: Toolchain, core: Core, inputs: list[str]) -> list[str]:
     if gcc := find_gcc(core):
         return [gcc, *_GCC[core], *_COMMON, "-nostdlib", *inputs, *["-lgcc"] * is_arm]
     if is_arm:
-        raise BuildError(
+        raise MissingCompiler(
             f"{ARM_COMPILERS[0]} is not on the PATH. Install it, or use the bundled clang."
         )
-    raise BuildError(
+    raise MissingCompiler(
         f"Firmware for ARC needs {' or '.join(ARC_COMPILERS)}, and neither is on the PATH. "
         "Install Synopsys's GNU toolchain, or Debian's package gcc-arc-linux-gnu."
     )

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tinsmith.progress import Progress
@@ -37,4 +38,16 @@ def run_tool(
                     continue
                 return process.returncode, output.decode(errors="replace").strip()
         finally:
-            process.kill()
+            if process.poll() is None:
+                _kill_with_children(process.pid)
+
+
+def _kill_with_children(pid: int) -> None:
+    """A compiler is a driver, whose children would go on and hold its output open."""
+    import psutil
+
+    with suppress(psutil.Error):
+        tool = psutil.Process(pid)
+        for process in [tool, *tool.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()

@@ -2,7 +2,8 @@
 
 from tinsmith.device import doctor, flashing
 from tinsmith.device.doctor import Finding
-from tinsmith.errors import BuildError, DeviceError, TinsmithError
+from tinsmith.device.toolchain import MissingCompiler
+from tinsmith.errors import DeviceError, TinsmithError
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
@@ -21,7 +22,7 @@ def diagnose(
         firmware = deploy.build(pipeline, progress)
         findings = [Finding("Compiler", f"It builds firmware for the {board.title}.")]
     except TinsmithError as error:
-        missing = isinstance(error, BuildError) and "nstall" in str(error)
+        missing = isinstance(error, MissingCompiler)
         findings = [Finding("Compiler", str(error), "missing tool" if missing else "no build")]
     if not board.emulated:
         progress("Looking for probes")

@@ -64,6 +64,7 @@ class Recording:
 
     def __init__(self, path: Path, labels: tuple[str, ...]) -> None:
         self.path, self.rows, self._labels = path, 0, labels
+        self._width = 0
         self._write("w", [])
 
     def _write(self, mode: str, rows: Sequence[Sequence[object]]) -> None:
@@ -85,13 +86,18 @@ class Recording:
             datetime.now().isoformat(timespec="milliseconds"),
             "" if prediction.index is None else prediction.index,
             self._name(prediction.expected),
-            self._name(prediction.best),
+            self._name(prediction.best) if len(prediction.scores) > 1 else "",
             "" if prediction.seconds is None else f"{1000 * prediction.seconds:.6g}",
             *(f"{score:.7g}" for score in prediction.scores),
         ]
 
     def add(self, *predictions: Prediction) -> None:
-        scores = [f"score {self._name(index)}" for index in range(len(predictions[0].scores))]
-        header = [] if self.rows else [[*_COLUMNS, *scores]]
-        self._write("a", [*header, *map(self._row, predictions)])
+        """The header is written again if the number of scores changes."""
+        rows: list[list[object]] = []
+        for prediction in predictions:
+            if (width := len(prediction.scores)) != self._width:
+                rows.append([*_COLUMNS, *(f"score {self._name(index)}" for index in range(width))])
+                self._width = width
+            rows.append(self._row(prediction))
+        self._write("a", rows)
         self.rows += len(predictions)

@@ -10,6 +10,8 @@ from tinsmith.device import flashing
 from tinsmith.device.firmware import Firmware
 from tinsmith.device.flashers import MissingPack
 from tinsmith.device.link import Link
+from tinsmith.device.serial_ports import only_port
+from tinsmith.errors import DeviceError
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
@@ -34,7 +36,9 @@ class Line:
 class Connection(QObject):
     started = Signal()
     changed = Signal()
+    flashed = Signal(str)
     failed = Signal()
+    """The board could not be reached, or was lost."""
     pack_needed = Signal()
     text = Signal(str)
     predicted = Signal(list)
@@ -70,6 +74,7 @@ class Connection(QObject):
                 always_flash=True,
                 via=via,
                 install_pack=install_pack,
+                flashed=lambda outcome: job.post(self.flashed.emit, outcome),
             ) as link:
                 feed = pipeline.usable_feed()
                 if pipeline.project.sensor is None:  # any byte would pause the sensor
@@ -83,7 +88,7 @@ class Connection(QObject):
 
     def listen(self, port: str | None, baud_rate: int) -> None:
         def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
-            with Link(port or flashing.only_port(), baud_rate=baud_rate) as link:
+            with Link(port or only_port(), baud_rate=baud_rate) as link:
                 self._serve(job, link, Line(link.address), pipeline, None, controls)
 
         self._start("Connecting", work)
@@ -100,14 +105,14 @@ class Connection(QObject):
     def _start(self, stage: str, work: Callable[[Job, Pipeline, Controls], None]) -> None:
         pipeline, controls = self._document.pipeline, Controls()
 
-        def run(job: Job) -> bool:
+        def run(job: Job) -> DeviceError | None:
             try:
                 work(job, pipeline, controls)
-            except MissingPack:
-                return True
-            return False
+            except DeviceError as error:
+                return error
+            return None
 
-        self._document.jobs.start(KEY, stage, run, self._on_end, self._on_failure)
+        self._document.jobs.start(KEY, stage, run, self._on_end)
         self.pipeline, self.controls, self.line, self._active = pipeline, controls, None, True
         self.started.emit()
         self.changed.emit()
@@ -136,13 +141,13 @@ class Connection(QObject):
         self.line = line
         self.changed.emit()
 
-    def _on_end(self, needs_pack: bool) -> None:
-        if needs_pack:
+    def _on_end(self, error: DeviceError | None) -> None:
+        self._notice_end()  # before anyone starts another job under this key
+        if isinstance(error, MissingPack):
             self.pack_needed.emit()
-
-    def _on_failure(self, message: str) -> None:
-        self._document.jobs.failed.emit(message)
-        self.failed.emit()
+        elif error:
+            self._document.jobs.failed.emit(str(error))
+            self.failed.emit()
 
     def _notice_end(self) -> None:
         if self._active and KEY not in self._document.jobs.running:

@@ -51,6 +51,8 @@ class HistoryPlots(QWidget):
         counted = kept[-1].seconds is not None
         times = [each.seconds if counted else each.round_trip for each in kept]
         milliseconds = 1000 * np.array([np.nan if time is None else time for time in times])
+        for part in (self._latency_title, self.latency):  # printed scores come with no time
+            part.setVisible(any(time is not None for time in times))
         self.times.setData(numbers, milliseconds, connect="finite")
         self.latency.chart.setYRange(0, 1.1 * (np.nan_to_num(milliseconds).max() or 1), padding=0)
         self._latency_title.setText(
@@ -74,6 +76,8 @@ class HistoryPlots(QWidget):
             keys = zip(range(scores.shape[1]), ("blue", "orange", "teal"), strict=False)
             self._scores_title.setText(
                 "Scores: " + ", ".join(f"{name(i)[:20]} in {c}" for i, c in keys)
+                if scores.shape[1] > 1
+                else "Output"
             )
             chart.getAxis("left").setTicks(None)
             chart.enableAutoRange(y=True)

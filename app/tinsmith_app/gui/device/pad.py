@@ -11,6 +11,7 @@ _MOST_POINTS = 5000
 
 class Pad(QWidget):
     drawn = Signal()
+    cleared = Signal()
 
     def __init__(self, side: int) -> None:
         super().__init__()
@@ -22,6 +23,7 @@ class Pad(QWidget):
 
     def clear(self) -> None:
         self.strokes = []
+        self.cleared.emit()
         self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -1,18 +1,19 @@
 """Flashing the board, and watching it predict."""
 
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QMessageBox, QStackedWidget, QWidget
 
 from tinsmith.device import flashers
 from tinsmith.device.boards import Board
-from tinsmith.device.flashing import serial_ports
+from tinsmith.device.serial_ports import USUAL_BAUD_RATES
 from tinsmith.project import absolute
 from tinsmith_app.gui.device.checkup import Checkup
 from tinsmith_app.gui.device.connection import Connection
 from tinsmith_app.gui.device.console import Console
 from tinsmith_app.gui.device.layers import Layers
+from tinsmith_app.gui.device.port_box import PortBox
 from tinsmith_app.gui.device.predictions import Predictions
 from tinsmith_app.gui.device.records import History, RecordButton, Tally
 from tinsmith_app.gui.document import Document
@@ -41,7 +42,6 @@ _ROUTES = {
     "drive": "USB drive",
     "uart": "ROM bootloader",
 }
-_BAUD_RATES = (115200, 9600, 19200, 38400, 57600, 230400, 460800, 921600)
 
 
 class DevicePane(QWidget):
@@ -79,6 +79,7 @@ class DevicePane(QWidget):
             document.opened.connect(view.clear)
         figures.watch(self._refresh)
         connection.changed.connect(self._refresh)
+        connection.flashed.connect(files.succeeded)
         connection.failed.connect(self._find_the_cause)
         connection.pack_needed.connect(self._offer_pack)
 
@@ -86,7 +87,7 @@ class DevicePane(QWidget):
         self.flash_button = button("Flash", self._flash, "primary")
         self.flash_button.setMinimumWidth(96)
         self.disconnect_button = button("Disconnect", self.connection.close)
-        rates = {f"At {rate} baud": partial(self._listen, rate) for rate in _BAUD_RATES}
+        rates = {f"At {rate} baud": partial(self._listen, rate) for rate in USUAL_BAUD_RATES}
         self.listen_button = menu_button("Listen", rates)
         self.listen_button.setToolTip("Open the port without flashing, whatever the board runs.")
         self.export_button = button("Export C…", self._files.export_sources)
@@ -95,14 +96,16 @@ class DevicePane(QWidget):
             {
                 "Save firmware…": self._files.export_firmware,
                 "Predict from a sensor hook…": self._choose_sensor,
-                "Remove the sensor hook": partial(self._set_sensor, None),
             },
         )
+        self._remove_sensor = self.more_button.menu().addAction("Remove the sensor hook")
+        self._remove_sensor.triggered.connect(lambda: self._set_sensor(None))
         self.status = label(role="muted", wrap=True)
-        self.port, self.route, self.toolchain = QComboBox(editable=True), QComboBox(), QComboBox()
-        self.port.setMinimumWidth(140)
-        if editor := self.port.lineEdit():
-            editor.setPlaceholderText("Serial port")
+        self.port, self.route, self.toolchain = (
+            PortBox(self._document.jobs),
+            QComboBox(),
+            QComboBox(),
+        )
         for box, title in (
             (self.port, "Serial port"),
             (self.route, "How to flash"),
@@ -120,15 +123,6 @@ class DevicePane(QWidget):
         )  # fmt: skip
         controls.setStretch(3, 1)
         return Card("", controls)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._document.jobs.start("ports", "", lambda job: serial_ports(), self._list_ports)
-
-    def _list_ports(self, ports: dict[str, str]) -> None:
-        typed = self.port.currentText()
-        self.port.clear()
-        self.port.addItems(list(ports))
-        self.port.setCurrentText(typed or (next(iter(ports)) if len(ports) == 1 else ""))
 
     def _choose_toolchain(self) -> None:
         edited = self._document.pipeline.with_target(toolchain=self.toolchain.currentData())
@@ -176,6 +170,8 @@ class DevicePane(QWidget):
         self.export_button.setEnabled(costs is not None)
         self.more_button.setEnabled(costs is not None)
         self.disconnect_button.setVisible(connection.active)
+        self.disconnect_button.setText("Disconnect" if connection.line else "Cancel")
+        self._remove_sensor.setEnabled(project.sensor is not None)
         real = bool(board and not board.emulated)
         self.listen_button.setVisible(real and not connection.active)
         self.port.setVisible(real)
@@ -191,8 +187,10 @@ class DevicePane(QWidget):
         set_role(self.status, role)
 
         self._live.setCurrentIndex(1 if connection.line or self.predictions.best.text() else 0)
-        self._data_button.setVisible(project.data is None)
-        if project.data is None:
+        self._data_button.setVisible(project.data is None and not project.sensor)
+        if project.sensor:
+            advice = f"Press Flash, and the board predicts from {Path(project.sensor).name}."
+        elif project.data is None:
             advice = "Press Flash, then send the board a data set, a drawing or an image."
         else:
             advice = self._figures.samples.problem or "Press Flash to send the board your samples."
@@ -208,7 +206,9 @@ class DevicePane(QWidget):
                     "The project has changed since the board was flashed. Flash it again.",
                     "strong",
                 )
-            return f"Running on {connection.line.address}\n{connection.firmware.image}", "muted"
+            board = connection.pipeline.board
+            place = f"the {board.title}" if board.emulated else connection.line.address
+            return f"Running on {place}\n{connection.firmware.image}", "muted"
         if connection.active:
             return "Building and flashing…", "muted"
         if self._document.pipeline.model.blockers:

@@ -25,6 +25,7 @@ from tinsmith_app.gui.widgets import (
 )
 
 DATA_SET, PAD, IMAGE, SENSOR = "The data set", "A drawing", "An image file", "The board's sensor"
+PRINTED = "What the board prints"
 _MOST_BARS, _PICTURE = 12, 196
 
 
@@ -43,14 +44,22 @@ class Predictions(QWidget):
         self.pause_button = button("Pause", self._toggle)
         self.next_button = button("Next", lambda: connection.ask(Session.predict_next))
         self.clear_button = button("Clear", self.pad.clear)
+        self.sensor_button = button("Resume", self._resume_sensor)
+        self.sensor_button.setToolTip("Typing a command or checking the layers pauses the sensor.")
         self.image_button = button("Choose…", self._choose_image)
         self._tools: dict[str, list[QWidget]] = {
             DATA_SET: [self.pause_button, self.next_button, self.full_speed],
             PAD: [self.clear_button, self.pad],
             IMAGE: [self.image_button],
+            SENSOR: [self.sensor_button],
         }
         tools = row(
-            self.source, *self._tools[DATA_SET], self.clear_button, self.image_button, STRETCH
+            self.source,
+            *self._tools[DATA_SET],
+            self.clear_button,
+            self.image_button,
+            self.sensor_button,
+            STRETCH,
         )
         figures = (self.best, self.verdict, self._sample, self.tally)
         side = holder(column(self._picture, self.pad, *figures, STRETCH, spacing=6))
@@ -59,10 +68,12 @@ class Predictions(QWidget):
 
         self.source.activated.connect(self._use_source)
         self.full_speed.toggled.connect(self._show_controls)
+        self.pad.cleared.connect(self._clear_latest)
         self.pad.drawn.connect(self._send_drawing)
         connection.started.connect(self.clear)
         connection.changed.connect(self._follow_connection)
         connection.predicted.connect(self._show)
+        self._show_controls()
 
     def clear(self) -> None:
         self.outcomes = {}
@@ -78,7 +89,8 @@ class Predictions(QWidget):
         line, pipeline = self._connection.line, self._connection.pipeline
         if line and pipeline and line is not self._line:
             offered = {
-                SENSOR: pipeline.project.sensor or not line.firmware,
+                PRINTED: not line.firmware,
+                SENSOR: pipeline.project.sensor and line.firmware,
                 DATA_SET: line.has_samples,
                 PAD: line.takes_drawings,
                 IMAGE: line.firmware,
@@ -95,8 +107,11 @@ class Predictions(QWidget):
     def _use_source(self) -> None:
         self._clear_latest()
         self._set_streaming((source := self.source.currentText()) == DATA_SET)
-        if source == SENSOR and self._connection.firmware:
-            self._connection.type_line("sensor")
+        if source == SENSOR:
+            self._resume_sensor()
+
+    def _resume_sensor(self) -> None:
+        self._connection.type_line("sensor")
 
     def _toggle(self) -> None:
         self._set_streaming(not self._connection.controls.streaming.is_set())
@@ -111,7 +126,7 @@ class Predictions(QWidget):
         (controls.full_speed.set if self.full_speed.isChecked() else controls.full_speed.clear)()
         self.pause_button.setText("Pause" if controls.streaming.is_set() else "Resume")
         self.source.setEnabled(self._line is not None)
-        self._picture.setVisible(chosen != PAD)
+        self._picture.setVisible(chosen not in (PAD, SENSOR, PRINTED))
         for source, tools in self._tools.items():
             for tool in tools:
                 tool.setVisible(source == chosen)
@@ -135,6 +150,8 @@ class Predictions(QWidget):
             if each.index is not None and each.expected is not None:
                 self.outcomes[each.index] = each.expected == each.best
         latest, name = predictions[-1], self._connection.label
+        if latest.index is not None and self.source.currentText() != DATA_SET:
+            return  # it was under way when another input was chosen
         scores, expected = latest.scores, latest.expected
         shown = (
             range(len(scores)) if len(scores) <= _MOST_BARS else np.argsort(-scores)[:_MOST_BARS]

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from tinsmith.data import Feed
 from tinsmith.device.link import Link
-from tinsmith.errors import DataError, ModelError
+from tinsmith.errors import DeviceError, TinsmithError
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction, predict_sample
 from tinsmith.workflow.watching import Overheard
@@ -18,7 +18,7 @@ from tinsmith_app.gui.jobs import Job
 Task: TypeAlias = Callable[["Session"], object]
 
 _SECONDS_PER_SAMPLE = 0.6  # slow enough to watch
-_SECONDS_FOR_A_PROMPT = 5
+_SECONDS_FOR_A_PROMPT, _SECONDS_BETWEEN_LINES = 5, 0.3
 _SECONDS_PER_DELIVERY = 0.05
 _MOST_TEXT, _MOST_PREDICTIONS = 1 << 15, 200
 
@@ -46,12 +46,8 @@ class Session:
         complain: Callable[[str], object],
     ) -> None:
         self.job, self.link, self.pipeline = job, link, pipeline
-        self._feed, self._controls, self._deliver, self._complain = (
-            feed,
-            controls,
-            deliver,
-            complain,
-        )
+        self._feed, self._controls = feed, controls
+        self._deliver, self._complain = deliver, complain
         self._overheard, self._text, self._next = Overheard(), "", 0
         self._predictions: list[Prediction] = []
         self._sample_due = self._delivery_due = 0.0
@@ -69,12 +65,15 @@ class Session:
                 self.link.poll()
             self._hear("")
             self._hand_over()
-            if not self.link.ready_for_line(_SECONDS_FOR_A_PROMPT):
+            patience = _SECONDS_FOR_A_PROMPT if self.link.has_shell else _SECONDS_BETWEEN_LINES
+            if not self.link.ready_for_line(patience):
                 continue
             if not controls.tasks.empty():
                 try:
                     controls.tasks.get()(self)
-                except (DataError, ModelError) as error:  # the board is none the worse
+                except DeviceError:
+                    raise
+                except TinsmithError as error:  # the board is none the worse
                     self.job.post(self._complain, str(error))
             elif (
                 controls.streaming.is_set()

@@ -32,7 +32,7 @@ class Job:
     port: str | None = None
     """For the ROM bootloader."""
     probe: str | None = None
-    """A probe's serial number, or its start, if there are several."""
+    """A probe's serial number, if there are several."""
     install_pack: bool = False
 
     @property

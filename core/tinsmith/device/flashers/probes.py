@@ -3,6 +3,8 @@
 import errno
 from dataclasses import dataclass
 
+from serial.tools.list_ports import comports
+
 from tinsmith.device.boards import Board
 from tinsmith.device.flashers.job import NoPermission, NoProbe
 
@@ -41,6 +43,14 @@ def usb_probes() -> list[Probe]:
     return found
 
 
+def probe_behind(port: str | None) -> str | None:
+    """The serial number of the ST-LINK that carries this serial port, if one does."""
+    for each in comports() if port else ():
+        if each.device == port and each.vid == _ST and each.pid in _ST_LINKS:
+            return each.serial_number
+    return None
+
+
 def probe_kind(board: Board) -> str:
     return "FT2232H" if board.core == "arc-em9d" else "ST-LINK"
 
@@ -54,7 +64,7 @@ def why_unreachable(board: Board) -> NoPermission | NoProbe:
         return NoPermission(
             f"The {kind} is plugged in, but you may not use it. On Linux, put the line {rule} in "
             "/etc/udev/rules.d/60-probes.rules and plug it in again. On Windows, "
-            "install its USB driver."
+            f"install {'WinUSB for its JTAG channel' if kind == 'FT2232H' else 'its USB driver'}."
         )
     if present:
         return NoProbe(f"The {kind} is plugged in, but busy. Close any debugger that has it open.")

@@ -32,6 +32,11 @@ def write(job: Job) -> str:
             raise why_unreachable(job.board)
         case "several probes":
             raise DeviceError(f"Choose one of the probes (--probe): {', '.join(result['probes'])}.")
+        case "no pack" if job.install_pack:  # the installer exits with 0 even when offline
+            raise DeviceError(
+                f"pyOCD could not fetch the pack for {job.facts.pyocd_target}. Check the network, "
+                "or install OpenOCD."
+            )
         case "no pack":
             raise MissingPack(
                 f"pyOCD needs ST's description of the {job.board.chip}, a download of up to a few "
@@ -50,8 +55,9 @@ def _run_worker(job: Job) -> dict[str, Any]:
             "target": job.facts.pyocd_target,
             "probe": job.probe,
             "address": job.board.flash.address,
+            "chip_id": job.facts.chip_id,
+            "id_address": job.facts.id_address,
         }
-        order |= {"chip_id": job.facts.chip_id, "id_address": job.facts.id_address}
         (folder / "order.json").write_text(json.dumps(order))
         (folder / "firmware.bin").write_bytes(job.content())
 

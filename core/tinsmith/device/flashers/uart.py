@@ -10,19 +10,12 @@ from functools import reduce
 import serial
 
 from tinsmith.device.flashers.job import Job
-from tinsmith.device.serial_ports import only_port, open_port
+from tinsmith.device.serial_ports import PORT_FAILURES, only_port, open_port
 from tinsmith.errors import DeviceError
 
 _ACK, _NACK = b"\x79", b"\x1f"
-_GET, _GET_ID, _READ, _GO, _WRITE, _ERASE, _EXTENDED_ERASE = (
-    0x00,
-    0x02,
-    0x11,
-    0x21,
-    0x31,
-    0x43,
-    0x44,
-)
+_GET, _GET_ID, _READ, _GO, _WRITE = 0x00, 0x02, 0x11, 0x21, 0x31
+_ERASE, _EXTENDED_ERASE = 0x43, 0x44
 _BAUD_RATE = 115200
 _BLOCK = 256
 _WIDEST_FLASH_WORD = 32
@@ -32,10 +25,16 @@ _ERASE_KB = 128  # in one request, so that progress moves and a wait stays short
 class _Bootloader:
     def __init__(self, port: serial.Serial, job: Job) -> None:
         self._port, self._job = port, job
+        self._latest = ("", 0, 0)
+
+    def report(self, stage: str, done: int = 0, total: int = 0) -> None:
+        self._latest = (stage, done, total)
+        self._job.progress(stage, done, total)
 
     def _receive(self, count: int, seconds: float = 2) -> bytes:
         received, deadline = b"", time.monotonic() + seconds
         while len(received) < count and time.monotonic() < deadline:
+            self.report(*self._latest)  # so that a long erase can be cancelled
             received += self._port.read(count - len(received))
         return received
 
@@ -66,7 +65,7 @@ class _Bootloader:
     def connect(self) -> None:
         """If it has had its first byte already, two more make a bad command, which it refuses."""
         for _ in range(4):
-            self._job.progress("Calling the bootloader")
+            self.report("Calling the bootloader")
             self._port.reset_input_buffer()
             self._port.write(b"\x7f")
             if self._receive(1, 0.4) in (_ACK, _NACK):
@@ -124,10 +123,10 @@ def write(job: Job) -> str:
             if (found := int.from_bytes(rom.ask(_GET_ID)) & 0xFFF) != job.facts.chip_id:
                 raise job.wrong_chip(found)
             for done, sectors in _sector_groups(job.facts.sectors_kb, len(content)):
-                job.progress("Erasing", done, len(content))
+                rom.report("Erasing", done, len(content))
                 rom.erase(_EXTENDED_ERASE if _EXTENDED_ERASE in commands else _ERASE, sectors)
             for start in range(0, len(content), _BLOCK):
-                job.progress("Flashing", start, len(content))
+                rom.report("Flashing", start, len(content))
                 block = content[start : start + _BLOCK]
                 rom.write(address + start, block)
                 if rom.read(address + start, len(block)) != block:
@@ -136,7 +135,7 @@ def write(job: Job) -> str:
                         f"The flash at {where} reads back wrong. Check the power, and flash again."
                     )
             rom.go(address)
-    except OSError as error:
+    except PORT_FAILURES as error:
         raise DeviceError(
             f"The port {name} was lost ({error}). Plug it in, and flash again."
         ) from None
