@@ -49,10 +49,10 @@ def test_a_board_that_counts_is_believed_and_agrees_with_its_own_total(digits, d
     assert max(result.layers, key=lambda layer: layer.cycles).name.startswith("conv")
 
 
-@pytest.mark.parametrize("name", ["ad_int8", "kws_int8"])
+@pytest.mark.parametrize("name", ["tflite/ad_int8.tflite", "onnx/mnist-8.onnx"])
 def test_the_estimate_agrees_with_an_independent_meter(name, tmp_path):
     needs.program("arm-none-eabi-gcc")
-    meter, model = needs.data("../tools/m4meter.py"), needs.data(f"tflite/{name}.tflite")
+    meter, model = needs.data("../tools/m4meter.py"), needs.data(name)
     command("export", model, "-o", tmp_path / "c")
     measured = json.loads(subprocess.check_output([sys.executable, meter, tmp_path / "c"]))
     result = json.loads(command("profile", model, "--json").stdout)

@@ -9,21 +9,34 @@ typedef struct {
     float s0, s1, s2, s3, s4, s5, s6, s7;
 } ts_sums_f32;
 
+/* A load right after another takes one cycle on a Cortex-M4, not two. GCC keeps them together;
+ * clang does only if it is told that they are all needed here. */
+#if defined(__clang__) && defined(__arm__) && defined(__ARM_FP)
+#define TS_LOADED(...) __asm__ volatile("" : __VA_ARGS__)
+#else
+#define TS_LOADED(...) ((void)0)
+#endif
+
 /* `lanes` is a constant, 2, 4 or 8. Lanes past the block's `width` sum weights that are not
  * theirs, and are dropped. */
 TS_INLINE void ts_accumulate_f32(ts_sums_f32 *sums, int lanes, const float *values, int32_t count,
                                  const float *weights, int32_t width)
 {
     for (const float *end = values + count; values != end; weights += width) {
-        const float value = *values++;
-        sums->s0 += value * weights[0], sums->s1 += value * weights[1];
-        if (lanes > 2) {
-            sums->s2 += value * weights[2], sums->s3 += value * weights[3];
-        }
+        float value = *values++, w0 = weights[0], w1 = weights[1];
         if (lanes > 4) {
-            sums->s4 += value * weights[4], sums->s5 += value * weights[5];
-            sums->s6 += value * weights[6], sums->s7 += value * weights[7];
+            float w2 = weights[2], w3 = weights[3], w4 = weights[4];
+            float w5 = weights[5], w6 = weights[6], w7 = weights[7];
+            TS_LOADED("+r"(values), "+t"(value), "+t"(w0), "+t"(w1), "+t"(w2), "+t"(w3), "+t"(w4), "+t"(w5),
+                      "+t"(w6), "+t"(w7));
+            sums->s2 += value * w2, sums->s3 += value * w3, sums->s4 += value * w4;
+            sums->s5 += value * w5, sums->s6 += value * w6, sums->s7 += value * w7;
+        } else if (lanes > 2) {
+            float w2 = weights[2], w3 = weights[3];
+            TS_LOADED("+r"(values), "+t"(value), "+t"(w0), "+t"(w1), "+t"(w2), "+t"(w3));
+            sums->s2 += value * w2, sums->s3 += value * w3;
         }
+        sums->s0 += value * w0, sums->s1 += value * w1;
     }
 }
 

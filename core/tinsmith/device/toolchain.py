@@ -25,8 +25,12 @@ _COMMON = [
     "-ffp-contract=off",  # a fused multiply-add rounds once where the desk rounds twice
     "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-T", LINKER_SCRIPT,
 ]  # fmt: skip
-# As GCC does by itself: unrolling costs kilobytes, and the kernels unroll where it pays.
-_CLANG_TUNING = ["-fomit-frame-pointer", "-fno-unroll-loops"]
+_CLANG_TUNING = [
+    "-fomit-frame-pointer",
+    "-fno-unroll-loops",  # it costs kilobytes, and the kernels unroll where it pays
+    # By default it bends loops around pre-indexed loads, and then runs out of registers.
+    "-mllvm", "-lsr-preferred-addressing-mode=none",
+]  # fmt: skip
 _CLANG = {
     "cortex-m3": ["-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3"],
     "cortex-m4": ["-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"],
