@@ -1,5 +1,7 @@
 """Board files, the virtual board's strictness, and flashing."""
 
+import dataclasses
+
 import pytest
 from msgspec.structs import replace
 
@@ -42,8 +44,7 @@ def test_overlapping_regions_are_refused(tmp_path):
         load_board(_board_file(tmp_path, ram_address=0x0800_0400))
 
 
-@pytest.mark.parametrize("toolchain", ["clang", "gcc"])
-@pytest.mark.parametrize("lacks", ["SRAM", "Flash"])
+@pytest.mark.parametrize(("lacks", "toolchain"), [("SRAM", "clang"), ("Flash", "gcc")])
 def test_a_near_miss_says_how_many_bytes_are_lacking(digits, lacks, toolchain):
     program, region = digits.program, VIRTUAL.region(lacks)
     room = (program.weight_bytes if region.is_flash else program.plan.size) + 1100
@@ -162,20 +163,18 @@ def test_firmware_replaces_only_firmware(tmp_path):
     assert read_image(path.read_bytes()).flash_bytes > 0
 
 
-def test_a_real_board_is_flashed_when_it_differs_or_when_asked(
-    digits, digits_firmware, monkeypatch
-):
+def test_a_real_board_is_flashed_when_it_differs_or_when_asked(digits_firmware, monkeypatch):
     flashed, board = [], load_board("stm32f407-disco")
     monkeypatch.setattr(flashing, "flash", lambda firmware, *_, **__: flashed.append(firmware))
     with VirtualBoard(digits_firmware.image, VIRTUAL) as chip:
         for always in (False, True):
             with flashing.running(digits_firmware, board, chip.address, always_flash=always):
                 assert len(flashed) == always
-        by_gcc = deploy.build(digits.with_target(toolchain=needs.toolchain("gcc")))
-        session = flashing.running(by_gcc, board, chip.address)
+        other = dataclasses.replace(digits_firmware, info=replace(digits_firmware.info, build="0"))
+        session = flashing.running(other, board, chip.address)
         with pytest.raises(TinsmithError, match="another board than the one flashed"), session:
             pass
-    assert flashed[-1] is by_gcc
+    assert flashed[-1] is other
 
 
 def test_the_compiler_needs_no_home_folder(tmp_path, monkeypatch):

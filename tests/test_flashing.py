@@ -1,11 +1,16 @@
 """Each way of flashing, as far as it can be taken without a board."""
 
 import subprocess
+import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from pyocd.board.board_ids import BOARD_ID_TO_INFO
 
@@ -17,7 +22,9 @@ from tinsmith.device.boards import board_names, load_board
 from tinsmith.device.flashers import Job, drive, openocd, probes, pyocd, pyocd_worker
 from tinsmith.device.flashers.job import NoProbe
 from tinsmith.device.image import Image
+from tinsmith.device.tools import run_tool
 from tinsmith.device.virtual import VirtualBoard
+from tinsmith.progress import Cancelled
 from tinsmith.workflow.predict import to_chip
 
 REAL_BOARDS = [name for name in board_names() if name != "virtual"]
@@ -111,6 +118,9 @@ def _openocd_steps(job, folder, chip_id):
     commands = ("init", "reset", "flash", "load_image", "verify_image", "resume")
     stubs = [f"proc {name} args {{echo [concat did {name} $args]}}" for name in commands]
     stubs.append(f"proc mrw address {{return {0x1001_0000 + chip_id}}}")
+    stubs.append(
+        "proc dump_image {file args} {echo {did dump_image}; file copy firmware.bin $file}"
+    )
     script = openocd.write_files(job, folder)[1]
     command = [needs.program("openocd"), "-c", "\n".join(stubs), "-f", script]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
@@ -119,16 +129,55 @@ def _openocd_steps(job, folder, chip_id):
 
 def test_openocd_checks_the_chip_before_it_erases(tmp_path):
     done, steps = _openocd_steps(job := _job(), tmp_path, 0x413)
-    assert steps == ["init", "reset", "flash", "verify_image", "reset"]
-    assert "verified" in openocd.outcome(job, done.returncode, done.stderr)
+    assert steps == ["init", "reset", "reset", "flash", "verify_image", "reset"]
+    assert "verified" in openocd.outcome(job, tmp_path, done.returncode, done.stderr)
     done, steps = _openocd_steps(job, tmp_path, 0x421)
     assert "flash" not in steps
     with pytest.raises(TinsmithError, match="nucleo-f446re"):
-        openocd.outcome(job, done.returncode, done.stderr)
-    done, steps = _openocd_steps(_job("iotdk"), tmp_path, 0)
-    assert (
-        steps[2:] == ["load_image", "verify_image", "resume"] and "resume 0x20000008" in done.stderr
-    )
+        openocd.outcome(job, tmp_path, done.returncode, done.stderr)
+    with pytest.raises(TinsmithError, match="could not flash"):  # so no other route is tried
+        openocd.outcome(job, tmp_path, 1, done.stderr.replace("wrong chip", "LIBUSB_ERROR_IO"))
+
+
+def test_the_iotdks_ram_is_read_back_since_openocd_cannot_verify_it(tmp_path):
+    done, steps = _openocd_steps(job := _job("iotdk"), tmp_path, 0)
+    assert steps[2:] == ["load_image", "dump_image", "resume"]
+    assert "resume 0x20000008" in done.stderr
+    assert "verified" in openocd.outcome(job, tmp_path, done.returncode, done.stderr)
+    (tmp_path / "read_back.bin").write_bytes(bytes(3000))
+    with pytest.raises(TinsmithError, match="reads back wrong"):
+        openocd.outcome(job, tmp_path, done.returncode, done.stderr)
+
+
+def test_the_chosen_port_says_which_probe_to_use(digits_firmware, monkeypatch):
+    ports = [
+        SimpleNamespace(device=f"COM{n}", vid=vendor, pid=0x374B, serial_number=f"066D{n}")
+        for n, vendor in enumerate((0x0483, 0x0483, 0x1A86))
+    ]
+    monkeypatch.setattr(probes, "comports", lambda: ports)
+    monkeypatch.setattr(flashers, "write", lambda job, via: job.probe)
+    flash = partial(flashing.flash, digits_firmware, load_board("nucleo-f401re"))
+    assert [flash(port=port) for port in ("COM1", "COM2", None)] == ["066D1", None, None]
+
+
+def test_a_cancelled_tool_takes_its_children_with_it(tmp_path):
+    children = []
+
+    def impatient(stage):
+        tools = [each for each in psutil.Process().children() if "driver" in each.cmdline()]
+        children.extend(child for tool in tools for child in tool.children())
+        if children:
+            raise Cancelled
+
+    nested = "import os, sys; os.spawnl(os.P_WAIT, sys.executable, 'python', 'nap.py')"
+    (tmp_path / "nap.py").write_text("import time; time.sleep(60)")
+    with pytest.raises(Cancelled):
+        run_tool([sys.executable, "-c", nested, "driver"], tmp_path, "", impatient)
+    with suppress(psutil.NoSuchProcess):
+        deadline = time.monotonic() + 20
+        while children[0].status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
 
 def test_a_probes_name_stays_text_in_the_script(tmp_path):
@@ -226,6 +275,9 @@ def test_a_pack_is_downloaded_only_when_that_is_allowed(monkeypatch):
     with pytest.raises(flashers.MissingPack, match="--install-pack"):
         flashers.write(_job(), "pyocd")
     assert not installed and "verified" in flashers.write(_job(install_pack=True), "pyocd")
+    monkeypatch.setattr(pyocd, "_run_worker", lambda job: {"outcome": "no pack"})
+    with pytest.raises(TinsmithError, match="could not fetch"):  # and is not offered again
+        flashers.write(_job(install_pack=True), "pyocd")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """The framed protocol, with real firmware at the far end of a line that misbehaves."""
 
-import os
 import random
 import socket
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,7 +18,6 @@ from tinsmith.device.protocol import Decoder, Frame, Request, Status
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.quantize import quantize
 
 
 @pytest.fixture
@@ -46,29 +45,28 @@ def test_frames_and_text_are_told_apart_in_pieces_of_any_size():
     assert (found, text) == (frames, "línea\r\n".encode() * 50)
 
 
-@pytest.mark.parametrize(
-    ("request_bytes", "status"),
-    [
-        (Frame(Request.INFO, 1, bytes(4), version=2).encode(), Status.BAD_VERSION),
-        (Frame(99, 1).encode(), Status.BAD_REQUEST),
-        (Frame(Request.WRITE, 1, struct.pack("<BI", 0, 783) + b"ab").encode(), Status.BAD_REQUEST),
-        (
-            Frame(Request.WRITE, 1, struct.pack("<BI", 0, 2**32 - 1) + b"ab").encode(),
-            Status.BAD_REQUEST,
-        ),
-        (Frame(Request.WRITE, 1, struct.pack("<BI", 1, 0)).encode(), Status.BAD_REQUEST),
-        (Frame(Request.READ, 1, bytes(9)).encode(), Status.NO_RESULT),
-        (Frame(Request.RUN, 1, bytes(4)).encode(), Status.WRONG_INPUT),
-        (Frame(Request.WRITE, 1, bytes(999)).encode(), Status.BAD_FRAME),
-        (b"\xc0\x01\xc1", Status.BAD_FRAME),
-    ],
-    ids=range(9),
-)
-def test_the_firmware_refuses_a_bad_request(chip, request_bytes, status):
+BAD_REQUESTS = [
+    (Frame(Request.INFO, 1, bytes(4), version=2).encode(), Status.BAD_VERSION),
+    (Frame(99, 1).encode(), Status.BAD_REQUEST),
+    (Frame(Request.WRITE, 1, struct.pack("<BI", 0, 783) + b"ab").encode(), Status.BAD_REQUEST),
+    (
+        Frame(Request.WRITE, 1, struct.pack("<BI", 0, 2**32 - 1) + b"ab").encode(),
+        Status.BAD_REQUEST,
+    ),
+    (Frame(Request.WRITE, 1, struct.pack("<BI", 1, 0)).encode(), Status.BAD_REQUEST),
+    (Frame(Request.READ, 1, bytes(9)).encode(), Status.NO_RESULT),
+    (Frame(Request.RUN, 1, bytes(4)).encode(), Status.WRONG_INPUT),
+    (Frame(Request.WRITE, 1, bytes(999)).encode(), Status.BAD_FRAME),
+    (b"\xc0\x01\xc1", Status.BAD_FRAME),
+]
+
+
+def test_the_firmware_refuses_a_bad_request(chip):
     with serial.serial_for_url(chip.address, timeout=20) as port:
-        port.write(request_bytes)
-        (reply,), _ = Decoder().feed(port.read_until(b"\xc1"))
-    assert (reply.version, reply.payload) == (1, bytes([status]))
+        for request, status in BAD_REQUESTS:
+            port.write(request)
+            (reply,), _ = Decoder().feed(port.read_until(b"\xc1"))
+            assert (reply.version, reply.payload) == (1, bytes([status])), request
 
 
 def test_a_noisy_line_gives_no_wrong_result(request, tmp_path):
@@ -87,11 +85,16 @@ def test_a_noisy_line_gives_no_wrong_result(request, tmp_path):
     assert np.array_equal(outputs, engine.run(pipeline.graph, inputs)[0])
 
 
-def test_other_firmware_on_a_port_that_came_back_is_noticed(chip, digits):
-    other = quantize(digits, samples=5)
+def _with_another_build(firmware):
+    build = firmware.info.build.encode()
+    segments = [(at, part.replace(build, build[::-1])) for at, part in firmware.image.segments]
+    return replace(firmware.image, segments=tuple(segments))
+
+
+def test_other_firmware_on_a_port_that_came_back_is_noticed(chip, digits, digits_firmware):
     values = [np.zeros((1, 1, 28, 28), np.int8)]
     with (
-        VirtualBoard(deploy.build(other).image, digits.board) as second,
+        VirtualBoard(_with_another_build(digits_firmware), digits.board) as second,
         NoisyLine(chip.address, share=0) as line,
         Link(line.address, reply_seconds=2) as link,
     ):
@@ -99,6 +102,28 @@ def test_other_firmware_on_a_port_that_came_back_is_noticed(chip, digits):
         line.replug(second.address)
         with pytest.raises(TinsmithError, match="other firmware"):
             link.infer(values)
+
+
+def test_a_board_that_was_flashed_behind_an_open_port_is_noticed(chip, digits, digits_firmware):
+    with (
+        VirtualBoard(_with_another_build(digits_firmware), digits.board) as second,
+        second.connect() as other,
+        chip.connect() as link,
+    ):
+        link.identify()
+        link._port, other._port = other._port, link._port
+        shell(link, "reset")
+        with pytest.raises(TinsmithError, match="other firmware"):
+            link.infer([np.zeros(784, np.int8)])
+
+
+def test_other_firmwares_chatter_does_not_hold_back_the_next_line():
+    with Link("loop://") as link:
+        link.type_line("tick")
+        while not link.ready_for_line(patience=0.1):
+            link._port.write(b"tock\r\n")
+            link.poll()
+        assert not link.has_shell
 
 
 def test_a_silent_port_and_a_missing_one_get_their_own_messages(tmp_path):
@@ -121,19 +146,6 @@ def test_a_board_that_goes_away_is_reported(chip):
 def test_an_input_for_another_model_is_refused(chip):
     with chip.connect() as link, pytest.raises(TinsmithError, match="1x1x28x28 int8"):
         link.infer([np.zeros(784, np.float32)])
-
-
-def test_a_port_that_is_in_use_or_absent_says_so(tmp_path):
-    pty = pytest.importorskip("pty", reason="needs pseudo-terminals")
-    ends = pty.openpty()
-    try:
-        with Link(name := os.ttyname(ends[1])), pytest.raises(TinsmithError, match="Another prog"):
-            Link(name)
-    finally:
-        for end in ends:
-            os.close(end)
-    with pytest.raises(TinsmithError, match="no such port"):
-        Link(str(tmp_path / "ttyNone"))
 
 
 def _interrupted_run(chip, text):

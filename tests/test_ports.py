@@ -68,6 +68,11 @@ def test_a_lone_whole_number_is_the_class():
         assert "best: -1, expected" in shell(link, "run 1")
 
 
+def test_a_lone_real_number_names_no_class():
+    with running(_echo([Fixed(16, 12)], 1, labels=["no", "yes"]), BOARD) as link:
+        assert "score[0]: 0.000000\r\nresult: 0.000000\r" in shell(link, "run")
+
+
 def test_another_type_is_refused():
     with pytest.raises(TinsmithError, match="'x0' is uint32"):
         _echo([Whole("uint32")], 1)

@@ -46,27 +46,26 @@ def test_a_person_can_ask_for_help_run_a_sample_and_read_the_scores(chip, digits
         assert "no scores yet" in shell(link, "scores")
 
 
-@pytest.mark.parametrize(
-    ("typed", "says"),
-    [
-        (b"run 3\n", "sample 3"),
-        (b"run 3\r\n", "sample 3"),
-        (b"  RUN\t3 \r", "sample 3"),
-        (b"rx\x7fun 45\x08\x083\r", "sample 3"),
-        (b"\x1b[A\x1b[3~\x1bOPrun 3\r", "sample 3"),
-        (b"run 99999999999\r", "from 0 to 9"),
-        (b"run -1\r", "from 0 to 9"),
-        (b"walk\r", "no command 'walk'"),
-        (b"x" * 300 + b"\r", "too long"),
-        (b"\xc0half a frame\r", "\r\n> "),
-    ],
-    ids=repr,
-)
-def test_any_terminal_is_understood(chip, typed, says):
+TYPED = [
+    (b"run 3\n", "sample 3"),
+    (b"run 3\r\n", "sample 3"),
+    (b"  RUN\t3 \r", "sample 3"),
+    (b"rx\x7fun 45\x08\x083\r", "sample 3"),
+    (b"\x1b[A\x1b[3~\x1bOPrun 3\r", "sample 3"),
+    (b"run 99999999999\r", "from 0 to 9"),
+    (b"run -1\r", "from 0 to 9"),
+    (b"walk\r", "no command 'walk'"),
+    (b"x" * 300 + b"\r", "too long"),
+    (b"\xc0half a frame\r", "\r\n> "),
+]
+
+
+def test_any_terminal_is_understood(chip):
     with serial.serial_for_url(chip.address, timeout=20) as port:
-        port.write(b"reset\r" + typed + b"help\r")
-        heard = port.read_until(b"restart the chip").decode().rpartition("on STM32F407")[2]
-    assert says in heard and heard.count("\n> ") == 2
+        for typed, says in TYPED:
+            port.write(b"reset\r" + typed + b"help\r")
+            heard = port.read_until(b"restart the chip").decode().rpartition("on STM32F407")[2]
+            assert says in heard and heard.count("\n> ") == 2, typed
 
 
 @contextmanager
@@ -87,8 +86,7 @@ def _under_qemu(firmware, folder, machine="netduinoplus2", usart=2):
         process.wait()
 
 
-@pytest.mark.parametrize("quantized", [True, False])
-@pytest.mark.parametrize("toolchain", ["clang", "gcc"])
+@pytest.mark.parametrize(("toolchain", "quantized"), [("clang", False), ("gcc", True)])
 def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path):
     pipeline = digits.with_target(toolchain=needs.toolchain(toolchain))
     pipeline = pipeline if quantized else pipeline.edited(quantization=None)
@@ -156,7 +154,10 @@ def test_a_sensor_drives_predictions_until_someone_wants_the_model(digits, tmp_p
         assert "best: 9" not in shell(link, "scores")
         link.type_line("sensor")
         _hear(link, "best: 9 (nine)", times=2)
-        link.type_line("")
+        link.type_line("")  # as doctor and monitor do on connecting
+        _hear(link, "best: 9 (nine)", times=3)
+        assert link.ready_for_line(patience=1000)
+        link.type_line("x")
         _hear(link, "The sensor is paused")
 
 

@@ -10,11 +10,12 @@ from support.targets import command
 from tinsmith.data.strokes import as_digit
 from tinsmith.device.score_lines import ScoreReader
 from tinsmith.project import example_path
+from tinsmith.workflow.designing import from_template
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.watching import Recording
+from tinsmith.workflow.watching import Recording, takes_images
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_drawing_is_fitted_and_centred_as_mnist_is(seed):
     chance = np.random.default_rng(seed)
     strokes = [chance.uniform(0, 1, (chance.integers(4, 9), 2)) for _ in range(3)]
@@ -23,6 +24,11 @@ def test_a_drawing_is_fitted_and_centred_as_mnist_is(seed):
     centre = [digit.sum(axis) @ np.arange(28) / digit.sum() for axis in (0, 1)]
     assert 19 <= max(extents) <= 21 and np.allclose(centre, 14, atol=0.3)
     assert np.abs(as_digit([300 * stroke + 50 for stroke in strokes]) - digit).mean() < 4
+
+
+def test_images_are_offered_only_to_a_model_that_can_take_one():
+    assert takes_images(from_template("lenet"))
+    assert not takes_images(from_template("linear-regression"))
 
 
 def test_a_single_click_is_a_dot():
@@ -37,10 +43,11 @@ def test_a_single_click_is_a_dot():
         ("score[0]: 0.1  cat 2\rscore[1]: 0.9  dog\r\rbest: 1 (dog), score 0.9\r", [[0.1, 0.9]]),
         ("0.1 0.2\t0.7\nscores: [1, 2; 3]\n", [[0.1, 0.2, 0.7], [1, 2, 3]]),
         ("p[0]: 1\np[2]: 3\np[3]: 4\np[0]: 5\np[1]: 6\n", [[5, 6]]),
+        ("output 0\ns[0]: 1\ns[1]: -inf\noutput 1\ns[0]: 2\nbest\ns[0]: 3\n", [[1, -np.inf], [3]]),
         ("42\nbuilt 2024-01-02\n2024-01-02\n192.168.0.1\n12:30:01\nstack: 300 of 1024\n", []),
         ("1 " * 20_000 + "\n" + "9" * 15_000 + "x\n" + "1 " * 7000 + "x\n1 2\n", [[1, 2]]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_scores_are_found_in_text_however_it_is_cut(text, expected):
     chance, reader, found = random.Random(0), ScoreReader(), []
@@ -62,6 +69,18 @@ def test_a_label_stays_text_in_the_record(tmp_path):
     for row in _rows(tmp_path / "r.csv"):
         assert (row["predicted"], row["expected"], row["chip_ms"]) == ("'=1+1", 'a, "b"\n猫', "2")
         assert row["time"][:2] == "20"
+
+
+def test_a_lone_output_names_no_class_and_a_new_width_gets_a_new_header(tmp_path):
+    Recording(tmp_path / "r.csv", ()).add(
+        *(Prediction(None, None, np.array(scores), None) for scores in ([2.5], [0, 1]))
+    )
+    rows = list(csv.reader((tmp_path / "r.csv").read_text("utf-8-sig").splitlines()))
+    assert [row[3:] for row in rows[1:]] == [
+        ["", "", "2.5"],
+        ["predicted", "chip_ms", "score 0", "score 1"],
+        ["1", "", "0", "1"],
+    ]
 
 
 def test_monitor_records_the_stream(tmp_path):

@@ -89,7 +89,7 @@ static void scores(const char *argument)
             print("output %u\n", output);
         }
         for (uint32_t index = 0; index < app.outputs[output].count; index++) {
-            const int labelled = output == 0 && index < app.label_count && !first_output_is_a_class();
+            const int labelled = output == 0 && index < app.label_count && app.outputs[0].count > 1;
             print("score[%u]: ", index);
             print_score(output, index);
             print("%s%s\n", labelled ? "  " : "", labelled ? app.labels[index] : "");
@@ -103,9 +103,11 @@ static void print_prediction(int32_t expected)
     for (uint32_t index = 1; index < app.outputs[0].count; index++) {
         best = score(0, index) > score(0, best) ? index : best;
     }
-    print("best: ");
+    print(app.outputs[0].count > 1 || first_output_is_a_class() ? "best: " : "result: ");
     if (first_output_is_a_class()) {
         print_class(stored(0, 0));
+    } else if (app.outputs[0].count == 1) { /* a measure or a probability, which names no class */
+        print_score(0, 0);
     } else {
         print_class(best);
         print(", score ");

@@ -14,6 +14,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from tinsmith.device.flashing import flashed_virtual_image
 from tinsmith.project import example_path
+from tinsmith.workflow import deploy
 from tinsmith_app.gui.device import predictions
 
 DRAWINGS = {
@@ -24,9 +25,13 @@ DRAWINGS = {
 
 
 @pytest.fixture
-def flashed(window):
-    window.open()
+def flashed(window, digits, digits_firmware, monkeypatch):
+    """The firmware that other tests have built already saves a compilation."""
+    monkeypatch.setattr(deploy, "build", lambda pipeline, progress: digits_firmware)
+    window.document.open(digits, None)
+    window.settle()
     window.go_to("Device")
+    assert window.minimumSizeHint().height() <= 720
     window.click(window.device_pane.flash_button)
     window.wait(lambda: window.device_pane.predictions.outcomes)
     return window.device_pane
@@ -86,7 +91,28 @@ def test_a_stream_is_tallied_plotted_recorded_and_checked_by_layer(window, flash
     assert all((r["expected"] == r["predicted"]) == outcomes[int(r["sample"])] for r in rows)
 
 
-def test_closing_the_window_leaves_no_process(window, flashed):
+def test_the_console_takes_commands_in_turn_and_closing_leaves_no_process(
+    window, flashed, qtbot, tmp_path
+):
+    pane = flashed
+    entry, log = pane.console.entry, pane.console.log
+    assert flashed_virtual_image(window.document.pipeline.board) == pane.connection.firmware.image
+    window.type(entry, "run 2")
+    window.type(entry, "help")
+    window.wait(lambda: "restart the chip" in log.toPlainText())
+    assert re.search(r"\n\d\d:\d\d:\d\d\.\d{3} > run 2\n\S+ sample 2\n", log.toPlainText())
+    window.click(pane.console.times)
+    assert "\n> run 2\nsample 2\n" in log.toPlainText()
+    window.next_dialog_picks(tmp_path / "board.log")
+    window.click(pane.console.save_button)
+    window.settle()
+    assert " > run 2\n" in (tmp_path / "board.log").read_text()
+    recalled = []
+    for key in [Qt.Key.Key_Up] * 3 + [Qt.Key.Key_Down] * 2:
+        qtbot.keyClick(entry, key)
+        recalled.append(entry.text())
+    assert recalled == ["help", "run 2", "run 2", "help", ""]
+
     boards = [p for p in psutil.Process().children() if "tinsmith.device.emulator" in p.cmdline()]
     assert boards and window.close()
     assert not any(process.is_running() for process in boards)
@@ -147,32 +173,8 @@ def test_a_board_that_cannot_be_reached_gets_a_check_up(window, tmp_path):
     pane = window.device_pane
     pane.port.setCurrentText(str(tmp_path / "ttyNone"))
     window.click(pane.flash_button)
+    window.wait(window.banner.isVisible)
+    assert not pane.connection.active and not pane.disconnect_button.isVisible()
     window.wait(lambda: pane.checkup.findings)
     assert pane.checkup.isVisible() and window.banner.isVisible()
     assert [each.problem for each in pane.checkup.findings] == [None, "no port"]
-
-
-def test_the_console_takes_commands_in_turn_and_recalls_them(window, qtbot, tmp_path):
-    window.click(window.start_page.example_button)
-    window.settle()
-    window.go_to("Device")
-    pane = window.device_pane
-    entry, log = pane.console.entry, pane.console.log
-    window.click(pane.flash_button)
-    window.wait(entry.isEnabled)
-    assert flashed_virtual_image(window.document.pipeline.board) == pane.connection.firmware.image
-    window.type(entry, "run 2")
-    window.type(entry, "help")
-    window.wait(lambda: "restart the chip" in log.toPlainText())
-    assert re.search(r"\n\d\d:\d\d:\d\d\.\d{3} > run 2\n\S+ sample 2\n", log.toPlainText())
-    window.click(pane.console.times)
-    assert "\n> run 2\nsample 2\n" in log.toPlainText()
-    window.next_dialog_picks(tmp_path / "board.log")
-    window.click(pane.console.save_button)
-    window.settle()
-    assert " > run 2\n" in (tmp_path / "board.log").read_text()
-    recalled = []
-    for key in [Qt.Key.Key_Up] * 3 + [Qt.Key.Key_Down] * 2:
-        qtbot.keyClick(entry, key)
-        recalled.append(entry.text())
-    assert recalled == ["help", "run 2", "run 2", "help", ""]

@@ -39,6 +39,13 @@ def takes_drawings(pipeline: Pipeline) -> bool:
     return False
 
 
+def takes_images(pipeline: Pipeline) -> bool:
+    """Its one input has two axes of some length, or is a digit laid out flat."""
+    graph = pipeline.runnable
+    axes = sum(length > 1 for length in graph[graph.inputs[0]].shape)
+    return len(graph.inputs) == 1 and (axes > 1 or takes_drawings(pipeline))
+
+
 def image_feed(pipeline: Pipeline, path: Path) -> Feed:
     return samples.read_inputs(pipeline.project, pipeline.runnable, [path], preprocess=True)
 

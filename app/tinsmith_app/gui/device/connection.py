@@ -15,7 +15,7 @@ from tinsmith.errors import DeviceError
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.watching import takes_drawings
+from tinsmith.workflow.watching import takes_drawings, takes_images
 from tinsmith_app.gui.device.session import Controls, Session, Task
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.jobs import Job
@@ -31,6 +31,7 @@ class Line:
     firmware: Firmware | None = None
     has_samples: bool = False
     takes_drawings: bool = False
+    takes_images: bool = False
 
 
 class Connection(QObject):
@@ -81,7 +82,8 @@ class Connection(QObject):
                     controls.tasks.put(lambda session: link.type_line("info"))
                     if feed is None:
                         controls.tasks.put(lambda session: link.type_line("run"))
-                line = Line(link.address, firmware, feed is not None, takes_drawings(pipeline))
+                inputs = (feed is not None, takes_drawings(pipeline), takes_images(pipeline))
+                line = Line(link.address, firmware, *inputs)
                 self._serve(job, link, line, pipeline, feed, controls)
 
         self._start("Building", work)

@@ -26,6 +26,12 @@ from tinsmith_app.gui.widgets import (
 
 DATA_SET, PAD, IMAGE, SENSOR = "The data set", "A drawing", "An image file", "The board's sensor"
 PRINTED = "What the board prints"
+_HINTS = {
+    PAD: "It is sent when you let go.",
+    IMAGE: "Choose an image to send.",
+    SENSOR: "Waiting for the sensor.",
+    PRINTED: "Waiting for lines of scores, such as pred[0]: 0.57 or a row of numbers.",
+}
 _MOST_BARS, _PICTURE = 12, 196
 
 
@@ -37,7 +43,7 @@ class Predictions(QWidget):
         self.outcomes: dict[int, bool] = {}
         self._picture, self.pad, self.bars = SampleView(_PICTURE), Pad(_PICTURE), ScoreBars()
         self.best, self.verdict = ElidedLabel("title"), ElidedLabel()
-        self._sample, self.tally = label(role="muted"), label(role="muted")
+        self._sample, self.tally = label(role="muted", wrap=True), label(role="muted")
         self.source, self.full_speed = QComboBox(), QCheckBox("Full speed")
         self.source.setAccessibleName("Input")
         self.source.setMinimumWidth(_PICTURE)
@@ -47,20 +53,16 @@ class Predictions(QWidget):
         self.sensor_button = button("Resume", self._resume_sensor)
         self.sensor_button.setToolTip("Typing a command or checking the layers pauses the sensor.")
         self.image_button = button("Choose…", self._choose_image)
+        self.data_button = button("Choose sample data…", files.choose_data)
         self._tools: dict[str, list[QWidget]] = {
             DATA_SET: [self.pause_button, self.next_button, self.full_speed],
             PAD: [self.clear_button, self.pad],
             IMAGE: [self.image_button],
             SENSOR: [self.sensor_button],
+            PRINTED: [self.data_button],
         }
-        tools = row(
-            self.source,
-            *self._tools[DATA_SET],
-            self.clear_button,
-            self.image_button,
-            self.sensor_button,
-            STRETCH,
-        )
+        buttons = [each for tools in self._tools.values() for each in tools if each is not self.pad]
+        tools = row(self.source, *buttons, STRETCH)
         figures = (self.best, self.verdict, self._sample, self.tally)
         side = holder(column(self._picture, self.pad, *figures, STRETCH, spacing=6))
         side.setFixedWidth(_PICTURE)
@@ -80,8 +82,9 @@ class Predictions(QWidget):
         self._clear_latest()
 
     def _clear_latest(self) -> None:
-        for text in (self.best, self.verdict, self._sample, self.tally):
+        for text in (self.best, self.verdict, self.tally):
             text.clear()
+        self._sample.setText(_HINTS.get(self.source.currentText(), ""))
         self._picture.show_sample(None)
         self.bars.show_scores(np.zeros(1), {})
 
@@ -89,17 +92,19 @@ class Predictions(QWidget):
         line, pipeline = self._connection.line, self._connection.pipeline
         if line and pipeline and line is not self._line:
             offered = {
-                PRINTED: not line.firmware,
                 SENSOR: pipeline.project.sensor and line.firmware,
                 DATA_SET: line.has_samples,
                 PAD: line.takes_drawings,
-                IMAGE: line.firmware,
+                IMAGE: line.takes_images,
             }
             chosen = self.source.currentText()
             self.source.clear()
-            self.source.addItems([source for source, usable in offered.items() if usable])
+            self.source.addItems(
+                [source for source, usable in offered.items() if usable] or [PRINTED]
+            )
             if not pipeline.project.sensor:
                 self.source.setCurrentText(chosen)
+            self._clear_latest()
             self._set_streaming(self.source.currentText() == DATA_SET)
         self._line = line
         self._show_controls()
@@ -131,6 +136,8 @@ class Predictions(QWidget):
             for tool in tools:
                 tool.setVisible(source == chosen)
                 tool.setEnabled(self._line is not None)
+        if not self._connection.firmware:  # other firmware cannot be sent samples
+            self.data_button.hide()
 
     def _send_drawing(self) -> None:
         strokes = [list(stroke) for stroke in self.pad.strokes]
@@ -156,7 +163,8 @@ class Predictions(QWidget):
         shown = (
             range(len(scores)) if len(scores) <= _MOST_BARS else np.argsort(-scores)[:_MOST_BARS]
         )
-        self.bars.show_scores(scores, {int(index): name(index) for index in shown})
+        names = {int(index): name(index) for index in shown} if len(scores) > 1 else {0: "Output"}
+        self.bars.show_scores(scores, names)
         self._picture.show_sample(latest.sample)
         self.best.setText(name(latest.best) if len(scores) > 1 else f"{scores[0]:.6g}")
         facts = [f"Sample {latest.index:,}"] if latest.index is not None else []
