@@ -1,5 +1,6 @@
 """The MLI export, run over the stand-in and compared with the engine."""
 
+import json
 import re
 
 import numpy as np
@@ -9,7 +10,7 @@ from support import needs
 from support.mixed_models import Net, calibrated, repaired
 from support.mli_stand_in import StandIn
 from support.onnx_models import Builder
-from support.targets import assert_same, random_inputs
+from support.targets import assert_same, command, random_inputs
 from tinsmith import engine, ops
 from tinsmith.codegen import mli, write_export
 from tinsmith.codegen.mli.kernels import best_kernels
@@ -17,6 +18,7 @@ from tinsmith.device.placement import Placement
 from tinsmith.errors import TinsmithError
 from tinsmith.memory.allocate import allocate
 from tinsmith.numerics import Whole
+from tinsmith.project import save_project
 from tinsmith.quant.settings import Cell, Choice
 from tinsmith.workflow.mli import export
 from tinsmith.workflow.pipeline import Pipeline
@@ -289,3 +291,11 @@ def test_only_its_own_files_are_replaced(theirs, tmp_path):
     with pytest.raises(TinsmithError, match="Choose another folder"):
         export(pipeline, folder)
     assert [path.read_text() for path in folder.iterdir()] == ["mine"]
+
+
+def test_the_command_line_offers_the_style(tmp_path):
+    save_project(quantize(_onnx(tmp_path), scheme="fx8").project, tmp_path / "p.toml")
+    arguments = ["export", tmp_path / "p.toml", "--style", "mli", "-o", tmp_path / "app"]
+    assert "EMBARC_ROOT" in command(*arguments).stdout
+    report = json.loads(command(*arguments, "--json").stdout)
+    assert str(tmp_path / "app" / "makefile") in report["files"] and len(report["regions"]) == 4

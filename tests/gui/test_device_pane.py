@@ -31,7 +31,6 @@ def flashed(window, digits, digits_firmware, monkeypatch):
     window.document.open(digits, None)
     window.settle()
     window.go_to("Device")
-    assert window.minimumSizeHint().height() <= 720
     window.click(window.device_pane.flash_button)
     window.wait(lambda: window.device_pane.predictions.outcomes)
     return window.device_pane
@@ -161,6 +160,16 @@ def test_a_flood_of_text_leaves_the_window_working_and_its_memory_bounded(window
         window.click(pane.disconnect_button)
         assert not pane.connection.active and len(pane.history.latest) <= 200
         assert console.log.document().characterCount() < 2000 * 420
+
+
+def test_the_window_fits_a_small_screen_with_every_pane_built(window):
+    window.open()
+    window.document.edit("Board", window.document.pipeline.with_target("nucleo-f401re"))
+    for pane in window.rail.buttons:
+        window.go_to(pane)
+        window.settle()
+    least = window.minimumSizeHint()
+    assert least.width() <= 1280 and least.height() <= 720
 
 
 def test_a_board_that_cannot_be_reached_gets_a_check_up(window, tmp_path):

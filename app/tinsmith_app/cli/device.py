@@ -15,12 +15,16 @@ from tinsmith.project import absolute
 from tinsmith.text import byte_size
 from tinsmith.workflow import deploy, memory_files, report
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli import mli
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
 
 
 def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -> None:
     pipeline = open_pipeline(**options)
+    if style == "mli":
+        mli.export(pipeline, output, name, as_json)
+        return
     files, budget = deploy.export(pipeline, output, name), report.budget(pipeline)
     if as_json:
         print_json({"style": style, "files": [str(path) for path in files], "budget": budget})
