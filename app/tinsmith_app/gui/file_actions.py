@@ -208,12 +208,14 @@ class FileActions(QObject):
             )
 
     def write(self, path: Path, work: Callable[[Pipeline, Progress], object]) -> None:
+        """If `work` returns text, that is advice for the user."""
         pipeline = self._document.pipeline
+
+        def report(advice: object) -> None:
+            parts = [f"Wrote {path}", advice if isinstance(advice, str) else ""]
+            parts += [f"Warning: {caution}"] if (caution := pipeline.model.caution) else []
+            self.succeeded.emit(". ".join(filter(None, parts)))
+
         self._document.jobs.start(
-            f"write {path}",
-            "Writing",
-            lambda job: work(pipeline, job),
-            lambda advice: self.succeeded.emit(
-                f"Wrote {path}" + (f". {advice}" if advice and isinstance(advice, str) else "")
-            ),
+            f"write {path}", "Writing", lambda job: work(pipeline, job), report
         )
