@@ -179,6 +179,8 @@ def test_a_real_board_is_flashed_when_it_differs_or_when_asked(digits_firmware, 
 
 def test_the_compiler_needs_no_home_folder(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
+    # Or it would spend ten seconds on its runtime library, which this program does not call.
+    monkeypatch.setattr("tinsmith.device.toolchain._CLANG_TUNING", ["-nostdlib"])
     monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(tmp_path / "file" / "cache"))
     source = "volatile int seed = 0x12345678; void _start(void) { for (;;) { seed++; } }"
     script = linker_script(VIRTUAL)

@@ -66,6 +66,16 @@ def test_a_port_that_is_busy_missing_or_forbidden(tmp_path, monkeypatch):
     assert _problems(doctor.check_line(str(tmp_path / "ttyACM9"), None)) == ["no permission"]
 
 
+def test_a_port_that_refuses_its_settings_is_no_crash(monkeypatch):
+    termios = pytest.importorskip("termios", reason="needs a POSIX terminal")
+
+    def refuse(*arguments, **settings):
+        raise termios.error(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(serial, "serial_for_url", refuse)
+    assert "refuses these settings" in next(doctor.check_line("port", None)).text
+
+
 @pytest.mark.parametrize(
     ("name", "plugged", "problems"),
     [

@@ -37,7 +37,7 @@ def with_dotted_names(section: Any) -> Any:
     """Unquoted, `conv1.weights = "CCM"` is a table in TOML. This makes it one name again."""
     if not isinstance(section, dict) or not isinstance(section.get("pins"), dict):
         return section
-    pins = {}
+    pins: dict[str, Any] = {}
     for layer, entry in section["pins"].items():
         is_table = isinstance(entry, dict)
         pins |= {f"{layer}.{role}": entry[role] for role in entry} if is_table else {layer: entry}

@@ -23,8 +23,10 @@ def demo_command() -> None:
 @click.command()
 @shared.together(shared.model, shared.board, shared.kernels, shared.output("The folder to write."))
 @click.option("--name", default="model", show_default=True, help="Starts file and function names.")
-@shared.choice("--style", ["c", "mli"], "Plain C, or an embARC MLI application.", default="c")
-@shared.as_json
+@shared.together(
+    shared.choice("--style", ["c", "mli"], "Plain C, or an embARC MLI application.", default="c"),
+    shared.as_json,
+)
 def export(**options: Any) -> None:
     """Write sources for your own firmware."""
     from tinsmith_app.cli import device
