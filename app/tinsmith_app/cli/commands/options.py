@@ -19,7 +19,9 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command
     return apply
 
 
-def choice(flag: str, choices: list[str], help: str, default: str | None = None) -> Any:
+def choice(
+    flag: str, choices: list[str], help: str, default: str | None = None
+) -> Callable[[_Command], _Command]:
     return click.option(
         flag, type=click.Choice(choices, case_sensitive=False), default=default, help=help
     )
