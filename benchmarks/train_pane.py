@@ -7,6 +7,7 @@ trains for three epochs in a new process. A timer asks for the GUI thread every 
 on Train until the confusion matrix is on screen, and a stall is the time between two of its turns.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -32,6 +33,7 @@ def train_once(template: str, data: str) -> None:
     jobs, turns = window.document.jobs, []
     jobs.failed.connect(sys.exit)
     window.show()
+    gc.freeze()  # as the application does
 
     def wait_for(result) -> None:
         while not result():
@@ -58,6 +60,8 @@ def train_once(template: str, data: str) -> None:
     loss.viewport().repaint()
     first = time.perf_counter() - turns[0][0]
     wait_for(lambda: pane.trainer.outcome)
+    ended = len(turns)
+    wait_for(lambda: len(turns) > ended)  # a click on the tab is an event of its own
     pane.views.setCurrentWidget(pane.confusion)
     wait_for(lambda: not jobs.running)
     window.repaint()

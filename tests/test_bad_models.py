@@ -66,6 +66,13 @@ def test_a_huge_tensor_is_refused_before_it_is_allocated(tmp_path):
         load(b.save(tmp_path / "m.onnx", b.add("Relu", b.input(1, 1 << 20, 1 << 20))))
 
 
+def test_a_pool_that_is_nearly_all_padding_is_refused(tmp_path):
+    b = Builder()
+    pool = b.add("MaxPool", b.input(1, 1, 4, 4), kernel_shape=[1, 1 << 20], auto_pad="SAME_UPPER")
+    with pytest.raises(TinsmithError, match="padding must be at most"):
+        load(b.save(tmp_path / "m.onnx", pool))
+
+
 def test_every_blocker_is_listed_under_the_users_own_names(tmp_path):
     b = Builder()
     x = b.add("Erf", b.input(1, 2, 8, 8), name="my erf")

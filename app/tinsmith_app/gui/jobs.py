@@ -8,7 +8,7 @@ from functools import partial
 from threading import Event, Thread
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from tinsmith import TinsmithError
 from tinsmith.progress import Cancelled
@@ -23,7 +23,7 @@ class Job:
 
     def __init__(self, jobs: "Jobs", key: str, stage: str) -> None:
         self.key, self.stage, self.done, self.total = key, stage, 0, 0
-        self.cancelled = Event()
+        self.cancelled, self.may_begin = Event(), Event()
         self._jobs, self._reported_at = jobs, 0.0
 
     def __call__(self, stage: str, done: int = 0, total: int = 0) -> None:
@@ -71,12 +71,15 @@ class Jobs(QObject):
         thread = Thread(target=self._run, args=arguments, name=key, daemon=True)
         self._threads = [*(each for each in self._threads if each.is_alive()), thread]
         thread.start()
+        # It would compete for the interpreter with the edit that started it, and with the repaint.
+        QTimer.singleShot(0, self, job.may_begin.set)
         self.changed.emit()
 
     def cancel(self, *keys: str) -> None:
         for key in keys:
             if job := self.running.pop(key, None):
                 job.cancelled.set()
+                job.may_begin.set()
                 self.changed.emit()
 
     def shut_down(self) -> None:
@@ -92,6 +95,7 @@ class Jobs(QObject):
         done: Callable[[Any], object],
         failed: Callable[[str], object],
     ) -> None:
+        job.may_begin.wait()
         for thread in earlier:  # it may still hold a port or a file
             thread.join()
         try:

@@ -11,6 +11,8 @@ from tinsmith.numerics.integer import divide_rounded
 from tinsmith.ops.base import Formats, Fusable, Gradients, require
 from tinsmith.ops.window import Window
 
+_ANY_PADDING = 64  # past this, the time would go by the padding and not by the input
+
 
 @dataclass(frozen=True)
 class Pool(Fusable):
@@ -25,7 +27,15 @@ class Pool(Fusable):
             all(cells < window.kernel[side % 2] for side, cells in enumerate(window.padding)),
             "its padding must be smaller than its kernel",
         )
-        return window.output_shape(shapes[0], shapes[0][-1] if shapes[0] else 0)
+        shape = window.output_shape(shapes[0], shapes[0][-1] if shapes[0] else 0)
+        require(
+            all(
+                n <= max(shapes[0][1 + side % 2], _ANY_PADDING)
+                for side, n in enumerate(window.padding)
+            ),
+            f"its padding must be at most {_ANY_PADDING} cells, or the size of its input",
+        )
+        return shape
 
     def settings(self) -> dict[str, str]:
         return self.window.settings()

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tinsmith import TinsmithError
@@ -119,6 +119,12 @@ class ModelPane(QWidget):
     def _ask_for_shape(self) -> None:
         self.inspector.shape.setFocus()
         self.inspector.shape.selectAll()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._diagrams[0].want(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._diagrams[0].want(False)
 
     def _choose_view(self) -> None:
         self.stage.setVisible(self.tabs.page in (self.graph, self.layers))
