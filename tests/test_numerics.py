@@ -8,6 +8,7 @@ import pytest
 
 from tinsmith.numerics import Affine
 from tinsmith.numerics.integer import Rescale, divide_rounded, shift_right_rounded
+from tinsmith.ops.weighted import weight_mass
 from tinsmith.quant.int8 import format_for_range
 
 
@@ -54,3 +55,8 @@ def test_a_format_covers_its_range_and_holds_zero(low, high):
     restored = format.decode(format.encode(real))
     assert restored[1] == 0
     assert np.abs(restored - real).max() <= format.scale
+
+
+def test_weight_mass_holds_at_the_ends_of_each_type():
+    assert weight_mass(np.array([[-32768, 32767]], np.int16)).tolist() == [65535]
+    assert weight_mass(np.array([[-128, 127]], np.int8), zero_point=127).tolist() == [255]

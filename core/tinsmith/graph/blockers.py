@@ -69,13 +69,10 @@ def _reasons(graph: Graph, node: Node) -> Iterator[str]:
             yield "it mixes float and integer tensors, with no conversion between them"
         return
     yield from node.op.int8_limits(graph.input_shapes(node), formats)
-    if isinstance(node.op, Weighted):
+    if isinstance(node.op, Weighted | Asymmetric):
         weights, bias = (graph[name].values for name in node.inputs[1:])
-        if (255 * weight_mass(weights) + np.abs(bias.astype(np.int64))).max() > INT32_MAX:
-            yield "its sums can overflow 32 bits"
-    elif isinstance(node.op, Asymmetric):
-        weights, bias = (graph[name].values for name in node.inputs[1:])
-        if node.op.largest_sum(weights, bias, formats) > INT32_MAX:
+        mass = weight_mass(weights, formats.inputs[1].zero_point)
+        if (255 * mass + np.abs(bias.astype(np.int64))).max() > INT32_MAX:
             yield "its sums can overflow 32 bits"
 
 

@@ -35,10 +35,6 @@ class Asymmetric(Op):
         products = (source.scale * np.array(weights.scales)).astype(np.float32)
         return Rescale.of(products.astype(np.float64) / formats.output.scale)
 
-    def largest_sum(self, weights: Array, bias: Array, formats: Formats) -> int:
-        centred = weights.reshape(len(weights), -1).astype(np.int64) - formats.inputs[1].zero_point
-        return int((255 * np.abs(centred).sum(1) + np.abs(bias.astype(np.int64))).max())
-
     def macs(self, shapes: Sequence[Shape], output: Shape) -> int:
         return self.inner.macs(shapes, output)
 

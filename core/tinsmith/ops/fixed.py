@@ -16,7 +16,7 @@ from tinsmith.ops.regions import Concat, Pad
 from tinsmith.ops.resize import Resize
 from tinsmith.ops.shape import Movement
 from tinsmith.ops.softmax import Softmax
-from tinsmith.ops.weighted import Weighted
+from tinsmith.ops.weighted import Weighted, weight_mass
 
 LOOKUPS: dict[type[Op], fixed.Lookup] = {Sigmoid: fixed.SIGMOID, Tanh: fixed.TANH}
 _ALWAYS = Weighted | Binary | MaxPool | Movement | Concat | Clamp | LeakyRelu | Sigmoid | Tanh
@@ -95,8 +95,7 @@ def slope(op: LeakyRelu, bits: int) -> tuple[int, int]:
 def sums_fit(weights: Array, bias: Array, formats: FixedFormats) -> bool:
     """Whether the accumulator holds the sums of these stored weights, whatever the input."""
     data, kept = formats.inputs[:2]
-    mass = np.abs(weights.reshape(len(weights), -1).astype(np.int32)).sum(1, np.float64)
-    largest = mass * 2.0 ** (data.bits - 1) + np.abs(bias * 2.0**formats.bias_shift)
+    largest = weight_mass(weights) * 2.0 ** (data.bits - 1) + np.abs(bias * 2.0**formats.bias_shift)
     return bool(largest.max() < 2.0 ** (fixed.accumulator_bits(data, kept) - 1))
 
 
@@ -144,7 +143,7 @@ def _leak(values: Array, slopes: Array, bits: int) -> Array:
 def _weighted(op: Weighted, inputs: Sequence[Array], formats: FixedFormats) -> Array:
     values, (weights,), (bias,) = inputs
     # Floating point reaches BLAS, and is exact for as long as every partial sum fits.
-    mass = np.abs(weights.reshape(len(weights), -1).astype(np.int32)).sum(1, np.int64).max()
+    mass = weight_mass(weights).max()
     exact = np.float32 if mass << (formats.inputs[0].bits - 1) < 1 << 24 else np.float64
     sums = op.products(values.astype(exact), weights.astype(exact)).astype(np.int64)
     sums += bias.astype(np.int64) << fixed.useful_shift(formats.bias_shift)

@@ -18,9 +18,10 @@ _EXACT_IN_FLOAT32 = 1 << 24
 _PATCH_ELEMENTS = 1 << 20  # gathered at a time: bounds memory, and stays in the cache
 
 
-def weight_mass(weights: Array) -> Array:
+def weight_mass(weights: Array, zero_point: int = 0) -> Array:
     """The sum of magnitudes of each output channel's integer weights."""
-    return np.asarray(np.abs(weights.reshape(len(weights), -1).astype(np.int16)).sum(1, np.int64))
+    centred = weights.reshape(len(weights), -1).astype(np.int32) - zero_point
+    return np.asarray(np.abs(centred).sum(1, np.int64))
 
 
 @dataclass(frozen=True)
