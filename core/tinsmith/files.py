@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def check_file(path: Path, limit: int) -> None:
         raise TinsmithError(f"{path} is empty. Save or copy it again.")
     if size > limit:
         raise TinsmithError(f"{path} is {byte_size(size)}; the limit is {byte_size(limit)}.")
+
+
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether writing `path` would replace one of the others, under whatever name."""
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any
 
 from tinsmith import TinsmithError
 from tinsmith.documents import paths_in
+from tinsmith.files import is_among
 from tinsmith.text import parse_dimensions
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.samples import with_samples
@@ -46,5 +47,5 @@ def _with_shapes(pipeline: Pipeline, shapes: Sequence[str]) -> Pipeline:
 
 def check_output(output: Path, pipeline: Pipeline, *inputs: Path) -> None:
     sources = [*inputs, *map(Path, paths_in(pipeline.project))]
-    if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
+    if is_among(output, sources):
         raise TinsmithError(f"{output} is one of this command's inputs. Choose another name.")

@@ -46,10 +46,6 @@ class Plan:
     live_bytes: tuple[int, ...]
     """In use at each step."""
 
-    @property
-    def lower_bound(self) -> int:
-        return max(self.live_bytes)
-
 
 @dataclass(eq=False)
 class _Lifetime:

@@ -1,11 +1,10 @@
 """Writing a project's model, trained or quantized as it now is, for other tools."""
 
-from importlib import import_module
 from pathlib import Path
 
 from tinsmith.documents import paths_in
 from tinsmith.errors import TinsmithError
-from tinsmith.files import write_atomically
+from tinsmith.files import is_among, write_atomically
 from tinsmith.graph.blockers import find_blockers
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.progress import Progress, silent
@@ -21,8 +20,7 @@ def save_model(pipeline: Pipeline, path: Path, progress: Progress = silent) -> N
         raise TinsmithError(
             f"Cannot tell what to write as {path}. End it in {', '.join(SAVED_KINDS)}."
         )
-    sources = [source for source in map(Path, paths_in(pipeline.project)) if source.exists()]
-    if path.exists() and any(map(path.samefile, sources)):
+    if is_among(path, map(Path, paths_in(pipeline.project))):
         raise TinsmithError(f"{path} is a file that the project reads. Choose another name.")
     graph, quantized_here = pipeline.graph, pipeline.project.quantization is not None
     if not quantized_here:  # the user's own layers, less those that lead to no output
@@ -34,4 +32,6 @@ def save_model(pipeline: Pipeline, path: Path, progress: Progress = silent) -> N
 
         write_atomically(path, to_onnx(graph, float_interface=quantized_here))
     else:
-        import_module("tinsmith.formats.keras").write(graph, path, progress)
+        from tinsmith.formats import keras
+
+        keras.write(graph, path, progress)

@@ -8,6 +8,7 @@ from tinsmith import ops
 from tinsmith.codegen.layers import common
 from tinsmith.codegen.layers.elementwise import curve_fields
 from tinsmith.codegen.steps import Call, Fields, Operand, Scratch, Site, Step, Table
+from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
 from tinsmith.numerics import Shape
 
@@ -89,28 +90,18 @@ def recurrent(site: Site, op: ops.Recurrent) -> Step:
 def asymmetric(site: Site, op: ops.Asymmetric) -> Step:
     formats, inner = site.graph.int8_formats(site.node), op.inner
     assert formats
-    shapes = [site.shape(), site.output_shape]
-    window, groups = (
-        (inner.window, inner.groups) if isinstance(inner, ops.Conv) else (ops.Window((1, 1)), 1)
-    )
-    if isinstance(inner, ops.Dense):
-        shapes = [(1, 1, math.prod(shape[:-1]), shape[-1]) for shape in shapes]
-    (count, *size, depth), (_, *output_size, channels) = shapes
+    channels = site.output_shape[-1]
+    if isinstance(inner, ops.Conv):
+        sweep, groups = Sweep.of(site, inner.window), inner.groups
+    else:
+        line = (1, site.size // channels)
+        sweep, groups = Sweep(ops.Window((1, 1)), 1, line, site.shape()[-1], line, channels), 1
     rescale = op.rescale(formats)
     multipliers, shifts = (
         np.broadcast_to(x, channels) for x in (rescale.multiplier, rescale.shift)
     )
     fields: Fields = {
-        "window": {
-            "count": count,
-            "input": tuple(size),
-            "input_channels": depth,
-            "output": tuple(output_size),
-            "output_channels": channels,
-            **{name: getattr(window, name) for name in ("kernel", "stride", "dilation")},
-            "pad_top": window.padding[0],
-            "pad_left": window.padding[1],
-        },
+        "window": sweep.fields,
         "groups": groups,
         "weight_zero_point": formats.inputs[1].zero_point,
         "filters": {
@@ -123,5 +114,5 @@ def asymmetric(site: Site, op: ops.Asymmetric) -> Step:
         },
     }
     kernel = common.kernel("conv_asymmetric", "conv_asymmetric", "conv_asymmetric", 700)
-    cycles = 10 * site.macs + site.size * (70 + 25 * math.prod(window.kernel))
+    cycles = 10 * site.macs + site.size * (70 + 25 * math.prod(sweep.window.kernel))
     return site.step(site.call(kernel, fields), cycles=cycles)

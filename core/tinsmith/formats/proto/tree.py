@@ -11,7 +11,7 @@ from typing import Any
 
 from tinsmith import limits
 from tinsmith.errors import ModelError, TinsmithError
-from tinsmith.files import read_bytes, write_atomically
+from tinsmith.files import is_among, read_bytes, write_atomically
 from tinsmith.formats.proto.binary import Message
 from tinsmith.formats.proto.fields import Field, Items
 from tinsmith.formats.proto.schemas import TEXT_SUFFIXES, Schema, built_in
@@ -198,6 +198,6 @@ class Tree:
         return patches
 
     def save_copy(self, path: Path, changes: dict[Field, bytes] | None = None) -> None:
-        if path.exists() and self.path.exists() and path.samefile(self.path):
+        if is_among(path, [self.path]):
             raise TinsmithError(f"{path} is the file being viewed. Give the copy another name.")
         write_atomically(path, self.content(changes))
