@@ -1,58 +1,24 @@
-"""Designs, runs, snapshots and trained projects."""
+"""Designs, fine-tuning, solvers and trained projects."""
 
 import json
 import shutil
-import signal
-import threading
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from support import needs
+from support.runs import DIGITS, EXAMPLE, accuracy, same, saved, start
 from support.targets import command
 from tinsmith import TinsmithError, engine
-from tinsmith.progress import Cancelled
-from tinsmith.project import example_path, open_project, save_project
-from tinsmith.train import Control, Design, Optimizer, Report, layers, templates
+from tinsmith.project import open_project, save_project
+from tinsmith.train import Design, Optimizer, layers, templates
 from tinsmith.train.fillers import Filler
-from tinsmith.train.numpy_backend import NumpyBackend
 from tinsmith.train.snapshots import snapshots_in
-from tinsmith.workflow import designing, predict, solvers, training
+from tinsmith.workflow import designing, solvers, training
 from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
-
-EXAMPLE = example_path().parent
-DIGITS = EXAMPLE / "test.npz"
-
-
-def start(template, data=DIGITS, **settings):
-    pipeline = designing.fitted_to_data(designing.from_template(template).with_data(data))
-    return designing.with_settings(pipeline, **settings)
-
-
-def saved(path, **arrays):
-    np.savez(path, **arrays)
-    return path
-
-
-def same(first, second):
-    one, other = (each.model.trained for each in (first, second))
-    return one.keys() == other.keys() and all(np.array_equal(one[k], other[k]) for k in one)
-
-
-def accuracy(pipeline):
-    counts = predict.evaluate(pipeline)
-    return counts.correct / counts.total
-
-
-def stopping_at(step):
-    control = Control()
-    return {
-        "control": control,
-        "progress": lambda _, n=0, total=0: n + 1 == step and control.stop(),
-    }
 
 
 @pytest.fixture(scope="module")
@@ -101,108 +67,6 @@ def test_random_designs_either_name_a_problem_or_take_a_step():
             np.testing.assert_allclose(*outputs, atol=1e-4)
             stepped += result.run.ending == "finished"
     assert stepped > 7
-
-
-@pytest.mark.parametrize("kind", ["adam", "sgd", "nesterov", "adagrad", "adadelta", "rmsprop"])
-def test_a_resumed_run_equals_an_unbroken_one(kind, tmp_path):
-    base = start("mnist-504", steps=24, validate_every=5, optimizer=Optimizer.usual(kind))
-    design = base.project.model.design.inserted(1, layers.BatchNorm())
-    pipeline = designing.with_design(base, design).with_data(validation_share=0.02)
-    pipeline = designing.with_settings(pipeline, report_every=4, keep_best=kind == "sgd")
-    whole = training.train(pipeline)
-    part = training.train(pipeline, snapshots=tmp_path, **stopping_at(13))
-    assert (part.run.ending, part.run.steps) == ("stopped", 13)
-    (snapshot,) = snapshots_in(tmp_path)
-    resumed = training.train(part.pipeline, resume=snapshot.path)
-    assert same(resumed.pipeline, whole.pipeline)
-    assert resumed.run.validations == whole.run.validations
-    assert [r.loss for r in resumed.run.reports] == [r.loss for r in whole.run.reports]
-    assert len(resumed.pipeline.model.runs) == 1
-
-
-def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):
-    pipeline, latest = start("logistic-regression", steps=2), tmp_path / "latest.npz"
-    training.train(pipeline, snapshots=tmp_path)
-    other = designing.with_design(pipeline, templates()["mlp"].design)
-    for wrong, says in [
-        (designing.with_settings(pipeline, seed=3), "seed 0, not 3"),
-        (pipeline.with_data(validation_share=0.5), "900 training samples, not 500"),
-        (pipeline.with_data(mean=[128]), "other samples"),
-        (other, "another model"),
-    ]:
-        with pytest.raises(TinsmithError, match=says):
-            training.train(wrong, resume=latest)
-    whole = latest.read_bytes()
-    for content in (whole[:999], DIGITS.read_bytes(), b"text", whole[:200] + b"?" + whole[201:]):
-        latest.write_bytes(content)
-        with pytest.raises(TinsmithError, match="is damaged"):
-            training.train(pipeline, resume=latest)
-    assert snapshots_in(tmp_path) == []
-
-
-def test_a_paused_run_waits_and_can_be_cancelled():
-    pipeline, control, stages = start("logistic-regression", steps=4), Control(), []
-
-    def progress(stage, done=0, total=0):
-        stages.append((stage, done))
-        if stages.count(("Paused", 1)) == 2:
-            threading.Thread(target=control.resume).start()
-
-    paused = training.train(
-        pipeline, lambda event: event.step == 1 and control.pause(), control, progress
-    )
-    assert stages.count(("Paused", 1)) >= 2 and paused.run.ending == "finished"
-    assert same(paused.pipeline, training.train(pipeline).pipeline)
-
-    def cancel(stage, done=0, total=0):
-        if stage == "Paused":
-            raise Cancelled
-
-    control.pause()
-    with pytest.raises(Cancelled):
-        training.train(pipeline, control=control, progress=cancel)
-
-
-def test_an_overfitting_run_stops_early_and_keeps_its_best(tmp_path):
-    random = np.random.default_rng(0)
-    noise = saved(tmp_path / "n.npz", x=random.normal(size=(200, 20)), y=random.integers(0, 3, 200))
-    pipeline = start("mlp", noise, epochs=90, patience=3, keep_best=True)
-    pipeline = designing.with_settings(pipeline, schedule={"policy": "fixed"})
-    result = training.train(pipeline)
-    best = min(result.run.validations, key=lambda each: each.loss)
-    assert (result.run.ending, result.run.kept_step) == ("early", best.step)
-    assert result.run.validations[-4] == best
-    shorter = designing.with_settings(pipeline, steps=best.step, keep_best=False)
-    assert same(result.pipeline, training.train(shorter).pipeline)
-
-
-def test_a_diverging_run_keeps_its_last_good_weights():
-    rising = {"policy": "exp", "rate": 0.1, "gamma": 1.04}
-    result = training.train(start("mlp", optimizer=Optimizer("sgd", 0.0), schedule=rising))
-    assert result.run.ending == "diverged" and "last good weights" in result.run.message
-    assert 0 < result.run.kept_step < result.run.steps and accuracy(result.pipeline) > 0.5
-
-
-def test_a_crash_loses_nothing_past_the_last_snapshot(tmp_path, monkeypatch):
-    pipeline, step = start("mlp", steps=12, snapshot_every=5), NumpyBackend.step
-
-    def crashing(self, inputs, targets, rate, number):
-        if number == 8:
-            raise TinsmithError("The trainer died.")
-        return step(self, inputs, targets, rate, number)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(NumpyBackend, "step", crashing)
-        run = training.train(pipeline, snapshots=tmp_path).run
-    assert run.ending == "failed" and "trainer died" in run.message and run.kept_step >= 5
-    resumed = training.train(pipeline, resume=tmp_path / "step-5.npz")
-    assert same(resumed.pipeline, training.train(pipeline).pipeline)
-
-
-def test_a_run_goes_on_when_its_snapshots_cannot_be_written(tmp_path):
-    (tmp_path / "file").touch()
-    run = training.train(start("mlp", steps=4, snapshot_every=2), snapshots=tmp_path / "file").run
-    assert (run.ending, run.kept_step) == ("finished", 4) and "was not saved" in run.message
 
 
 def test_the_confusion_matrix_leads_to_its_samples(mlp):
@@ -388,41 +252,6 @@ def test_a_filler_has_its_distribution(filler, mean, variance):
     assert values.var() == pytest.approx(variance, rel=0.1)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_saves_the_project_and_the_run_can_go_on(ending, tmp_path, monkeypatch):
-    step = NumpyBackend.step
-
-    def interrupted(self, inputs, targets, rate, number):
-        if number == 6:
-            signal.raise_signal(ending)
-        return step(self, inputs, targets, rate, number)
-
-    given = ["train", "mnist-504", "--data", DIGITS, "--steps", 9, "--seed", 5, "-o"]
-    with monkeypatch.context() as patch:
-        patch.setattr(NumpyBackend, "step", interrupted)
-        assert "Stopped at step 7 of 9" in command(*given, tmp_path / "a.toml").stdout
-    a, b = tmp_path / "a.toml", tmp_path / "b.toml"
-    command("train", a, "--resume", tmp_path / "a.snapshots", "-o", a)
-    command(*given, b)
-    assert same(Pipeline.open(a), Pipeline.open(b))
-    assert "Give it more epochs" in command("train", a, "--resume", a, "-o", a).stdout
-
-
-def test_a_cancelled_run_leaves_a_snapshot_that_a_new_run_spares(tmp_path):
-    def cancel(stage, done=0, total=0):
-        if done == 3:
-            raise Cancelled
-
-    folder, project = tmp_path / "p.snapshots", tmp_path / "p.toml"
-    with pytest.raises(Cancelled):
-        training.train(start("mlp", steps=5), progress=cancel, snapshots=folder)
-    given = ["train", "mlp", "--data", DIGITS, "-o", project, "--steps"]
-    assert "An earlier one got to step 3 of 5" in command(*given, 1).stderr
-    assert "Finished 1 step." in command(*given, 1).stdout
-    command(*given, 5, "--resume", folder / "unfinished.npz")
-    assert same(Pipeline.open(project), training.train(start("mlp", steps=5)).pipeline)
-
-
 def test_a_design_follows_a_table_until_it_is_trained(tmp_path):
     rows = np.random.default_rng(0).uniform(20, 200, (40, 2))
     table, project = tmp_path / "houses.csv", tmp_path / "p.toml"
@@ -498,9 +327,3 @@ def test_data_that_does_not_suit_the_model_is_named(mlp, tmp_path):
             training.train(mlp.with_data(saved(tmp_path / "d.npz", x=x, **labels)))
     with pytest.raises(TinsmithError, match="is quantized"):
         training.train(Pipeline.open(needs.data("tflite/kws_int8.tflite")))
-
-
-def test_the_first_step_is_reported_before_any_other():
-    events = []
-    training.train(start("mlp", steps=3, report_every=100), events.append)
-    assert [event.step for event in events if isinstance(event, Report)] == [1, 3]
