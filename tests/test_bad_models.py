@@ -73,6 +73,18 @@ def test_a_pool_that_is_nearly_all_padding_is_refused(tmp_path):
         load(b.save(tmp_path / "m.onnx", pool))
 
 
+def test_weights_with_a_zero_point_beyond_their_type_are_refused(tmp_path):
+    b = tflite_models.Builder()
+    inputs = [
+        b.input(b.tensor((1, 4), 0.1)),
+        b.tensor((2, 4), 0.1, 300, values=np.ones((2, 4))),
+        -1,
+    ]
+    output = b.add("FULLY_CONNECTED", inputs, b.tensor((1, 2), 0.1), "FullyConnectedOptions")
+    with pytest.raises(TinsmithError, match="bad zero point"):
+        load(b.save(tmp_path / "m.tflite", output))
+
+
 def test_every_blocker_is_listed_under_the_users_own_names(tmp_path):
     b = Builder()
     x = b.add("Erf", b.input(1, 2, 8, 8), name="my erf")

@@ -52,10 +52,13 @@ class Stored:
     def check_activation(self) -> None:
         require(self.type in ("float32", "int8", "uint8"), f"{self.type} tensors are not supported")
         if self.type != "float32":
-            bounds = np.iinfo(self.type)
             require(len(self.scales) == 1, f"the {self.type} tensor '{self.name}' needs one scale")
-            in_range = bounds.min <= self.zero_points[0] <= bounds.max
-            require(in_range, f"'{self.name}' has a bad zero point")
+            self.check_zero_point()
+
+    def check_zero_point(self) -> None:
+        bounds = np.iinfo(self.type)
+        in_range = bounds.min <= self.zero_points[0] <= bounds.max
+        require(in_range, f"'{self.name}' has a bad zero point")
 
     def tensor(self) -> Tensor:
         format = self.format

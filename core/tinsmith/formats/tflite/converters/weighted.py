@@ -43,6 +43,7 @@ def _operands(layer: Layer, source: str, channel_axis: int = 0) -> list[str]:
             "its weights need a scale per filter",
         )
         require(len({*stored.zero_points}) == 1, "its filters must share one zero point")
+        stored.check_zero_point()
         require(not layer.has(2) or layer.stored(2).type == "int32", "its bias must be int32")
         bias_format = Affine(tuple(source_format.scale * s for s in stored.scales), 0, "int32")
     else:  # weights that are stored narrower than they are used, as in a hybrid model
