@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from tinsmith.workflow import deploy, report
+from tinsmith.workflow import deploy, summary
 from tinsmith.workflow.pipeline import Pipeline
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -32,7 +32,7 @@ def measure(model: str, goal: str, errors: list[float]) -> list[int]:
         deploy.export(pipeline, Path(folder))
         meter = [sys.executable, str(SHARED / "tools" / "m4meter.py"), folder]
         measured = json.loads(subprocess.check_output(meter))
-    budget = report.budget(pipeline)
+    budget = summary.budget(pipeline)
     errors += [abs(getattr(budget, figure) / measured[figure] - 1) for figure in FIGURES]
     return [measured[figure] for figure in FIGURES]
 

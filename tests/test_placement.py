@@ -13,7 +13,7 @@ from tinsmith import Model, TinsmithError
 from tinsmith.codegen import generate_sources
 from tinsmith.device.placement import Placement
 from tinsmith.project import example_path, save_project
-from tinsmith.workflow import deploy, memory_map, placing, report, shortage
+from tinsmith.workflow import deploy, memory_map, placing, shortage, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize, with_scheme
 
@@ -46,14 +46,14 @@ def test_with_no_placement_nothing_changes(digits, tmp_path):
     assert sources == generate_sources(digits.compiled, "model")
     assert "section" not in sources["model.c"] + sources["model_weights.h"]
     assert not [path for path in deploy.export(digits, tmp_path) if "memory" in path.name]
-    budget = report.budget(digits)
+    budget = summary.budget(digits)
     assert budget.ram_bytes == digits.compiled.ram_bytes
     assert 0 <= budget.flash_bytes - digits.compiled.flash_bytes < 16
 
 
 def test_weights_in_ram_count_twice_and_run_faster(digits):
     placed = placing.move(digits, ["weights"], "ccm")
-    before, after = report.budget(digits), report.budget(placed)
+    before, after = summary.budget(digits), summary.budget(placed)
     weights = sum(item.size for item in digits.inventory.items if item.is_constant)
     assert (after.flash_bytes, after.ram_bytes) == (before.flash_bytes, before.ram_bytes + weights)
     assert (
@@ -100,7 +100,7 @@ def test_stale_entries_are_reported_kept_and_can_be_forgotten(digits):
     elsewhere = pinned.edited(placement=replace(placement, pins=pins)).with_target("nucleo-f401re")
     notes = " ".join(elsewhere.arrangement.notes)
     assert "no region 'CCM'" in notes and "no tensor 'gone.weights'" in notes
-    assert "Nothing is reserved" in notes and not report.budget(elsewhere).problems
+    assert "Nothing is reserved" in notes and not summary.budget(elsewhere).problems
     edited = placing.move(elsewhere, ["conv1"], "SRAM")
     assert _where(edited.with_target("virtual"))["conv2.weights"] == "CCM"
     assert placing.forget_stale(edited).project.placement == Placement({"conv1.weights": "SRAM"})
@@ -129,11 +129,11 @@ def test_auto_place_equals_exhaustive_search_on_a_real_model(digits):
 
 def test_auto_place_is_offered_where_it_would_help_and_follows_later_edits(digits):
     tight = _leaving(digits, SRAM=64)
-    assert "Auto-place would make it fit" in report.budget(tight).problems[-1]
+    assert "Auto-place would make it fit" in summary.budget(tight).problems[-1]
     with pytest.raises(TinsmithError, match="Auto-place would"):
         deploy.build(tight.edited(data=None))
     placed = placing.auto_place(tight)
-    assert not report.budget(placed).problems
+    assert not summary.budget(placed).problems
     assert not placed.edited(quantization=None).arrangement.excess
     assert _where(placing.unpin(placing.pin_in_place(placed, ["conv1"]), ["conv1"])) == _where(
         placed

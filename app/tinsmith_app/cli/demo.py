@@ -7,7 +7,7 @@ from tinsmith import TinsmithError
 from tinsmith.device import flashing
 from tinsmith.numerics import Array
 from tinsmith.project import example_path
-from tinsmith.workflow import deploy, predict, report
+from tinsmith.workflow import deploy, predict, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, say
@@ -31,17 +31,17 @@ def run_demo() -> None:
     with ProgressLine() as progress:
         _heading("1. Open a model that reads handwritten digits")
         example = Pipeline.open(example_path())
-        layers = report.layer_rows(example.graph)
+        layers = summary.layer_rows(example.graph)
         say(", ".join(row.kind for row in layers if row.kind != "Reshape"))
         accuracy = predict.evaluate(example)
         say(f"In float32 it gets {accuracy} of {accuracy.total:,} held-out digits.")
-        print_budget(report.budget(example))
+        print_budget(summary.budget(example))
 
         _heading("2. Quantize it to int8, on training digits")
         calibrated = quantize(example.with_data(example_path().with_name("train.npz")))
         pipeline = calibrated.edited(data=example.project.data)
         say(f"In int8 it gets {predict.evaluate(pipeline)}.")
-        print_budget(report.budget(pipeline))
+        print_budget(summary.budget(pipeline))
 
         _heading("3. Generate C, and build firmware for the STM32F407")
         firmware = deploy.build(pipeline, progress)

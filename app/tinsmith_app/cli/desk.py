@@ -11,7 +11,7 @@ from tinsmith.data import Preprocessing
 from tinsmith.device.link import Link
 from tinsmith.files import write_atomically
 from tinsmith.text import counted, dimensions
-from tinsmith.workflow import deploy, predict, report, samples
+from tinsmith.workflow import deploy, predict, samples, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import save_model
 from tinsmith_app.cli.opening import check_output, open_pipeline
@@ -24,12 +24,12 @@ def inspect(as_json: bool, **options: Any) -> None:
     pipeline = open_pipeline(**options)
     blockers = pipeline.model.blockers
     graph = pipeline.model.optimized if blockers else pipeline.graph
-    layers = report.layer_rows(graph)
+    layers = summary.layer_rows(graph)
     inputs, outputs = (
-        [report.tensor_row(graph[n]) for n in ns] for ns in (graph.inputs, graph.outputs)
+        [summary.tensor_row(graph[n]) for n in ns] for ns in (graph.inputs, graph.outputs)
     )
     parameters, macs = sum(row.parameters for row in layers), sum(row.macs for row in layers)
-    budget = None if blockers else report.budget(pipeline)
+    budget = None if blockers else summary.budget(pipeline)
     if as_json:
         print_json(
             {

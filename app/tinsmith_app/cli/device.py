@@ -13,7 +13,7 @@ from tinsmith.device.outputs import check_replaceable, write_firmware
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.project import absolute
 from tinsmith.text import byte_size
-from tinsmith.workflow import deploy, memory_files, report
+from tinsmith.workflow import deploy, memory_files, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli import mli
 from tinsmith_app.cli.opening import check_output, open_pipeline
@@ -25,7 +25,7 @@ def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -
     if style == "mli":
         mli.export(pipeline, output, name, as_json)
         return
-    files, budget = deploy.export(pipeline, output, name), report.budget(pipeline)
+    files, budget = deploy.export(pipeline, output, name), summary.budget(pipeline)
     if as_json:
         print_json({"style": style, "files": [str(path) for path in files], "budget": budget})
         return

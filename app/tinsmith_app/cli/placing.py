@@ -7,7 +7,7 @@ from typing import Any
 from tinsmith import TinsmithError
 from tinsmith.project import check_project_name, save_project
 from tinsmith.text import milliseconds
-from tinsmith.workflow import deploy, memory_map, placing, report, shortage
+from tinsmith.workflow import deploy, memory_map, placing, shortage, summary
 from tinsmith.workflow.memory_map import RegionRow, TensorRow
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
@@ -44,7 +44,7 @@ def place(
             firmware = deploy.build(pipeline, progress)
             measured = memory_map.measure(pipeline.arrangement, firmware.layout)
     save_project(pipeline.project, output)
-    arrangement, budget = pipeline.arrangement, report.budget(pipeline)
+    arrangement, budget = pipeline.arrangement, summary.budget(pipeline)
     regions = memory_map.region_rows(arrangement, measured)
     tensors = memory_map.tensor_rows(arrangement, measured)
     for text in arrangement.notes:

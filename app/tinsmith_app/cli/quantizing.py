@@ -15,7 +15,7 @@ from tinsmith.project import check_project_name, save_project
 from tinsmith.quant import Calibration, Cell
 from tinsmith.quant.settings import PRECISIONS, Precision, Scheme
 from tinsmith.workflow import quantize as q
-from tinsmith.workflow import report
+from tinsmith.workflow import summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.quantize_reports import (
@@ -71,7 +71,7 @@ def quantize(
             pipeline = _chosen(pipeline, search, as_json)
         if steps:
             pipeline, notes = _fine_tuned(pipeline, steps, progress)
-        budget = report.budget(pipeline)
+        budget = summary.budget(pipeline)
         measured = q.measure(pipeline, progress) if csv else None
     save_project(pipeline.project, output)
     if csv:

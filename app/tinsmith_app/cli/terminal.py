@@ -11,7 +11,7 @@ import msgspec
 from tinsmith.text import byte_size, milliseconds, printable
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.report import Budget
+from tinsmith.workflow.summary import Budget
 
 _BAR_CELLS = 24
 _WIDEST_CELL = 48

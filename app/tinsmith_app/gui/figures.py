@@ -11,7 +11,7 @@ from tinsmith.data import Feed
 from tinsmith.device.boards import Board
 from tinsmith.progress import Progress
 from tinsmith.quant.measure import Measurements
-from tinsmith.workflow import predict, quantize, report
+from tinsmith.workflow import predict, quantize, summary
 from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
@@ -91,8 +91,8 @@ class Figure(QObject, Generic[Value]):
 class Costs:
     program: Program
     board: Board
-    budget: report.Budget
-    unquantized: report.Budget | None
+    budget: summary.Budget
+    unquantized: summary.Budget | None
     """For comparison, if the model was quantized here."""
 
 
@@ -105,8 +105,8 @@ class Compared:
 
 def _costs(pipeline: Pipeline, progress: Progress) -> Costs:
     quantized = pipeline.project.quantization
-    before = report.budget(pipeline.edited(quantization=None)) if quantized else None
-    return Costs(pipeline.program, pipeline.board, report.budget(pipeline), before)
+    before = summary.budget(pipeline.edited(quantization=None)) if quantized else None
+    return Costs(pipeline.program, pipeline.board, summary.budget(pipeline), before)
 
 
 def _samples(pipeline: Pipeline, progress: Progress) -> Feed | None:

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from tinsmith.progress import Progress
 from tinsmith.text import byte_size, milliseconds
-from tinsmith.workflow import deploy, placing, report, shortage
+from tinsmith.workflow import deploy, placing, shortage, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure, Figures
@@ -48,7 +48,7 @@ _LIST_WITH_ADDRESSES = 490  # pixels
 
 def _with_other_goal(pipeline: Pipeline, progress: Progress) -> str:
     (other,) = _GOALS.keys() - {pipeline.project.target.optimize}
-    budget = report.budget(pipeline.with_target(optimize=other))
+    budget = summary.budget(pipeline.with_target(optimize=other))
     figures = f"{byte_size(budget.ram_bytes)} of RAM, {milliseconds(budget.milliseconds)}"
     return f"For {other.replace('ram', 'RAM')} instead: {figures}"
 

@@ -10,7 +10,7 @@ from tinsmith.data import Feed
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import TUNED_CAVEAT, Change, Comparison, spell_costs
-from tinsmith.workflow.report import Budget
+from tinsmith.workflow.summary import Budget
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.quant.table import Table
-from tinsmith.workflow import quantize, report
+from tinsmith.workflow import quantize, summary
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure, Figures
 from tinsmith_app.gui.quantize.cells import span
@@ -25,7 +25,7 @@ from tinsmith_app.gui.widgets import (
 )
 
 
-def _weight_scales(layer: report.FormatRow) -> str:
+def _weight_scales(layer: summary.FormatRow) -> str:
     scales = layer.weight_scales
     return " to ".join(f"{end:.2g}" for end in sorted({min(scales), max(scales)})) if scales else ""
 
@@ -94,7 +94,7 @@ class FormatsPage(QStackedWidget):
 
     def _show_file(self) -> None:
         graph = self._document.pipeline.model.optimized
-        self.file_table.show_rows([] if graph.is_float else report.format_rows(graph))
+        self.file_table.show_rows([] if graph.is_float else summary.format_rows(graph))
 
     def _refresh(self) -> None:
         pipeline, formats = self._document.pipeline, self._formats

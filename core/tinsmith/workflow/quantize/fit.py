@@ -15,7 +15,7 @@ from tinsmith.quant import Calibration, Quantization
 from tinsmith.quant.precision import follows_neighbour
 from tinsmith.quant.settings import Precision, Scheme
 from tinsmith.text import counted
-from tinsmith.workflow import predict, report
+from tinsmith.workflow import predict, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
@@ -32,7 +32,7 @@ class Option:
     label: str
     settings: Quantization
     precisions: dict[str, Precision]
-    budget: report.Budget
+    budget: summary.Budget
     searched: Accuracy
     held_out: Accuracy
     """On samples that had no part in the search or the choice, nor in a calibration for it."""
@@ -86,7 +86,7 @@ def fit_budget(
     judge, examiner = (_Judge(start, feed, progress) for feed in (searched, held_out))
     options, least_error = list[Option](), math.inf
     for trial in trials:
-        label, budget = _label(trial), report.budget(trial)
+        label, budget = _label(trial), summary.budget(trial)
         found = sum(each.acceptable for each in options)
         verdict = judge.verdict(trial, f"Trying {label}")
         acceptable = not budget.problems and verdict.likely_loss <= allowed_points

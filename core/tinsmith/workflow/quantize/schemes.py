@@ -6,7 +6,7 @@ from tinsmith.progress import Progress, silent
 from tinsmith.quant import Calibration
 from tinsmith.quant.problems import is_sound
 from tinsmith.quant.settings import SCHEMES, Precision
-from tinsmith.workflow import report
+from tinsmith.workflow import summary
 from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
@@ -21,7 +21,7 @@ _JUDGED_SAMPLES = 500
 @dataclass(frozen=True)
 class SchemeRow:
     precision: Precision
-    budget: report.Budget
+    budget: summary.Budget
     accuracy: Accuracy | None
     """None without labels."""
     snr_db: float
@@ -51,6 +51,6 @@ def compare_schemes(
             trial = quantize(pipeline, samples, named, scheme=scheme, calibration=calibration)
         if is_sound(trial.plan):
             found = compare(trial, named, found, feed)
-            rows.append(SchemeRow(scheme, report.budget(trial), found.after, found.snr_db))
-    budget = report.budget(pipeline.edited(quantization=None))
+            rows.append(SchemeRow(scheme, summary.budget(trial), found.after, found.snr_db))
+    budget = summary.budget(pipeline.edited(quantization=None))
     return [SchemeRow("float", budget, found.before if found else None, float("inf")), *rows]

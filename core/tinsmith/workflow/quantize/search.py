@@ -16,7 +16,7 @@ from tinsmith.progress import Progress
 from tinsmith.quant.precision import follows_neighbour
 from tinsmith.quant.problems import is_sound
 from tinsmith.quant.settings import Precision
-from tinsmith.workflow import report
+from tinsmith.workflow import summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import runs
 
@@ -55,7 +55,7 @@ class Search:
             if is_sound(trial.plan) or precision == "float":
                 self._uniform[precision] = trial
                 _ = trial.program
-        self._base = report.budget(next(iter(self._uniform.values())))
+        self._base = summary.budget(next(iter(self._uniform.values())))
 
     def trials(self) -> list[Pipeline]:
         """Cheapest first."""
@@ -63,7 +63,7 @@ class Search:
         distinct = {tuple(each.plan.precisions.values()): each for each in found}
 
         def cost(trial: Pipeline) -> float:
-            budget = report.budget(trial)
+            budget = summary.budget(trial)
             return self._cost(budget.flash_bytes, budget.ram_bytes, budget.cycles)
 
         return sorted(distinct.values(), key=cost)
@@ -138,7 +138,7 @@ class Search:
             moves.remove(move := max(moves, key=worth))
             trial = self._with(mix | dict([move]))
             if not is_sound(trial.plan) or (
-                report.budget(trial).problems and not self._base.problems
+                summary.budget(trial).problems and not self._base.problems
             ):
                 continue
             error, untried = error - gain(move), trial

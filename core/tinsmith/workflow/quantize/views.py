@@ -24,7 +24,7 @@ from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
-from tinsmith.workflow.report import Budget
+from tinsmith.workflow.summary import Budget
 
 MEASURED_SAMPLES = 200
 

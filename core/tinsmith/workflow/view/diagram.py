@@ -9,7 +9,7 @@ from tinsmith import ops
 from tinsmith.graph import UNKNOWN_SHAPE, Graph, Node, Tensor
 from tinsmith.numerics import Array
 from tinsmith.text import dimensions
-from tinsmith.workflow.report import LayerRow, layer_row
+from tinsmith.workflow.summary import LayerRow, layer_row
 from tinsmith.workflow.view.layering import lay_out
 
 BOX_WIDTH, BOX_HEIGHT, ROW_GAP, MARGIN = 216, 44, 34, 24
