@@ -1,15 +1,12 @@
 """Running a compiler or a flasher so that it can be cancelled."""
 
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tinsmith.processes import NO_WINDOW
 from tinsmith.progress import Progress
-
-# Without this, each tool would flash a console window over the application's.
-NO_WINDOW = 0x0800_0000 if sys.platform == "win32" else 0
 
 
 def run_tool(

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from base64 import b64encode
 from contextlib import suppress
 from typing import Self
@@ -12,8 +11,8 @@ from msgspec.structs import asdict
 from tinsmith.device.boards import Board
 from tinsmith.device.image import Image
 from tinsmith.device.link import Link
-from tinsmith.device.tools import NO_WINDOW
 from tinsmith.errors import DeviceError
+from tinsmith.processes import NO_WINDOW, Helper
 
 
 class VirtualBoard:
@@ -42,9 +41,8 @@ class VirtualBoard:
             ],
             "segments": [(address, b64encode(data).decode()) for address, data in image.segments],
         }
-        # -P: a module in the user's current folder must not stand in for one of ours.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tinsmith.device.emulator"],
+            Helper.BOARD.command(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,7 +1,6 @@
 """Flashing an STM32 through pyOCD."""
 
 import json
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +10,7 @@ from tinsmith.device.flashers.job import Job, MissingPack
 from tinsmith.device.flashers.probes import why_unreachable
 from tinsmith.device.tools import run_tool
 from tinsmith.errors import DeviceError
-
-_WORKER = [sys.executable, "-P", "-m", "tinsmith.device.flashers.pyocd_worker"]
-_INSTALLER = [sys.executable, "-P", "-m", "pyocd", "pack", "install"]
+from tinsmith.processes import Helper
 
 
 def write(job: Job) -> str:
@@ -66,7 +63,7 @@ def _run_worker(job: Job) -> dict[str, Any]:
                 done, total = (folder / "percent").stat().st_size, 100
             job.progress(stage, done, total)
 
-        _, output = run_tool(_WORKER, folder, "Flashing", relay)
+        _, output = run_tool(Helper.FLASHER.command(), folder, "Flashing", relay)
         try:
             return dict(json.loads((folder / "result.json").read_text()))
         except (OSError, ValueError):
@@ -75,7 +72,7 @@ def _run_worker(job: Job) -> dict[str, Any]:
 
 def _install_pack(job: Job) -> None:
     with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as folder:
-        command = [*_INSTALLER, str(job.facts.pyocd_target)]
+        command = Helper.PYOCD.command("pack", "install", str(job.facts.pyocd_target))
         status, output = run_tool(
             command, Path(folder), "Downloading the chip's pack", job.progress
         )

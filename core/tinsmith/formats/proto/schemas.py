@@ -1,7 +1,6 @@
 """Which message a file holds: one that Tinsmith knows, or one of the user's .proto."""
 
 import subprocess
-import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.files import check_file
 from tinsmith.formats.proto.caffe import caffe_message
+from tinsmith.processes import NO_WINDOW, Helper
 from tinsmith.text import suggestion
 
 TEXT_SUFFIXES = (".prototxt", ".pbtxt", ".textproto", ".txtpb")
@@ -62,8 +62,8 @@ def read_schema(path: Path, import_folders: Sequence[Path] = ()) -> Schema:
     folders = [".", *(folder.absolute() for folder in import_folders), *above]
     with tempfile.TemporaryDirectory() as scratch:
         compiled = Path(scratch) / "descriptors"
-        # In its own process protoc's messages can be caught. -P keeps the folder's Python out.
-        command = [sys.executable, "-P", "-m", "grpc_tools.protoc", "--include_imports"]
+        # In its own process protoc's messages can be caught.
+        command = Helper.PROTOC.command("--include_imports")
         command += [f"--descriptor_set_out={compiled}", *(f"-I{each}" for each in folders)]
         try:
             done = subprocess.run(
@@ -71,6 +71,7 @@ def read_schema(path: Path, import_folders: Sequence[Path] = ()) -> Schema:
                 cwd=path.parent,
                 capture_output=True,
                 timeout=_COMPILE_SECONDS,
+                creationflags=NO_WINDOW,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise ModelError(f"Cannot run protoc on {path}: {error}.") from None

@@ -14,6 +14,7 @@ from typing import Any
 
 from tinsmith.errors import TinsmithError
 from tinsmith.numerics import Array
+from tinsmith.processes import IN_BUNDLE, NO_WINDOW, Helper
 from tinsmith.progress import Progress
 from tinsmith.train.task import Arrays, Backend, Task
 
@@ -22,6 +23,11 @@ _LOG_TAIL_BYTES = 2000
 
 
 def problem() -> str | None:
+    if IN_BUNDLE:
+        return (
+            "This download of Tinsmith comes without TensorFlow. Choose the NumPy trainer, or use "
+            "the Python package of Tinsmith, which can include it."
+        )
     if find_spec("tensorflow") and find_spec("keras"):
         return None
     return (
@@ -42,16 +48,15 @@ class TensorFlowBackend:
     def __init__(self, task: Task, progress: Progress) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts until `close`)
         defaults = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
-        # -P: a module in the user's current folder must not stand in for one of ours.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],
+            Helper.TENSORFLOW.command(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             env={**defaults, **os.environ, "KERAS_BACKEND": "tensorflow"},
             # Ctrl+C is for the front end, which may want to stop and keep the weights.
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=NO_WINDOW,
         )
         with ThreadPoolExecutor(1) as waiter:  # the import takes seconds, and can be cancelled
             try:

@@ -1,0 +1,85 @@
+"""What is shipped. scripts/check_installs.py builds and runs the real things."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support.targets import command
+from tinsmith import processes
+from tinsmith.processes import Helper
+from tinsmith.project import example_path
+from tinsmith.train.tensorflow import process
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = {
+    "core/": "",
+    "app/": "",
+    "firmware/": "tinsmith_firmware/",
+    "resources/": "tinsmith_resources/",
+}
+
+
+@pytest.fixture(scope="module")
+def tracked():
+    if not (shutil.which("git") and (ROOT / ".git").exists()):
+        pytest.skip("needs git and a clone")
+    listed = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, encoding="utf-8")
+    return [name for name in listed.split("\0") if (ROOT / name).is_file()]
+
+
+def installed_names(tracked):
+    return {
+        package + name.removeprefix(folder)
+        for name in tracked
+        for folder, package in PACKAGES.items()
+        if name.startswith(folder)
+    }
+
+
+def build(kind, source, folder):
+    script = f"import setuptools.build_meta as b, sys; b.build_{kind}(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, folder], cwd=source, check=True)
+    return next(folder.iterdir())
+
+
+def test_a_wheel_made_from_the_sdist_holds_every_tracked_file_and_no_other(tracked, tmp_path):
+    for name in [*tracked, "resources/__pycache__/stale.pyc"]:
+        (copy := tmp_path / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes((ROOT / name).read_bytes() if name in tracked else b"")
+    with tarfile.open(build("sdist", tmp_path / "clone", tmp_path / "sdist")) as archive:
+        archive.extractall(tmp_path / "unpacked", filter="data")
+    source = next((tmp_path / "unpacked").iterdir())
+    with zipfile.ZipFile(build("wheel", source, tmp_path / "wheel")) as wheel:
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    assert shipped == installed_names(tracked)
+
+
+@pytest.mark.parametrize("suffix", ["", ".exe"])
+def test_in_the_bundle_helpers_are_programs_beside_the_running_one(monkeypatch, suffix):
+    folder = Path("my apps", "Tinsmith 0.1")
+    monkeypatch.setattr(processes, "IN_BUNDLE", True)
+    monkeypatch.setattr(sys, "executable", str(folder / f"tinsmith-window{suffix}"))
+    assert Helper.BOARD.command() == [str(folder / f"tinsmith-board{suffix}")]
+    program = str(folder / f"tinsmith{suffix}")
+    assert Helper.PROTOC.command("-I.") == [program, "--helper", "PROTOC", "-I."]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's loader")
+@pytest.mark.parametrize("own", [{}, {"LD_LIBRARY_PATH": "/opt/gcc/lib"}])
+def test_system_programs_get_the_users_own_library_path(own):
+    environment = {f"{name}_ORIG": value for name, value in own.items()}
+    environment |= {"LD_LIBRARY_PATH": "/bundle", "_PYI_ARCHIVE_FILE": "/bundle/x", "HOME": "/h"}
+    processes.restore_environment(environment)
+    assert environment == {"HOME": "/h", **own}
+
+
+def test_the_bundle_does_not_advise_pip_for_tensorflow(monkeypatch, tmp_path):
+    monkeypatch.setattr(process, "IN_BUNDLE", True)
+    arguments = ["--backend", "tensorflow", "-o", tmp_path / "p.toml"]
+    message = command("train", example_path(), *arguments, status=1).stderr
+    assert "without TensorFlow" in message and "NumPy" in message and "pip" not in message
