@@ -1,6 +1,7 @@
 """The public Python API. `docs/python.md` shows it in use."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -18,7 +19,7 @@ from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
 from tinsmith.train import templates
-from tinsmith.workflow import deploy, designing, mli, placing, predict, training
+from tinsmith.workflow import deploy, designing, links, mli, placing, predict, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.save import save_model
@@ -117,6 +118,10 @@ def load(
     """Open a model file, a project or a template. Raises `TinsmithError`, as every method may."""
     if isinstance(path, str) and path in templates():
         return Model(designing.from_template(path))
-    pipeline = Pipeline.open(Path(path), Path(weights) if weights else None)
+    pipeline = links.open_linked(Path(path), Path(weights) if weights else None)
+    for link in links.troubled(pipeline):
+        if link.state == "changed":
+            warnings.warn(links.caution(link, pipeline, Path(path)), stacklevel=2)
+    pipeline = links.accepted_if_harmless(pipeline)
     sizes = {name: parse_dimensions(str(tuple(map(int, s)))) for name, s in (shapes or {}).items()}
     return Model(pipeline.with_model(input_shapes=sizes))

@@ -65,6 +65,8 @@ def validated(table: dict[str, Any], schema: type[Document], path: Path) -> Docu
         problem = problem.replace("Object ", "A table ").replace("enum value", "value")
         choices = _choices(schema, str(error)) if "enum value" in str(error) else []
         advice = f"Write one of {', '.join(choices)}." if choices else "Correct that entry."
+        if "unknown field" in problem:
+            advice = "Correct that entry or, if a newer Tinsmith saved it, upgrade."
         raise ProjectError(f"Cannot read {path}: {problem}. {advice}") from None
 
 

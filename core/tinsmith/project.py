@@ -1,8 +1,10 @@
 """The document that the window and the command line both edit. `docs/projects.md` describes it."""
 
+import glob
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,7 +19,7 @@ from tinsmith.device.boards import VIRTUAL, is_board_file
 from tinsmith.device.placement import Placement, with_dotted_names
 from tinsmith.device.toolchain import Toolchain
 from tinsmith.documents import PathText, Section, read_toml, validated, with_paths
-from tinsmith.errors import ProjectError
+from tinsmith.errors import ProjectError, TinsmithError
 from tinsmith.files import bundled, read_bytes, write_atomically
 from tinsmith.quant import Quantization
 from tinsmith.train import Design, Training
@@ -40,6 +42,8 @@ class ModelSource(Section, frozen=True):
     """The outputs of a new layer that replaces the last one of the model file."""
     trained: PathText | None = None
     """Weights that lie over the model's own."""
+    sha256: str = ""
+    """Of `path` and of each file that holds its weights, as the project last accepted them."""
 
     def __post_init__(self) -> None:
         if (self.path is None) == (self.design is None):
@@ -100,10 +104,22 @@ def open_project(path: Path) -> Project:
     def located(saved: str) -> str:
         if saved.startswith(_BUNDLED):
             return absolute(_resources() / saved.removeprefix(_BUNDLED))
-        return absolute(folder / os.path.expanduser(saved.replace("\\", "/")))  # noqa: PTH111
+        if "\\" in saved and not os.path.lexists(folder / saved):  # typed on Windows
+            saved = saved.replace("\\", "/")
+        return absolute(folder / os.path.expanduser(saved))  # noqa: PTH111
 
     table["placement"] = with_dotted_names(table.get("placement", {}))
-    return _with_paths(validated(table, Project, path), located)
+    return _fingerprinted(_with_paths(validated(table, Project, path), located))
+
+
+def _fingerprinted(project: Project) -> Project:
+    """One that lacks `model.sha256` may still have it at the start of its calibration's."""
+    source, calibration = project.model, project.quantization
+    if source.sha256 or source.design or not calibration:
+        return project
+    digests = calibration.model_sha256.split()
+    of_files = digests[: len(digests) - bool(source.head) - bool(source.trained)]
+    return replace(project, model=replace(source, sha256=" ".join(of_files)))
 
 
 def check_project_name(path: Path) -> None:
@@ -112,32 +128,56 @@ def check_project_name(path: Path) -> None:
 
 
 def save_project(project: Project, path: Path) -> None:
+    """Trained weights go first, under a name that follows from their content, and the project
+    last. So whenever a save ends, the file on disk has the weights that it names."""
     check_project_name(path)
-    folder = Path(absolute(path)).parent
+    folder, added = Path(absolute(path)).parent, list[Path]()
 
     def portable(located: str) -> str:
         if located.endswith(WEIGHTS_SUFFIX):
-            located = str(_brought_beside(Path(located), folder, path.stem))
-        if is_bundled(Path(located)):  # wherever Tinsmith is installed next time
-            return _BUNDLED + Path(located).relative_to(_resources()).as_posix()
-        try:
-            return Path(os.path.relpath(located, folder)).as_posix()
-        except ValueError:  # another drive
-            return Path(located).as_posix()
+            located = str(_brought_beside(Path(located), folder, path.stem, added))
+        return _spelt_from(folder, Path(located))
 
-    table = msgspec.to_builtins(_with_paths(project, portable))
-    training = {key: value for key, value in table.get("training", {}).items() if value != {}}
-    table = {key: value for key, value in (table | {"training": training}).items() if value != {}}
-    text = tomli_w.dumps({"tinsmith_project": FORMAT_VERSION, **table})
-    write_atomically(path, _compact(text).encode(errors="replace"))
+    try:
+        table = msgspec.to_builtins(_with_paths(project, portable))
+        table["training"] = _without_empty(table.get("training", {}))
+        text = tomli_w.dumps({"tinsmith_project": FORMAT_VERSION, **_without_empty(table)})
+        write_atomically(path, _compact(text).encode(errors="replace"))
+    except TinsmithError:
+        for copy in added:
+            with suppress(OSError):
+                copy.unlink()
+        raise
 
 
-def _brought_beside(weights: Path, folder: Path, stem: str) -> Path:
-    """The name follows from the content, so no save replaces what another project needs."""
+def _without_empty(table: dict[str, object]) -> dict[str, object]:
+    return {key: value for key, value in table.items() if value != {}}
+
+
+def _spelt_from(folder: Path, file: Path) -> str:
+    if is_bundled(file):  # wherever Tinsmith is installed next time
+        return _BUNDLED + file.relative_to(_resources()).as_posix()
+    try:
+        relative = Path(os.path.relpath(file, folder)).as_posix()
+    except ValueError:  # another drive
+        return file.as_posix()
+    return f"./{relative}" if relative.startswith(("~", _BUNDLED)) else relative
+
+
+def _brought_beside(weights: Path, folder: Path, stem: str, added: list[Path]) -> Path:
     if weights.parent == folder:
         return weights
+    if not os.path.lexists(weights):  # the folder that the project was saved from has since gone
+        ending = glob.escape(weights.name.rpartition("-")[2])
+        if earlier_copy := next(folder.glob(f"*-{ending}"), None):
+            return earlier_copy
     content = read_bytes(weights, limits.DATA_BYTES)
     copy = folder / weights_name(stem, content)
+    if not os.path.lexists(copy):
+        added.append(copy)
+    with suppress(OSError):
+        if copy.read_bytes() == content:
+            return copy
     write_atomically(copy, content)
     return copy
 

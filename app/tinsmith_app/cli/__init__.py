@@ -9,7 +9,17 @@ import click
 
 from tinsmith import TinsmithError, __version__
 from tinsmith.text import printable
-from tinsmith_app.cli.commands import deploy, doctor, model, options, place, proto, quantize, train
+from tinsmith_app.cli.commands import (
+    deploy,
+    doctor,
+    model,
+    options,
+    place,
+    proto,
+    quantize,
+    relink,
+    train,
+)
 
 
 class _Commands(click.Group):
@@ -66,7 +76,7 @@ def window_command(model: Path | None, weights: Path | None, example: bool) -> N
     open_window(model, weights, example)
 
 
-for _module in (model, proto, train, quantize, place, deploy, doctor):
+for _module in (model, proto, train, quantize, place, deploy, relink, doctor):
     for _command in _module.COMMANDS:
         tinsmith.add_command(_command)
 

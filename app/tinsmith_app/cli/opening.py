@@ -8,6 +8,7 @@ from tinsmith import TinsmithError
 from tinsmith.documents import paths_in
 from tinsmith.files import is_among
 from tinsmith.text import parse_dimensions
+from tinsmith.workflow import links
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.samples import with_samples
 from tinsmith_app.cli.terminal import note
@@ -27,9 +28,12 @@ def open_pipeline(
     **samples: Any,
 ) -> Pipeline:
     """Options that were given override the project's settings."""
-    pipeline = _with_shapes(Pipeline.open(model, weights), shapes)
+    pipeline = _with_shapes(links.open_linked(model, weights), shapes)
     pipeline = pipeline.with_target(board, toolchain, kernels, optimize, via)
     pipeline = with_samples(pipeline, **samples)
+    for link in links.troubled(pipeline):
+        note(f"Warning: {links.caution(link, pipeline, model)}")
+    pipeline = links.accepted_if_harmless(pipeline)
     if not to_train and (caution := pipeline.model.caution):
         note(f"Warning: in {pipeline.name}, {caution}")
     return pipeline

@@ -1,12 +1,10 @@
 """Writing firmware to a board, and reaching it afterwards. Real and virtual boards look alike."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
-from platformdirs import user_state_path
 
 from tinsmith import limits
 from tinsmith.codegen.ctext import identifier
@@ -19,14 +17,13 @@ from tinsmith.device.link import Link
 from tinsmith.device.serial_ports import only_port
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.errors import DeviceError, TinsmithError
-from tinsmith.files import read_bytes, write_atomically
+from tinsmith.files import read_bytes, state_folder, write_atomically
 from tinsmith.progress import Progress, silent
 
 
 def _virtual_flash(board: Board) -> Path:
     """Like a chip's flash, it keeps the last firmware while the board is off."""
-    folder = os.environ.get("TINSMITH_STATE") or user_state_path("tinsmith")
-    return Path(folder, f"virtual-{identifier(board.chip)}.elf")
+    return state_folder() / f"virtual-{identifier(board.chip)}.elf"
 
 
 def flashed_virtual_image(board: Board) -> Image:

@@ -51,7 +51,11 @@ def _holding_folder() -> TemporaryDirectory[str]:
 
 def keep_weights(values: Arrays, runs: Sequence[Run] = ()) -> str:
     """The path of a new file, which saving a project copies beside that project."""
-    content = packed("weights", {"runs": runs[-_RUNS_KEPT:]}, weights=values)
+    return hold(packed("weights", {"runs": runs[-_RUNS_KEPT:]}, weights=values))
+
+
+def hold(content: bytes) -> str:
+    """The path of a file of weights that lasts as long as this process."""
     path = Path(os.path.realpath(_holding_folder().name), weights_name("unsaved", content))
     write_atomically(path, content)
     return str(path)

@@ -1,7 +1,7 @@
 """A project's model: its file or its design, with any new head and trained weights."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,12 @@ class LoadedModel:
     """What training starts from: `imported`, with the weights that await it still missing."""
     trained: Arrays
     runs: Sequence[Run]
+    files: Mapping[Path, str]
+    """The digests of the model file and of those that hold its weights. A design has none."""
+
+    @property
+    def fingerprint(self) -> str:
+        return " ".join(self.files.values())
 
     @property
     def untrained(self) -> list[str]:
@@ -66,14 +72,16 @@ class LoadedModel:
 
     @staticmethod
     def read(source: ModelSource) -> "LoadedModel":
-        described, digests = _described(source)
+        described, paths = _described(source)
+        files = {path: digest(path) for path in paths}
+        digests = [source.design.digest()] if source.design else [files[path] for path in paths]
         graph = with_new_head(described, source.head) if source.head else described
         if source.head:
             digests.append(f"head-{source.head}")
         trained, runs = read_weights(Path(source.trained)) if source.trained else ({}, [])
         trained = _usable(source, graph, trained)
         if source.trained:
-            digests.append(_digest(Path(source.trained)))
+            digests.append(digest(Path(source.trained)))
         start = with_values(graph, trained)
         own = () if source.design else described.tensors
         fresh = {n for n, t in start.tensors.items() if t.provenance == "missing" and n not in own}
@@ -81,7 +89,7 @@ class LoadedModel:
         optimized, rewrites = optimize(imported)
         blockers = find_missing_weights(imported) + find_blockers(optimized)
         return LoadedModel(
-            imported, optimized, rewrites, blockers, " ".join(digests), start, trained, runs
+            imported, optimized, rewrites, blockers, " ".join(digests), start, trained, runs, files
         )
 
 
@@ -89,28 +97,34 @@ def is_caffe(source: ModelSource) -> bool:
     return READERS.get(Path(source.path or "").suffix.lower()) == "caffe"
 
 
+def changed_among(files: Mapping[Path, str], source: ModelSource) -> list[Path]:
+    """Those of a model's files whose digests are not the ones that the project holds."""
+    pairs = zip(files.items(), source.sha256.split(), strict=False)
+    return [path for (path, now), then in pairs if now != then]
+
+
 def model_file(source: ModelSource) -> ModelFile:
     weights = Path(source.weights) if source.weights else None
     return ModelFile(Path(source.path or ""), weights, source.input_shapes)
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def _described(source: ModelSource) -> tuple[Graph, list[str]]:
-    """The graph of the file or the design, and the digests of what it came from."""
+def _described(source: ModelSource) -> tuple[Graph, list[Path]]:
+    """The graph of the file or the design, and the files that it came from."""
     if source.design:
         if source.weights or source.input_shapes:
             raise ProjectError("A design takes no weights file or shape. Edit the design itself.")
-        return source.design.graph(), [source.design.digest()]
+        return source.design.graph(), []
     file = model_file(source)
     graph = read_model(file)
     if unknown := [name for name in source.input_shapes if name not in graph.inputs]:
         inputs = ", ".join(f"'{name}'" for name in graph.inputs)
         raise ProjectError(f"{file.path} has no input '{unknown[0]}'. It has {inputs}.")
-    return graph, [_digest(path) for path in (file.path, *file.companions)]
+    return graph, [file.path, *file.companions]
 
 
 def _usable(source: ModelSource, graph: Graph, trained: Arrays) -> Arrays:
@@ -120,6 +134,6 @@ def _usable(source: ModelSource, graph: Graph, trained: Arrays) -> Arrays:
     if lost and source.path and not source.head:
         raise ProjectError(
             f"{source.path} has changed since it was trained: '{lost[0]}' of {source.trained} no "
-            "longer fits. Put the old file back, or take `trained` out of the project."
+            "longer fits. Put the old file back, or relink the project, which drops those weights."
         )
     return usable

@@ -1,6 +1,7 @@
 """A project, and everything that follows from it, worked out when first asked for."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from tinsmith.quant import Plan, plan_formats
 from tinsmith.quant.problems import refuse_unsound
 from tinsmith.workflow import samples
 from tinsmith.workflow.arrangement import Arrangement, Inventory, arrange
-from tinsmith.workflow.loading import LoadedModel
+from tinsmith.workflow.loading import LoadedModel, changed_among
 
 
 class Pipeline:
@@ -56,7 +57,7 @@ class Pipeline:
         """Reads the model now. None keeps a setting as it is."""
         source = self.project.model
         if weights and absolute(weights) != source.weights:
-            source = replace(source, trained=None)  # which would hide the new file's
+            source = replace(source, trained=None, sha256="")  # they would hide the new file's
         result = self.edited(
             model=replace(
                 source,
@@ -64,7 +65,18 @@ class Pipeline:
                 input_shapes={**source.input_shapes, **(input_shapes or {})},
             )
         )
-        _ = result.model
+        return result if result.changed_files else result.accepting_files()
+
+    @property
+    def changed_files(self) -> list[Path]:
+        """Those of the model's files that are not what the project was made with."""
+        return changed_among(self.model.files, self.project.model)
+
+    def accepting_files(self) -> "Pipeline":
+        """With the fingerprint of the model's files as they were read."""
+        source = replace(self.project.model, sha256=self.model.fingerprint)
+        result = copy(self)
+        result.project = replace(self.project, model=source)
         return result
 
     def with_target(

@@ -1,17 +1,16 @@
 """Training a project's model on its data."""
 
 import math
-import os
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from platformdirs import user_state_path
 
 from tinsmith.data import Feed
 from tinsmith.errors import DataError, ModelError
+from tinsmith.files import state_folder
 from tinsmith.graph import Graph
 from tinsmith.graph.blockers import find_blockers, refuse_blocked
 from tinsmith.ops import Conv, core_of
@@ -82,7 +81,8 @@ def train(
     # A resumed run holds the curves of the one that it continues.
     earlier = [each for each in model.runs if each.reports[:1] != run.reports[:1]]
     trained = keep_weights(model.trained | weights, [*earlier, run])
-    result = pipeline.edited(model=replace(source, trained=trained), quantization=None)
+    source = replace(source, trained=trained, sha256=model.fingerprint)
+    result = pipeline.edited(model=source, quantization=None)
     return Trained(result.with_model(), run, notes)
 
 
@@ -228,5 +228,4 @@ def snapshot_folder(pipeline: Pipeline, project: Path | None) -> Path:
     if project:
         return project.with_suffix(".snapshots")
     stem = "".join(letter if letter.isalnum() else "-" for letter in pipeline.name[:100])
-    state = os.environ.get("TINSMITH_STATE") or user_state_path("tinsmith")
-    return Path(state, f"{stem}.snapshots")
+    return state_folder() / f"{stem}.snapshots"

@@ -1,0 +1,50 @@
+"""The command that gives a project its moved or changed files."""
+
+from typing import Any
+
+import click
+
+from tinsmith_app.cli.commands import options as shared
+
+_FILES = {
+    "model": "The model file.",
+    "weights": "The .caffemodel of a .prototxt.",
+    "trained": "The .weights.npz of a model that was trained here.",
+    "tuned": "The .weights.npz of a quantized model that was fine-tuned.",
+    "data": "The samples.",
+    "validation": "The validation samples.",
+    "mean-image": "The mean image.",
+    "board": "The board file.",
+    "sensor": "The sensor hook.",
+}
+
+
+@click.command()
+@click.argument("project", type=shared.PATH)
+@shared.together(
+    *(click.option(f"--{role}", type=shared.PATH, help=help) for role, help in _FILES.items())
+)
+@click.option(
+    "--search",
+    type=click.Path(exists=True, file_okay=False),
+    help="Where to look for missing files by name. By default, the project's folder.",
+)
+@click.option(
+    "--without",
+    multiple=True,
+    type=click.Choice(list(_FILES)[1:], case_sensitive=False),
+    metavar="KIND",
+    help="Do without that file, as in --without data.",
+)
+@click.option("--keep-trained", is_flag=True, help="Keep trained weights on a changed model.")
+@click.option("--check", is_flag=True, help="Only list; exit with 1 if any is missing or changed.")
+@click.option("-o", "--output", type=shared.PATH, help="The project to write. By default, PROJECT.")
+@shared.as_json
+def relink(**options: Any) -> None:
+    """Find a project's missing files, or accept a changed model."""
+    from tinsmith_app.cli import relinking
+
+    relinking.relink(**options)
+
+
+COMMANDS = [relink]

@@ -1,0 +1,74 @@
+"""The relink command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from tinsmith import TinsmithError
+from tinsmith.project import absolute, check_project_name, open_project, save_project
+from tinsmith.workflow import links, relinking
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith_app.cli.opening import check_output
+from tinsmith_app.cli.terminal import ProgressLine, print_json, say
+
+
+def relink(
+    project: Path,
+    search: str | None,
+    without: Sequence[str],
+    keep_trained: bool,
+    check: bool,
+    output: Path | None,
+    as_json: bool,
+    **files: Path | None,
+) -> None:
+    chosen: dict[str, Path | None] = dict.fromkeys(without)
+    chosen |= {name.replace("_", "-"): path for name, path in files.items() if path}
+    if check and (chosen or search or output):
+        raise click.UsageError("--check changes nothing, so it takes no files.")
+    for path in (project, output or project):
+        check_project_name(path)
+    pipeline, notes, saved = Pipeline(open_project(project)), list[str](), None
+    if not check:
+        with ProgressLine() as progress:
+            folders = [Path(search)] if search else [Path(absolute(project)).parent]
+            folders += [path.parent for path in chosen.values() if path]
+            chosen = _completed(chosen, pipeline, folders)
+            result = relinking.relink(pipeline.project, chosen, progress, keep_trained=keep_trained)
+        if output or result.pipeline.project != pipeline.project:
+            saved = output or project
+            board = Path(result.pipeline.project.target.board)
+            check_output(saved, result.pipeline, board)
+            save_project(result.pipeline.project, saved)
+        pipeline, notes = result.pipeline, result.notes
+    found = links.links(pipeline)
+    if as_json:
+        rows = [{"kind": each.role, "path": str(each.path), "state": each.state} for each in found]
+        print_json({"project": saved and str(saved), "files": rows, "notes": notes})
+    else:
+        for link in found:
+            say(f"{link.state:8} {link.role:11} {link.path}")
+        for text in notes:
+            say(text)
+        if not check:
+            say(f"Saved {saved}" if saved else "Nothing was relinked.")
+    if any(link.state != "found" for link in found):
+        raise click.exceptions.Exit(1)
+
+
+def _completed(
+    chosen: dict[str, Path | None], pipeline: Pipeline, folders: Sequence[Path]
+) -> dict[str, Path | None]:
+    """With the missing files that lie in those folders. The model's own must be found."""
+    missing = [link for link in links.links(pipeline) if link.state == "missing"]
+    for folder in folders:
+        chosen = {**links.found_under(folder, missing), **chosen}
+        missing = [link for link in missing if link.role not in chosen]
+    for link in missing:
+        if link.role in links.MODEL_ROLES:
+            otherwise = "" if link.role == "model" else f", or do --without {link.role}"
+            raise TinsmithError(
+                f"{link} Name it with --{link.role}, or a folder to look in with --search{otherwise}."
+            )
+    return chosen
