@@ -63,12 +63,11 @@ def _completed(
     """With the missing files that lie in those folders. The model's own must be found."""
     missing = [link for link in links.links(pipeline) if link.state == "missing"]
     for folder in folders:
-        chosen = {**links.found_under(folder, missing), **chosen}
-        missing = [link for link in missing if link.role not in chosen]
+        roles = [link.role for link in missing if link.role not in chosen]
+        chosen = chosen | links.found_under(folder, pipeline.project, roles)
     for link in missing:
-        if link.role in links.MODEL_ROLES:
-            otherwise = "" if link.role == "model" else f", or do --without {link.role}"
-            raise TinsmithError(
-                f"{link} Name it with --{link.role}, or a folder to look in with --search{otherwise}."
-            )
+        if link.role in links.MODEL_ROLES and link.role not in chosen:
+            otherwise = "" if link.role == "model" else f", or go on --without {link.role}"
+            advice = f"Name it with --{link.role}, or a folder to look in with --search"
+            raise TinsmithError(f"{link} {advice}{otherwise}.")
     return chosen

@@ -111,9 +111,7 @@ def _recalibrated(pipeline: Pipeline, progress: Progress, notes: list[str]) -> P
     old = pipeline.project.quantization
     assert old
     if not pipeline.model.imported.is_float:
-        notes.append(
-            "The model is quantized already, so the calibration and its edits are dropped."
-        )
+        notes.append("The model is quantized already, so the calibration is dropped.")
         return pipeline.edited(quantization=None)
     if old.model_sha256 == pipeline.model.sha256:  # the user has calibrated the new file already
         return pipeline
