@@ -20,6 +20,7 @@ class Helper(Enum):
 
     BOARD = "tinsmith.device.emulator"
     FLASHER = "tinsmith.device.flashers.pyocd_worker"
+    HDF5 = "tinsmith.formats.hdf5.worker"
     PYOCD = "pyocd"
     PROTOC = "grpc_tools.protoc"
     TENSORFLOW = "tinsmith.train.tensorflow.worker"

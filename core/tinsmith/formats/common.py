@@ -9,7 +9,7 @@ from tinsmith.errors import ModelError
 from tinsmith.graph import UNKNOWN_SHAPE, Draft, Node, Tensor
 from tinsmith.numerics import Shape
 from tinsmith.ops import Opaque
-from tinsmith.text import dimensions
+from tinsmith.text import byte_size, dimensions
 
 DAMAGED = "the file is cut short, damaged or of another kind. Export or download it again"
 UNSUPPORTED_OPERATOR = "this operator is not supported"
@@ -44,6 +44,11 @@ class ModelFile:
 def check_layer_count(count: int) -> None:
     if count > limits.LAYERS:
         raise ModelError(f"it has {count:,} layers; the limit is {limits.LAYERS:,}")
+
+
+def check_unpacked(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise ModelError(f"{what} would unpack to more than the limit, {byte_size(limit)}")
 
 
 def add_opaque(

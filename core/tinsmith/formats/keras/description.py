@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.numerics import Array
 
-NESTING = 32
 _KERAS_MODULES = ("keras", "tf_keras", "tensorflow")
 _WRAPPED = {
     "Bidirectional": ("layer", "backward_layer"),
@@ -79,8 +79,8 @@ def flattened(value: Any) -> Iterator[Any]:
 
 
 def parse(entry: dict[str, Any], depth: int = 0) -> Spec:
-    if depth > NESTING:
-        raise ModelError(f"its models are nested more than {NESTING} deep")
+    if depth > limits.NESTED_MODELS:
+        raise ModelError(f"its models are nested more than {limits.NESTED_MODELS} deep")
     kind, config = str(entry["class_name"]), entry["config"]
     if isinstance(config, list):  # a Sequential, until Keras 2.2
         config = {"layers": config}

@@ -9,7 +9,7 @@ import numpy as np
 from tinsmith.errors import ModelError, UnsupportedError
 from tinsmith.formats.common import DAMAGED, MALFORMED, ModelFile, check_layer_count
 from tinsmith.formats.keras import activations
-from tinsmith.formats.keras.container import opened
+from tinsmith.formats.keras.container import unpack
 from tinsmith.formats.keras.converters import converter_for, kind_of
 from tinsmith.formats.keras.description import Call, Link, Spec, decoded, flattened, parse
 from tinsmith.formats.keras.layer import Layer, Scope, Value
@@ -25,7 +25,8 @@ _KEEPS_SHAPE = ("Normalization", "ReLU", "Softmax", "Masking")
 
 def read(content: bytes, file: ModelFile) -> Graph:
     try:
-        with opened(content) as saved, np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
+            saved = unpack(content)
             model = parse(saved.description)
             if not model.is_model:
                 raise ModelError(
@@ -35,6 +36,8 @@ def read(content: bytes, file: ModelFile) -> Graph:
             check_layer_count(model.size - 1)
             attach_weights(model, saved)
             return _graph(model, Scope(saved.version, _apply), file)
+    except RecursionError:
+        raise ModelError("its description is nested too deeply") from None
     except _BAD_FIELD:
         raise ModelError(DAMAGED) from None
 

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from tinsmith.formats.keras.container import Saved, Store
+from tinsmith.formats.hdf5 import Store
+from tinsmith.formats.keras.container import Saved
 from tinsmith.formats.keras.description import Spec
 
 _RECURRENT = ("LSTM", "GRU", "SimpleRNN")
@@ -21,10 +22,16 @@ def attach_weights(model: Spec, saved: Saved) -> None:
         return
     for layer in model.parts:
         group = f"model_weights/{layer.name}"
-        names = saved.store.names(group, "weight_names")
+        names = _weight_names(saved.store.attributes(group))
         for leaf, name in zip(_owners(layer, names, saved.version), names, strict=True):
             if leaf:
                 leaf.weights.append(saved.store.array(f"{group}/{name}"))
+
+
+def _weight_names(attributes: dict[str, list[str]]) -> list[str]:
+    """Keras stores a long list in numbered parts."""
+    parts = ["", *range(len(attributes))]
+    return [name for part in parts for name in attributes.get(f"weight_names{part}", ())]
 
 
 def _counts(leaf: Spec) -> tuple[int, int]:

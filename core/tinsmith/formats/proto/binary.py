@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from tinsmith import limits
 from tinsmith.formats.proto import scalars, wire
 from tinsmith.formats.proto.fields import Field, Items, Problem, gathered, type_name
 from tinsmith.formats.proto.literals import TYPE_NAMES
-from tinsmith.formats.proto.text import MAX_DEPTH, is_text
+from tinsmith.formats.proto.text import is_text
 from tinsmith.formats.proto.wire import DamageError, Record
 from tinsmith.text import byte_size
 
-MAX_FIELDS = 2_000_000
-"""In one message. Packed values, and runs of floats, count as one."""
 _LONGEST_SCALAR = 1 << 16
 _LONGEST_BYTES = 256
 _PEEKED = 64
@@ -81,11 +80,13 @@ class Message(Field):
         by_number: dict[int, list[Record]] = {}
         problems: list[Field] = []
         try:
-            if self.depth > 3 * MAX_DEPTH:  # lists and pages count too
+            if self.depth > 3 * limits.NESTED_FIELDS:  # lists and pages count too
                 raise DamageError(self.span[0], "messages are nested too deeply")
             for count, record in enumerate(wire.scan(self._content, *self.span)):
-                if count == MAX_FIELDS:
-                    raise DamageError(record.start, f"the limit is {MAX_FIELDS:,} fields")
+                if count == limits.MESSAGE_FIELDS:
+                    raise DamageError(
+                        record.start, f"the limit is {limits.MESSAGE_FIELDS:,} fields"
+                    )
                 by_number.setdefault(record.number, []).append(record)
         except DamageError as damage:
             problems.append(Problem(self, f"at byte {damage.position:,}: {damage}"))

@@ -11,7 +11,6 @@ from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.text import byte_size, printable
 
-MAX_DEPTH = 100
 STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _GAP = r"(?:[\s\ufeff]|\#[^\r\n]*)*+"
 _TOKEN = re.compile(rf"{_GAP}((?:{STRING})(?:\s*(?:{STRING}))*+|[\w.+/-]+|.|\Z)", re.DOTALL)
@@ -73,8 +72,8 @@ class _Parser:
         raise ModelError(f"line {self._line} has '{found}' where {what} belongs")
 
     def fields(self, closer: str, depth: int) -> list[Entry]:
-        if depth > MAX_DEPTH:
-            raise ModelError(f"line {self._line} is nested more than {MAX_DEPTH} deep")
+        if depth > limits.NESTED_FIELDS:
+            raise ModelError(f"line {self._line} is nested more than {limits.NESTED_FIELDS} deep")
         entries, opened = [], self._line
         while self._token != closer:
             if not self._token:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinsmith.formats.proto.text import MAX_DEPTH
+from tinsmith import limits
 
 VARINT, FIXED64, SIZED, GROUP, GROUP_END, FIXED32 = range(6)
 WIDTHS = {FIXED32: 4, FIXED64: 8}
@@ -81,7 +81,7 @@ def scan(content: bytes, position: int, end: int, depth: int = 0) -> Iterator[Re
 
 
 def _group_end(content: bytes, start: int, end: int, number: int, depth: int) -> tuple[int, int]:
-    if depth < MAX_DEPTH:
+    if depth < limits.NESTED_FIELDS:
         for record in scan(content, start, end, depth + 1):
             if record.wire == GROUP_END:
                 if record.number == number:
