@@ -15,7 +15,7 @@ from tinsmith.project import absolute
 from tinsmith.text import byte_size
 from tinsmith.workflow import deploy, memory_files, summary
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith_app.cli import mli
+from tinsmith_app.cli import mli, rt_thread
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
 
@@ -24,6 +24,9 @@ def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -
     pipeline = open_pipeline(**options)
     if style == "mli":
         mli.export(pipeline, output, name, as_json)
+        return
+    if style == "rt-thread":
+        rt_thread.export(pipeline, output, name, as_json)
         return
     files, budget = deploy.export(pipeline, output, name), summary.budget(pipeline)
     if as_json:

@@ -1,5 +1,6 @@
 """From a project to sources, firmware and a running board."""
 
+import sys
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
@@ -25,9 +26,12 @@ _SAMPLE_BYTES = 16 * 1024
 
 
 def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
-    sources = generate_sources(pipeline.program, name, pipeline.project.labels)
-    sources |= memory_sources(pipeline.arrangement, name)
-    return write_export(sources | prepare_sources(pipeline, name), folder)
+    return write_export(sources(pipeline, name), folder)
+
+
+def sources(pipeline: Pipeline, name: str) -> dict[str, str]:
+    model = generate_sources(pipeline.program, name, pipeline.project.labels)
+    return model | memory_sources(pipeline.arrangement, name) | prepare_sources(pipeline, name)
 
 
 def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:
@@ -47,7 +51,8 @@ def _build(pipeline: Pipeline, progress: Progress) -> Firmware:
         toolchain=pipeline.project.target.toolchain,
         progress=progress,
     )
-    if samples := _built_in_samples(pipeline):
+    flash = pipeline.board.flash
+    if samples := first_samples(pipeline, flash.capacity - pipeline.arrangement.used(flash)):
         with suppress(DoesNotFit):  # the room for them was an estimate
             return with_samples(samples=samples)
     try:
@@ -90,13 +95,12 @@ def _sensor_sources(pipeline: Pipeline) -> dict[str, str]:
     return prepare_sources(pipeline, "model") | {"user_sensor.c": located}
 
 
-def _built_in_samples(pipeline: Pipeline) -> list[Sample]:
-    """The first few of the project's data, as far as the flash has room."""
+def first_samples(pipeline: Pipeline, room: int = sys.maxsize) -> list[Sample]:
+    """A few of the project's data to build in, as far as `room` bytes hold them."""
     if (feed := pipeline.usable_feed()) is None:
         return []
     graph, classes = pipeline.graph, feed.dataset.classes
     size = sum(graph[name].nbytes for name in graph.inputs)
-    room = pipeline.board.flash.capacity - pipeline.arrangement.used(pipeline.board.flash)
     count = min(len(feed), _MOST_SAMPLES, max(1, _SAMPLE_BYTES // size), room // size)
     return [
         Sample(

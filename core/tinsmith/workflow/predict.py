@@ -114,11 +114,11 @@ def _last_layer(graph: Graph) -> Node | None:
 
 
 def class_count(pipeline: Pipeline, feed: Feed | None = None) -> int:
-    graph = pipeline.runnable
-    count, last = (
-        graph[graph.outputs[0]].size // (feed or pipeline.feed).per_run,
-        _last_layer(graph),
-    )
+    return classes_of(pipeline.runnable, (feed or pipeline.feed).per_run)
+
+
+def classes_of(graph: Graph, per_run: int) -> int:
+    count, last = graph[graph.outputs[0]].size // per_run, _last_layer(graph)
     if count == 1 and last and isinstance(last.op, ArgMax):
         return graph[last.inputs[0]].shape[last.op.axis]
     return 2 if count == 1 and last and isinstance(last.op, Sigmoid) else count

@@ -21,10 +21,17 @@ def demo_command() -> None:
 
 
 @click.command()
-@shared.together(shared.model, shared.board, shared.kernels, shared.output("The folder to write."))
+@shared.together(
+    shared.model, samples, shared.board, shared.kernels, shared.output("The folder to write.")
+)
 @click.option("--name", default="model", show_default=True, help="Starts file and function names.")
 @shared.together(
-    shared.choice("--style", ["c", "mli"], "Plain C, or an embARC MLI application.", default="c"),
+    shared.choice(
+        "--style",
+        ["c", "mli", "rt-thread"],
+        "Plain C, an embARC MLI application, or an RT-Thread package.",
+        default="c",
+    ),
     shared.as_json,
 )
 def export(**options: Any) -> None:

@@ -1,0 +1,135 @@
+"""A package that drops into an RT-Thread BSP, with the model compiled in or loaded from a file."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tinsmith.codegen import ctext, write_export
+from tinsmith.codegen.export import check_name
+from tinsmith.device.firmware import Sample
+from tinsmith.documents import paths_in
+from tinsmith.errors import TinsmithError
+from tinsmith.files import bundled, is_among, write_atomically
+from tinsmith.graph import Graph
+from tinsmith.text import printable
+from tinsmith.workflow import deploy, predict
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.samples import prepared_shape
+
+_LONGEST_NAME = 20  # a command with both of its files then fits msh's 80 characters
+# The package's folder is on every file's include path, where NAME.h would hide these.
+_SYSTEM_HEADERS = re.compile(
+    r"rt_.*|rt(thread|config|def|hw|device|dbg|debug|service|m|libc|types|atomic|compiler|sched)"
+    r"|(dfs|drv|finsh|msh)(_.*)?|board|shell|cpuport|fcntl|unistd|errno|time|signal|stdarg|limits",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Package:
+    files: list[Path]
+    advice: list[str]
+    """What to do next, a sentence each."""
+
+
+def export(pipeline: Pipeline, folder: Path, name: str = "model") -> Package:
+    _check_name(name)
+    sources, graph = deploy.sources(pipeline, name), pipeline.graph
+    samples = deploy.first_samples(pipeline)
+    card = {folder / "card" / f"{name}.bin": _sample_file(graph, samples)}
+    sources |= _shell_sources()
+    sources |= _package_sources(pipeline, name, samples, list(sources))
+    _check_folder(pipeline, folder, name, list(card))
+    files = write_export(sources, folder)
+    for path, content in card.items():
+        write_atomically(path, content)
+    advice = [f"Put the folder in your BSP, run scons, and type {name}_run in msh."]
+    if f"{name}_memory.ld" in sources:
+        advice.append(f"The BSP's linker script needs {name}_memory.ld: README.md says how.")
+    if not samples:
+        advice.append("No samples are built in, and the sample file is blank. Give data for some.")
+    return Package([*files, *card], advice)
+
+
+def _check_name(name: str) -> None:
+    check_name(name)
+    if _SYSTEM_HEADERS.fullmatch(name):
+        raise TinsmithError(f"The name {name!r} clashes with RT-Thread's own. Choose another.")
+    if len(name) > _LONGEST_NAME:
+        raise TinsmithError(
+            f"The name {name!r} is too long for msh's command line. "
+            f"Use at most {_LONGEST_NAME} characters."
+        )
+
+
+def _check_folder(pipeline: Pipeline, folder: Path, name: str, card: list[Path]) -> None:
+    """`write_export` knows our sources by their first line. Files for the card have none."""
+    held = {path.name.removesuffix("_package.c") for path in folder.glob("*_package.c")}
+    if others := sorted(held - {name}):
+        raise TinsmithError(
+            f"{folder} holds the package '{others[0]}'. Give each package a folder of its own."
+        )
+    for path in card:
+        if is_among(path, map(Path, paths_in(pipeline.project))):
+            raise TinsmithError(f"{path} is a file that the project reads. Choose another folder.")
+        if path.exists() and not held:
+            raise TinsmithError(f"{path} was not written by Tinsmith. Choose another folder.")
+
+
+def _shell_sources() -> dict[str, str]:
+    paths = sorted(bundled("tinsmith_firmware", "rt_thread").glob("*.[ch]"))
+    return {path.name: path.read_text("utf-8") for path in paths if "onnx" not in path.name}
+
+
+def _package_sources(
+    pipeline: Pipeline, name: str, samples: list[Sample], files: list[str]
+) -> dict[str, str]:
+    graph, own = pipeline.graph, f"{name}_package.c"
+    shared = sorted(file for file in files if file.startswith("ts_"))
+    values = {
+        "name": name,
+        "switch": f"PKG_USING_TINSMITH_{name.upper()}",
+        "option": f"TINSMITH_{name.upper()}",
+        "title": printable(pipeline.name),
+        "loader": "ts_onnx.h" in files,
+        "own_files": [f for f in [*files, own] if f not in shared and f.endswith((".c", ".S"))],
+        "shared_files": shared,
+        "ports": {
+            "input": [graph[each] for each in graph.inputs],
+            "output": [graph[each] for each in graph.outputs],
+        },
+        "class_count": _class_count(pipeline),
+        "labels": [printable(label) for label in pipeline.project.labels],
+        "flat_image": _flat_image(pipeline),
+        "samples": samples,
+        "sample_bytes": sum(values.nbytes for each in samples for values in each.inputs),
+        "is_placed": f"{name}_memory.ld" in files,
+        "copies_weights": f"{name}_memory.c" in files,
+    }
+    templates = {own: "package.c"} | {each: each for each in ("SConscript", "Kconfig", "README.md")}
+    return {file: ctext.render(f"rt_thread/{each}", **values) for file, each in templates.items()}
+
+
+def _class_count(pipeline: Pipeline) -> int:
+    graph = pipeline.runnable
+    taken, given = graph[graph.inputs[0]].shape, graph[graph.outputs[0]].shape
+    is_batched = len(taken) > 1 and len(given) > 1 and taken[0] == given[0]
+    return predict.classes_of(graph, taken[0] if is_batched else 1)
+
+
+def _flat_image(pipeline: Pipeline) -> tuple[int, ...] | None:
+    """Only the data can tell that a flat input holds a grey image."""
+    feed = pipeline.usable_feed()
+    if feed is None or feed.sample(0).ndim != 1:
+        return None
+    sides = tuple(size for size in prepared_shape(pipeline.project, feed.dataset) if size > 1)
+    return sides if len(sides) == 2 and feed.dataset.first_rows is None else None
+
+
+def _sample_file(graph: Graph, samples: list[Sample]) -> bytes:
+    if samples:
+        return b"".join(values.tobytes() for values in samples[0].inputs)
+    tensors = [graph[name] for name in graph.inputs]
+    return b"".join(each.format.encode(np.zeros(each.shape)).tobytes() for each in tensors)
