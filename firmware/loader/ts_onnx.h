@@ -65,10 +65,10 @@ typedef struct {
 } ts_onnx_model;
 
 /* The file is only read, may lie in flash at any address, and must outlive the model. The arena
- * is aligned like a pointer, and belongs to the model from here on.
+ * belongs to the model from here on. Unless it is aligned like a pointer, its first bytes are lost.
  *
- * After TS_ONNX_OK, arena_needed is the least arena that loads this file. Planning itself takes
- * some of the arena, so after TS_ONNX_ARENA_TOO_SMALL it is the size to try next: starting from
+ * After TS_ONNX_OK, arena_needed is the least arena that loads this file at this address. Planning
+ * itself takes some of the arena, so after TS_ONNX_ARENA_TOO_SMALL it is the size to try next: from
  * no arena at all (NULL, 0), the third call at the latest succeeds or gives another error. */
 ts_onnx_status ts_onnx_load(ts_onnx_model *model, const void *file, size_t file_bytes, void *arena,
                             size_t arena_bytes);

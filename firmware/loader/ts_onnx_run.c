@@ -1,0 +1,214 @@
+/* Runs the steps. Weights stay in the file: a kernel gets a few at a time, packed as it wants. */
+#include "ts_math.h"
+#include "ts_onnx_steps.h"
+#include "ts_onnx_wire.h"
+
+static float float_at(const void *values, int32_t index)
+{
+    return tso_float_of(tso_word_at((const uint8_t *)values + index * 4));
+}
+
+static const void *moved(const void *values, int32_t floats) { return (const uint8_t *)values + floats * 4; }
+
+static void clear(float *values, int32_t count)
+{
+    while (count > 0) {
+        values[--count] = 0.0f;
+    }
+}
+
+/* Copies what the walk visits, from any address. Returns the end of the copy. */
+static float *gather(const tso_walk *walk, const void *source, float *target)
+{
+    const int32_t last = walk->rank - 1, length = walk->sizes[last], step = walk->strides[last];
+    int32_t index[TS_ONNX_MAX_RANK] = {0}, offset = 0, axis;
+    do {
+        const float *const end = target + length;
+        for (int32_t at = offset; target != end; at += step) {
+            *target++ = float_at(source, at);
+        }
+        for (axis = last - 1; axis >= 0 && ++index[axis] == walk->sizes[axis]; axis--) {
+            offset -= (walk->sizes[axis] - 1) * walk->strides[axis];
+            index[axis] = 0;
+        }
+        offset += axis >= 0 ? walk->strides[axis] : 0;
+    } while (axis >= 0);
+    return target;
+}
+
+/* ---- Convolution ---- */
+
+/* Packs `count` filters and their biases in the scratch. */
+static ts_filters_f32 pack_filters(const tso_step *step, int32_t first, int32_t count)
+{
+    const tso_conv *conv = &step->as.conv;
+    const ts_window *window = &conv->window;
+    const int32_t in_group = conv->lanes > 0 ? window->output_channels / conv->groups : count;
+    tso_walk block = {4,
+                      {window->kernel.height, window->kernel.width, window->input_channels / conv->groups, 0},
+                      {conv->strides[2], conv->strides[3], conv->strides[1], conv->strides[0]}};
+    float *const bias = (float *)step->places[TSO_SCRATCH], *end = bias + count;
+
+    for (int32_t index = 0; index < count; index++) {
+        bias[index] = step->places[TSO_BIAS] != NULL ? float_at(step->places[TSO_BIAS], first + index) : 0.0f;
+    }
+    for (int32_t filter = first; filter < first + count; filter += block.sizes[3]) {
+        block.sizes[3] = conv->lanes > 0 ? ts_min(conv->lanes, in_group - filter % in_group) : count;
+        end = gather(&block, moved(step->places[TSO_WEIGHTS], filter * conv->strides[0]), end);
+    }
+    clear(end, TSO_LANES);
+    return (ts_filters_f32){bias + count, bias, step->range};
+}
+
+static void convolve(const tso_step *step, const float *input, float *output)
+{
+    const tso_conv *conv = &step->as.conv;
+    const ts_window *whole = &conv->window;
+    void (*const kernel)(const ts_conv_f32_layer *, const float *, float *) =
+        conv->lanes == 0 ? ts_depthwise_f32 : conv->lanes == 2 ? ts_conv2_f32 : conv->lanes == 4 ? ts_conv4_f32 : ts_conv8_f32;
+    ts_conv_f32_layer layer = {*whole, conv->groups, {NULL, NULL, {0, 0}}};
+
+    if (conv->at_once == whole->output_channels) {
+        layer.filters = pack_filters(step, 0, conv->at_once);
+        kernel(&layer, input, output);
+        return;
+    }
+    /* Some of the filters give some of each pixel, so the kernel is called a pixel at a time. */
+    layer.window.count = layer.window.output.height = layer.window.output.width = 1;
+    for (int32_t first = 0; first < whole->output_channels; first += conv->at_once) {
+        int32_t pixel = 0;
+        layer.window.output_channels = ts_min(conv->at_once, whole->output_channels - first);
+        layer.filters = pack_filters(step, first, layer.window.output_channels);
+        for (int32_t image = 0; image < whole->count; image++) {
+            const float *values = input + image * whole->input.height * whole->input.width * whole->input_channels;
+            for (int32_t row = 0; row < whole->output.height; row++) {
+                layer.window.pad_top = whole->pad_top - row * whole->stride.height;
+                for (int32_t column = 0; column < whole->output.width; column++) {
+                    layer.window.pad_left = whole->pad_left - column * whole->stride.width;
+                    kernel(&layer, values, output + pixel++ * whole->output_channels + first);
+                }
+            }
+        }
+    }
+}
+
+/* ---- Dense layers ---- */
+
+/* Adds one tile's products to the output, which the kernel takes for its bias. */
+static void multiply_tile(const tso_step *step, int32_t top, int32_t left, const float *input, float *output)
+{
+    const ts_matrix whole = step->as.dense.matrix;
+    const int32_t *strides = step->as.dense.weight_strides;
+    const float infinity = tso_float_of(0x7f800000);
+    const ts_matrix part = {1, ts_min(TSO_TILE_ROWS, whole.inputs - top), ts_min(TSO_LANES, whole.outputs - left)};
+    const tso_walk tile = {2, {part.inputs, part.outputs}, {strides[0], strides[1]}};
+    float *const packed = (float *)step->places[TSO_SCRATCH];
+    ts_dense_f32_layer layer = {part, {packed, NULL, {-infinity, infinity}}};
+
+    float *end = gather(&tile, moved(step->places[TSO_WEIGHTS], top * strides[0] + left * strides[1]), packed);
+    clear(end, TSO_LANES - part.outputs);
+    for (int32_t row = 0; row < whole.rows; row++) {
+        float *sums = output + row * whole.outputs + left;
+        layer.filters.bias = sums;
+        ts_dense_f32(&layer, input + row * whole.inputs + top, sums);
+    }
+}
+
+static void multiply(const tso_step *step, const float *input, float *output)
+{
+    const tso_dense *dense = &step->as.dense;
+    const ts_matrix matrix = dense->matrix;
+
+    clear(output, matrix.rows * matrix.outputs);
+    for (int32_t left = 0; left < matrix.outputs; left += TSO_LANES) {
+        for (int32_t top = 0; top < matrix.inputs; top += TSO_TILE_ROWS) {
+            multiply_tile(step, top, left, input, output);
+        }
+    }
+    for (int32_t row = 0; row < matrix.rows; row++) {
+        for (int32_t column = 0; column < matrix.outputs; column++, output++) {
+            const int32_t at = row * dense->bias_strides[0] + column * dense->bias_strides[1];
+            const float bias = step->places[TSO_BIAS] != NULL ? dense->beta * float_at(step->places[TSO_BIAS], at) : 0.0f;
+            *output = ts_limit_f32(dense->alpha * *output + bias, step->range);
+        }
+    }
+}
+
+/* ---- The rest ---- */
+
+/* Along a row, one of the two inputs moves, and the other moves with it or stands still. */
+static void add(const tso_step *step, const float *a, const float *b, float *output)
+{
+    const ts_pairs *pairs = &step->as.pairs;
+    const ts_add_f32_layer layer = {pairs->length, pairs->a_step == pairs->b_step ? pairs->length : 1, step->range};
+    for (int32_t row = 0; row < pairs->rows; row++, output += pairs->length) {
+        const ts_places start = ts_row_start(pairs, row);
+        const float *left = a + start.a, *right = b + start.b;
+        ts_add_f32(&layer, pairs->a_step ? left : right, pairs->a_step ? right : left, output);
+    }
+}
+
+static void combine(const tso_step *step, const float *a, const float *b, float *output)
+{
+    const ts_binary_f32_layer layer = {step->as.pairs, step->range};
+    (step->kind == TSO_SUB ? ts_sub_f32 : ts_mul_f32)(&layer, a, b, output);
+}
+
+static void pool(const tso_step *step, const float *input, float *output)
+{
+    const ts_pool_f32_layer layer = {step->as.pool.window, step->as.pool.counted, step->range};
+    (step->kind == TSO_MAX_POOL ? ts_max_pool_f32 : ts_average_pool_f32)(&layer, input, output);
+}
+
+static void run_step(const tso_step *step)
+{
+    const void *const input = step->places[TSO_X];
+    float *const output = (float *)step->places[TSO_OUTPUT];
+
+    switch ((tso_kind)step->kind) {
+    case TSO_FUSED:
+        break;
+    case TSO_ARRANGE:
+        gather(&step->as.walk, input, output);
+        break;
+    case TSO_CONV:
+        convolve(step, input, output);
+        break;
+    case TSO_DENSE:
+        multiply(step, input, output);
+        break;
+    case TSO_MAX_POOL:
+    case TSO_AVERAGE_POOL:
+        pool(step, input, output);
+        break;
+    case TSO_ADD:
+        add(step, input, step->places[TSO_WEIGHTS], output);
+        break;
+    case TSO_SUB:
+    case TSO_MUL:
+        combine(step, input, step->places[TSO_WEIGHTS], output);
+        break;
+    case TSO_CLAMP:
+        ts_clamp_f32(&(ts_clamp_f32_layer){step->as.count, step->range}, input, output);
+        break;
+    case TSO_SIGMOID:
+    case TSO_TANH:
+        ts_curve_f32(&(ts_curve_f32_layer){step->as.count, {step->kind == TSO_TANH ? ts_tanh : ts_sigmoid, 0, 0}},
+                     input, output);
+        break;
+    case TSO_SOFTMAX:
+        ts_softmax_f32(&(ts_softmax_f32_layer){step->as.axis, 1.0f}, input, output);
+        break;
+    }
+}
+
+ts_onnx_status ts_onnx_run(const ts_onnx_model *model)
+{
+    if (model->steps == NULL) {
+        return TS_ONNX_NOT_LOADED;
+    }
+    for (int32_t index = 0; index < model->step_count; index++) {
+        run_step(&model->steps[index]);
+    }
+    return TS_ONNX_OK;
+}
