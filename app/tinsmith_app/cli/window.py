@@ -1,6 +1,7 @@
 """Opening the window, or saying why it cannot open."""
 
 import ctypes
+import gc
 import os
 import sys
 from importlib.util import find_spec
@@ -57,7 +58,10 @@ def open_window(model: Path | None, weights: Path | None, example: bool) -> None
         click.echo(f"{reason} Running the demo in the terminal instead.", err=True)
         run_demo()
         return
+    gc.disable()  # importing makes many objects, and no garbage
     from tinsmith.project import example_path
     from tinsmith_app.gui import run_application
 
+    gc.freeze()
+    gc.enable()
     sys.exit(run_application(example_path() if example else model, weights))

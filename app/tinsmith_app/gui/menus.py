@@ -5,11 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtWidgets import QMenu
 
-from tinsmith import __version__
 from tinsmith.project import example_path
 from tinsmith_app.gui import theme
+from tinsmith_app.gui.about import About
 from tinsmith_app.gui.train.template_menu import list_templates
 from tinsmith_app.gui.widgets import without_mnemonic
 
@@ -17,11 +17,6 @@ if TYPE_CHECKING:
     from tinsmith_app.gui.window import MainWindow
 
 _Key = QKeySequence.StandardKey
-_ABOUT = (
-    f"Tinsmith {__version__}\nPuts neural networks on microcontrollers. Apache License 2.0.\n\n"
-    "It uses Qt for Python under the LGPL. The example's digits are from MNIST, by Yann LeCun, "
-    "Corinna Cortes and Christopher Burges."
-)
 
 
 def _add(menu: QMenu, text: str, action: Callable[[], object], key: str | _Key = "") -> QAction:
@@ -86,9 +81,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         _add(menu, "&Flash", window.flash, "F5"),
     ]
 
-    about = _add(
-        bar.addMenu("&Help"), "&About Tinsmith", lambda: QMessageBox.about(window, "About", _ABOUT)
-    )
+    about = _add(bar.addMenu("&Help"), "&About Tinsmith", lambda: About(window).open())
     about.setMenuRole(QAction.MenuRole.AboutRole)
     return need_model
 

@@ -1,6 +1,7 @@
 """Light and dark colours, and icons drawn in them."""
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from string import Template
 
 from PySide6.QtCore import Qt
@@ -62,13 +63,26 @@ def blend(start: str | QColor, end: str | QColor, share: float) -> QColor:
 
 
 def apply(choice: str) -> None:
+    apply_colours(choice)
+    application = _application()
+    template = Template(bundled("tinsmith_resources", "theme.qss").read_text("utf-8"))
+    sheet = template.safe_substitute(asdict(colours()), icons=_ICONS.as_posix())
+    if sheet != application.styleSheet():
+        application.setStyleSheet(sheet)
+
+
+def _application() -> QApplication:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
+    return application
+
+
+def apply_colours(choice: str) -> None:
+    """Without the style sheet, under which a widget is styled anew each time it gains a parent."""
+    application = _application()
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     chosen = DARK if choice == "dark" or (choice != "light" and system_is_dark) else LIGHT
-    template = Template(bundled("tinsmith_resources", "theme.qss").read_text("utf-8"))
-    sheet = template.safe_substitute(asdict(chosen), icons=_ICONS.as_posix())
-    if sheet == application.styleSheet():
+    if colours() is chosen and application.palette().accent().color() == QColor(chosen.accent):
         return
     palette = QPalette(QColor(chosen.surface), QColor(chosen.window))
     role = QPalette.ColorRole
@@ -85,7 +99,6 @@ def apply(choice: str) -> None:
     if not application.styleSheet():
         application.setStyle("Fusion")
     application.setPalette(palette)
-    application.setStyleSheet(sheet)
 
 
 def logo() -> QIcon:
@@ -94,8 +107,13 @@ def logo() -> QIcon:
 
 def icon(name: str) -> QIcon:
     """Muted, and in the accent colour when checked."""
+    return _drawn(name, colours())
+
+
+@cache
+def _drawn(name: str, scheme: Colours) -> QIcon:
     drawing, result = (_ICONS / f"{name}.svg").read_text("utf-8"), QIcon()
-    for state, colour in ((QIcon.State.Off, colours().muted), (QIcon.State.On, colours().accent)):
+    for state, colour in ((QIcon.State.Off, scheme.muted), (QIcon.State.On, scheme.accent)):
         for side in (24, 48, 72):
             pixmap = QPixmap(side, side)
             pixmap.fill(Qt.GlobalColor.transparent)

@@ -169,7 +169,8 @@ class Card(QFrame):
     def __init__(self, title: str, *items: QWidget | QLayout | None) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.header = row(label(title, "strong"), STRETCH)
+        self.heading = label(title, "strong")
+        self.header = row(self.heading, STRETCH)
         self.body = column(*((self.header,) if title else ()), *items, spacing=10, margin=14)
         self.setLayout(self.body)
 

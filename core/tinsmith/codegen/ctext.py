@@ -4,13 +4,15 @@ import math
 import re
 import textwrap
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 import numpy as np
 
 from tinsmith.files import bundled
 from tinsmith.numerics import Array
+
+if TYPE_CHECKING:
+    import jinja2
 
 C_TYPES = {"float32": "float"} | {
     name: f"{name}_t" for name in ("int8", "uint8", "int16", "int32", "uint32", "int64")
@@ -63,7 +65,9 @@ def array_body(values: Array) -> str:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates() -> "jinja2.Environment":
+    import jinja2  # the window starts without it
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled("tinsmith_firmware", "templates")),
         undefined=jinja2.StrictUndefined,

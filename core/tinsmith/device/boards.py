@@ -1,6 +1,7 @@
 """Boards, each described by a TOML file."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -161,7 +162,15 @@ def load_board(name: str) -> Board:
         real = name[len(_STAND_IN) :]
         _bundled_path(real, "; to emulate your own, write `emulated = true` in its file")
         return load_board(real).as_emulated()
-    path = Path(name) if is_board_file(name) else _bundled_path(name)
+    return _read_board(Path(name)) if is_board_file(name) else _bundled_board(name)
+
+
+@cache
+def _bundled_board(name: str) -> Board:
+    return _read_board(_bundled_path(name))
+
+
+def _read_board(path: Path) -> Board:
     table = _table(path)
     changes = {key: table.pop(key) for key in _Additions.__struct_fields__ if key in table}
     additions = validated(changes, _Additions, path)

@@ -3,12 +3,15 @@
 import io
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import Section, SymbolTableSection
 
 from tinsmith.device.regions import Region
+
+if TYPE_CHECKING:
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import Section
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,14 @@ class Layout:
         )
 
 
+def _opened(elf: bytes) -> "ELFFile":
+    from elftools.elf.elffile import ELFFile  # the window starts without it
+
+    return ELFFile(io.BytesIO(elf))
+
+
 def read_image(elf: bytes) -> Image:
-    file = ELFFile(io.BytesIO(elf))
+    file = _opened(elf)
     segments: list[tuple[int, bytes]] = []
     ram_bytes = 0
     for section, address in sorted(_sections(file), key=lambda each: each[1] or 0):
@@ -70,7 +79,9 @@ def read_image(elf: bytes) -> Image:
 
 
 def read_layout(elf: bytes) -> Layout:
-    file = ELFFile(io.BytesIO(elf))
+    from elftools.elf.sections import SymbolTableSection
+
+    file = _opened(elf)
     sections = {
         each.name: Span(each["sh_addr"], each["sh_size"], None if load == each["sh_addr"] else load)
         for each, load in _sections(file)
@@ -84,7 +95,7 @@ def read_layout(elf: bytes) -> Layout:
     return Layout(sections, symbols)
 
 
-def _sections(file: ELFFile) -> Iterator[tuple[Section, int | None]]:
+def _sections(file: "ELFFile") -> Iterator[tuple["Section", int | None]]:
     """Each with the address that its content is loaded to, if it has any."""
     segments = list(file.iter_segments("PT_LOAD"))
     for section in file.iter_sections():

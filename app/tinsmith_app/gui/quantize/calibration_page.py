@@ -1,5 +1,6 @@
 """Sample data, and the choices that calibration takes."""
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QGridLayout, QSpinBox, QWidget
 
 from tinsmith.quant import Calibration
@@ -55,10 +56,10 @@ class CalibrationPage(QWidget):
         self.schemes = SchemeCard(document, lambda: (self.samples.value(), self.calibration))
         self.schemes.picked.connect(self._pick)
         choices = row(self.data, formats, spacing=0)
-        for card in (self.data, formats, self.schemes):
+        self._cards = (self.data, formats, self.schemes)
+        for card in self._cards:
             card.setObjectName("section")  # the page is on a card already
             card.body.setContentsMargins(8, 0, 16 if card is self.data else 8, 0)
-            card.header.addStrut(self.data.choose_button.sizeHint().height())
             choices.setStretchFactor(card, 1)
         layout = column(choices, self.schemes, spacing=GAP)
         layout.setStretchFactor(self.schemes, 1)
@@ -69,6 +70,11 @@ class CalibrationPage(QWidget):
             box.toggled.connect(self._explain)
         document.opened.connect(self._show_defaults)
         figures.watch(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Levels the headings. A button has its height only once it is styled."""
+        for card in self._cards:
+            card.heading.setMinimumHeight(self.data.choose_button.sizeHint().height())
 
     def _form(self) -> QGridLayout:
         self.scheme = choice("Scheme", SCHEMES, self._explain)
