@@ -3,6 +3,7 @@
 python start.py             open the window on the example (the demo, if there is no display)
 python start.py COMMAND ... any tinsmith command, such as demo
 python start.py test ...    lint, check types and run the tests; the rest goes to pytest
+python start.py bundle      build dist/tinsmith, a folder that runs without Python
 """
 
 from __future__ import annotations  # so that an old Python gets as far as the message
@@ -78,12 +79,23 @@ def test(arguments: list[str]) -> int:
     return int(any(statuses))
 
 
+def bundle(arguments: list[str]) -> int:
+    make_environment()
+    if not install("[bundle]"):
+        sys.exit("pip could not install PyInstaller; its messages are above.")
+    command = [PYTHON, "-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *arguments]
+    print("Building the bundle. This takes a few minutes.", file=sys.stderr)
+    return subprocess.call([*command, "build.spec"], cwd=ROOT)
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Tinsmith needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
         set_up(for_tests=True)
         return test(arguments[1:])
+    if arguments[:1] == ["bundle"]:
+        return bundle(arguments[1:])
     set_up(for_tests=False)
     command = [PYTHON, "-P", "-m", "tinsmith_app", *(arguments or ["window", "--example"])]
     if os.name != "nt":
