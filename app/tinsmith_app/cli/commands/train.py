@@ -46,8 +46,8 @@ def _count(flag: str, help: str, least: int = 1) -> Any:
 def train(**options: Any) -> None:
     """Train a template or a float model, and save a project.
 
-    The templates are linear-regression, logistic-regression, mlp, mnist-504, lenet, cifar10,
-    sensor-cnn and sensor-gru. Ctrl+C stops the run and saves what it has learnt.
+    The templates are linear-regression, logistic-regression, mlp, mnist-504, small-cnn, lenet,
+    cifar10, sensor-cnn and sensor-gru. Ctrl+C stops the run and saves what it has learnt.
     """
     from tinsmith_app.cli import training
 
