@@ -22,6 +22,7 @@ from tinsmith.train import templates
 from tinsmith.workflow import deploy, designing, links, mli, placing, predict, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
+from tinsmith.workflow.report import write_report
 from tinsmith.workflow.save import save_model
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -95,6 +96,13 @@ class Model:
     def build(self, path: PathLike, *, board: str | None = None) -> None:
         """Write the model and the serial shell as .elf, .hex or .bin."""
         write_firmware(deploy.build(self._pipeline.with_target(board)), Path(path))
+
+    def report(
+        self, path: PathLike, *, data: PathLike | None = None, board: str | None = None
+    ) -> None:
+        """Write a report for a design review as .html. `data` has the samples to judge it by."""
+        pipeline = self._pipeline.with_target(board)
+        write_report(pipeline, Path(path), judged=pipeline.with_data(Path(data)) if data else None)
 
     def save(self, path: PathLike) -> None:
         """Write the model as .onnx, .keras, .h5 or .tflite."""

@@ -18,6 +18,7 @@ from tinsmith_app.cli.commands import (
     proto,
     quantize,
     relink,
+    report,
     train,
 )
 
@@ -76,7 +77,7 @@ def window_command(model: Path | None, weights: Path | None, example: bool) -> N
     open_window(model, weights, example)
 
 
-for _module in (model, proto, train, quantize, place, deploy, relink, doctor):
+for _module in (model, proto, train, quantize, place, deploy, report, relink, doctor):
     for _command in _module.COMMANDS:
         tinsmith.add_command(_command)
 

@@ -1,4 +1,6 @@
-"""demo: the whole path on the bundled example."""
+"""demo, which takes the bundled example the whole way, and example, which copies it."""
+
+from pathlib import Path
 
 import click
 import numpy as np
@@ -8,6 +10,7 @@ from tinsmith.device import flashing
 from tinsmith.numerics import Array
 from tinsmith.project import example_path
 from tinsmith.workflow import deploy, predict, summary
+from tinsmith.workflow.example import copy_example
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, say
@@ -25,6 +28,10 @@ def _sketch(sample: Array) -> list[str]:
     cells = sample.reshape(7, 4, 14, 2).mean((1, 3))
     levels = np.minimum(cells / 36, len(_INKS) - 1).astype(int)
     return ["".join(_INKS[level] for level in row) for row in levels]
+
+
+def write_example(folder: Path) -> None:
+    say(f"Wrote {', '.join(path.name for path in copy_example(folder))} to {folder}")
 
 
 def run_demo() -> None:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tinsmith import TinsmithError
 from tinsmith.data import Preprocessing
 from tinsmith.device.link import Link
 from tinsmith.files import write_atomically
 from tinsmith.text import counted, dimensions
-from tinsmith.workflow import deploy, predict, samples, summary
+from tinsmith.workflow import choosing, deploy, predict, samples, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import save_model
 from tinsmith_app.cli.opening import check_output, open_pipeline
@@ -89,10 +90,27 @@ def run(
     say(f"Saved {dimensions(result.shape)} {result.dtype} to {output}")
 
 
-def evaluate(limit: int | None, port: str | None, as_json: bool, **options: Any) -> None:
+def evaluate(
+    limit: int | None,
+    held_out: bool,
+    in_float: bool,
+    port: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
     pipeline = open_pipeline(**options)
-    if pipeline.model.runs and options["data"] is None:
-        note("It was trained on these samples. For a fair figure, name others (--data).")
+    if in_float:
+        pipeline = pipeline.edited(quantization=None)
+        if not pipeline.runnable.is_float:
+            raise TinsmithError(f"{pipeline.name} came quantized, so it has no float form.")
+    if held_out:
+        if (unseen := choosing.held_out(pipeline)) is pipeline:
+            raise TinsmithError(
+                f"No samples were held out from training {pipeline.name} here. Name some (--data)."
+            )
+        pipeline = unseen
+    elif pipeline.model.runs and options["data"] is None:
+        note("It was trained on these samples. For a fair figure, add --held-out or --data.")
     predict.true_classes(pipeline)  # before the time is spent on a build
     with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
         accuracy = predict.evaluate(pipeline, link, limit, progress)

@@ -32,10 +32,12 @@ def validate(port: str | None, limit: int, as_json: bool, **options: Any) -> Non
         raise click.exceptions.Exit(1)
 
 
-def profile(port: str | None, as_json: bool, **options: Any) -> None:
+def profile(port: str | None, method: str | None, as_json: bool, **options: Any) -> None:
     pipeline = open_pipeline(**options)
     with ProgressLine() as progress:
-        if pipeline.board.emulated:
+        if method == "plan":
+            result = layerwise.planned_profile(pipeline)
+        elif method == "emulator" or pipeline.board.emulated:
             result = layerwise.profile(pipeline, progress=progress)
         else:
             with deploy.on_board(pipeline, port, progress) as link:

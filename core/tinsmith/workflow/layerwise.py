@@ -89,6 +89,7 @@ class Profile:
     cycles: int
     milliseconds: float
     layers: list[LayerTime]
+    method: Literal["board", "emulator", "plan"]
 
     def __str__(self) -> str:
         total = (
@@ -193,7 +194,19 @@ def profile(
         for node, cycles in zip(graph.nodes, counted.cycles, strict=True)
     ]
     total, hz = sum(counted.cycles), counted.clock_hz
-    return Profile(board.title, estimated, hz, total, 1000 * total / hz, layers)
+    method: Literal["board", "emulator"] = "emulator" if estimated else "board"
+    return Profile(board.title, estimated, hz, total, 1000 * total / hz, layers, method)
+
+
+def planned_profile(pipeline: Pipeline) -> Profile:
+    """The planner's figures, which need neither firmware nor a board."""
+    board, program = pipeline.board, pipeline.compiled
+    layers = [
+        LayerTime(node.name, program.graph.kind(node), program.graph.macs(node), step.cycles)
+        for node, step in zip(program.graph.nodes, program.steps, strict=True)
+    ]
+    total, hz = program.cycles, board.clock_mhz * 1_000_000
+    return Profile(board.title, True, hz, total, 1000 * total / hz, layers, "plan")
 
 
 def _check_layer_count(pipeline: Pipeline, link: Link, count: int) -> None:

@@ -1,5 +1,6 @@
 """Commands that take a model to a board."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +19,15 @@ def demo_command() -> None:
     from tinsmith_app.cli.demo import run_demo
 
     run_demo()
+
+
+@click.command("example")
+@click.argument("folder", type=shared.PATH)
+def example_command(folder: Path) -> None:
+    """Copy the example's model and digits to a folder."""
+    from tinsmith_app.cli.demo import write_example
+
+    write_example(folder)
 
 
 @click.command()
@@ -113,6 +123,7 @@ def validate(**options: Any) -> None:
 
 @click.command()
 @shared.together(shared.model, samples, shared.target, shared.port, shared.as_json)
+@shared.choice("--method", ["emulator", "plan"], "Do without the board: emulate, or only estimate.")
 def profile(**options: Any) -> None:
     """Give each layer's cycles: counted on a chip, or estimated."""
     from tinsmith_app.cli import layerwise
@@ -129,4 +140,14 @@ def boards(as_json: bool) -> None:
     device.boards(as_json)
 
 
-COMMANDS = [demo_command, export, build, flash, monitor_command, validate, profile, boards]
+COMMANDS = [
+    demo_command,
+    example_command,
+    export,
+    build,
+    flash,
+    monitor_command,
+    validate,
+    profile,
+    boards,
+]

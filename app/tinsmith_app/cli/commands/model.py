@@ -39,7 +39,10 @@ def run(**options: Any) -> None:
 
 
 @click.command("eval")
-@shared.together(shared.model, samples, shared.limit, shared.target, shared.port, shared.as_json)
+@shared.together(shared.model, samples, shared.limit)
+@click.option("--held-out", is_flag=True, help="Use the samples that training did not see.")
+@click.option("--float", "in_float", is_flag=True, help="Leave out the project's quantization.")
+@shared.together(shared.target, shared.port, shared.as_json)
 def evaluate(**options: Any) -> None:
     """Measure accuracy, in NumPy or, with --board, on the chip."""
     from tinsmith_app.cli import desk

@@ -1,0 +1,21 @@
+"""The report command."""
+
+from pathlib import Path
+from typing import Any
+
+from tinsmith.workflow.report import write_report
+from tinsmith_app.cli.opening import open_pipeline
+from tinsmith_app.cli.samples import with_samples
+from tinsmith_app.cli.terminal import ProgressLine, say
+
+_NOT_ABOUT_SAMPLES = ("weights", "shapes", "board", "toolchain", "kernels", "optimize", "via")
+
+
+def report(model: Path, output: Path, limit: int | None, port: str | None, **options: Any) -> None:
+    pipeline = open_pipeline(model, **{name: options.pop(name) for name in _NOT_ABOUT_SAMPLES})
+    judged = with_samples(pipeline, **options)
+    with ProgressLine() as progress:
+        advice = write_report(
+            pipeline, output, progress, opened=model, judged=judged, limit=limit, port=port
+        )
+    say(f"Wrote {output}. {advice}".rstrip())

@@ -1,0 +1,42 @@
+"""The report for a design review: one HTML file. `docs/report.md` describes it."""
+
+from pathlib import Path
+
+from tinsmith.errors import TinsmithError
+from tinsmith.files import write_atomically
+from tinsmith.progress import Progress, silent
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.report.commands import Script
+from tinsmith.workflow.report.origin import input_files, saved_origin
+from tinsmith.workflow.report.page import render
+from tinsmith.workflow.report.sections import gather
+
+__all__ = ["write_report"]
+
+
+def write_report(
+    pipeline: Pipeline,
+    path: Path,
+    progress: Progress = silent,
+    *,
+    opened: Path | None = None,
+    judged: Pipeline | None = None,
+    limit: int | None = None,
+    port: str | None = None,
+) -> str:
+    """`opened` is the file that the project came from, and `judged` the same project on the
+    samples to judge it by. Only a `port` makes it touch hardware. Returns advice, if any."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise TinsmithError(f"A report's name must end in .html, and {path} does not.")
+    judged = judged or pipeline
+    pipeline = pipeline.edited(model=judged.project.model)  # samples can settle open sizes
+    sections = gather(pipeline, judged, limit, port, progress)
+    progress("Writing the report")
+    origin = saved_origin(pipeline.project, opened, path)
+    script = Script(origin, judged.project, path, limit, port)
+    files = input_files(origin, judged, progress)
+    page = render(pipeline, sections, files, script)
+    write_atomically(path, page.encode(errors="replace"))
+    if not origin.is_copy:
+        return ""
+    return f"The project was not saved, so its commands use a copy, {origin.path.name}."

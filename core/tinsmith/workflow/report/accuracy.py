@@ -1,0 +1,169 @@
+"""A model's answers before and after quantization, and how fair the samples are."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tinsmith.data import Feed
+from tinsmith.errors import DataError, TinsmithError
+from tinsmith.numerics import Array
+from tinsmith.progress import Progress
+from tinsmith.quant.measure import Error
+from tinsmith.text import counted
+from tinsmith.workflow import predict
+from tinsmith.workflow.choosing import held_out
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import Accuracy
+from tinsmith.workflow.quantize import runs
+
+_MOST_CLASSES = 40
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Of one form of the model."""
+
+    accuracy: Accuracy | None
+    by_class: dict[int, Accuracy]
+    target_error: float | None
+    """Of a regression, as a root mean square."""
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """How many of the judged samples one step could have learnt from."""
+
+    step: str
+    seen: int | None
+    """None if there is no telling."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Judgement:
+    source: str
+    count: int
+    is_validation: bool
+    before: Answers | None
+    """In float, if the model was quantized here."""
+    after: Answers
+    changed: int | None
+    """The samples that quantization put in another class."""
+    snr_db: float | None
+    exposures: list[Exposure]
+    remark: str
+    """Why there is neither an accuracy nor an error."""
+    label: Callable[[int], str]
+
+    @property
+    def seen_by(self) -> list[str]:
+        return [each.step.lower() for each in self.exposures if each.seen]
+
+    @property
+    def is_held_out(self) -> bool:
+        return all(each.seen == 0 for each in self.exposures)
+
+
+def judge(pipeline: Pipeline, judged: Pipeline, limit: int | None, progress: Progress) -> Judgement:
+    own, given = pipeline.project.data, judged.project.data
+    if given is None:
+        raise DataError(
+            "There are no samples to judge it on. Name some with --data, or in the window "
+            "with Project > Choose Sample Data."
+        )
+    _ = judged.graph
+    whole = held_out(judged) if own and own.path == given.path else judged
+    feed = whole.feed.subset(np.arange(len(whole.feed))[:limit])
+    after, before = _scores(whole, feed, "Running", progress), None
+    if judged.project.quantization:
+        before = _scores(judged.edited(quantization=None), feed, "Running in float", progress)
+    classifies, expected, remark = runs.classifies(whole), None, ""
+    if classifies:
+        try:
+            expected = predict.true_classes(whole)[:limit]
+        except DataError as error:
+            remark = str(error)
+    elif feed.targets is None or feed.targets.shape != after.shape:
+        remark = "The model is no classifier, and the samples have no values for it to predict."
+
+    def answers(scores: Array) -> Answers:
+        if expected is not None:
+            return _classified(scores.argmax(1) == expected, expected)
+        if remark or feed.targets is None:
+            return Answers(None, {}, None)
+        return Answers(None, {}, math.sqrt(runs.mean_square(scores, feed.targets)))
+
+    changed = snr_db = None
+    if before is not None:
+        changed = int((before.argmax(1) != after.argmax(1)).sum()) if classifies else None
+        noise = runs.mean_square(after, before)
+        snr_db = Error(signal=runs.mean_square(before), noise=noise).snr_db
+    return Judgement(
+        Path(feed.dataset.source).name,
+        len(feed),
+        whole is not judged,
+        None if before is None else answers(before),
+        answers(after),
+        changed,
+        snr_db,
+        _exposures(pipeline, feed),
+        remark,
+        judged.label,
+    )
+
+
+def _scores(pipeline: Pipeline, feed: Feed, title: str, progress: Progress) -> Array:
+    outputs = predict.run(
+        pipeline, feed, progress=lambda stage, done=0, total=0: progress(title, done, total)
+    )
+    return predict.class_scores(pipeline, outputs[0], feed)[: len(feed)]
+
+
+def _classified(right: Array, expected: Array) -> Answers:
+    def among(chosen: Array) -> Accuracy:
+        return Accuracy(int(chosen.sum()), len(chosen))
+
+    classes = np.unique(expected).tolist()
+    listed = classes if len(classes) <= _MOST_CLASSES else []
+    by_class = {each: among(right[expected == each]) for each in listed}
+    return Answers(among(right), by_class, None)
+
+
+def _exposures(pipeline: Pipeline, feed: Feed) -> list[Exposure]:
+    """By the samples' content, so a copy under another name is no fresh sample."""
+    project, formats, judged = pipeline.project, pipeline.project.quantization, _fingerprints(feed)
+
+    def exposure(step: str, verb: str, is_split: bool) -> Exposure:
+        with suppress(TinsmithError):
+            pool = pipeline.split.training if is_split else pipeline.feed
+            seen = int(np.isin(judged, _fingerprints(pool)).sum())
+            shared = "none" if not seen else "all" if seen == len(feed) else f"{seen:,}"
+            where = f"{counted(len(pool), 'sample')} of {Path(pool.dataset.source).name}"
+            return Exposure(step, seen, f"{verb} {where}, which include {shared} of these.")
+        return Exposure(step, None, "Its samples cannot be read, so there is no telling.")
+
+    found = []
+    if pipeline.model.runs:
+        found.append(exposure("Training", "Learnt from", is_split=True))
+        if project.training.keep_best or project.training.patience:
+            text = "Chose its weights by the validation samples, which flatters those a little."
+            found.append(Exposure("Validation", 0, text))
+    if project.model.path:
+        text = "Trained elsewhere. Tinsmith cannot tell whether that saw these samples."
+        found.insert(0, Exposure("The model file", None, text))
+    if formats:
+        found.append(exposure("Calibration", f"Drew {formats.samples:,} from the", is_split=False))
+        if formats.tuned:
+            found.append(exposure("Fine-tuning", "Learnt from", is_split=True))
+    return found
+
+
+def _fingerprints(feed: Feed) -> list[int]:
+    return [
+        hash(tuple(port.samples[index].astype(np.float32).tobytes() for port in feed.ports))
+        for index in feed.indexes
+    ]

@@ -1,0 +1,136 @@
+"""The commands that give a report's figures again."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tinsmith.data import DataSource
+from tinsmith.data.typed import spell_columns, spell_numbers
+from tinsmith.device.boards import is_board_file
+from tinsmith.project import Project, absolute
+from tinsmith.workflow.report.origin import Origin
+from tinsmith.workflow.report.sections import Missing, Sections
+
+_TARGET_FLAGS = {"flasher": "--via"}
+
+
+def quoted(word: str, powershell: bool) -> str:
+    if not powershell:
+        return shlex.quote(word)
+    if re.fullmatch(r"--?[A-Za-z-]+|[A-Za-z][A-Za-z0-9_./-]*", word):
+        return word
+    # PowerShell takes curly quotation marks for straight ones.
+    return "'{}'".format(re.sub("(['\u2018-\u201b])", r"\1\1", word))
+
+
+@dataclass(frozen=True)
+class Script:
+    """Its paths start from the report's folder, so that the two can be moved together."""
+
+    origin: Origin
+    judged: Project
+    report: Path
+    limit: int | None
+    port: str | None
+    powershell: bool = os.name == "nt"
+
+    @property
+    def folder(self) -> str:
+        return absolute(self.report.parent)
+
+    def path(self, path: str | Path) -> str:
+        try:
+            relative = os.path.relpath(path, self.folder)
+        except ValueError:  # another drive
+            return Path(path).as_posix()
+        shortest = Path(min(relative, str(path), key=len)).as_posix()
+        return f"./{shortest}" if shortest.startswith("-") else shortest
+
+    def lines(self, sections: Sections) -> list[tuple[str, str]]:
+        """What each command gives, and the command."""
+        go = ["cd", *["-LiteralPath"] * self.powershell, self.folder]
+        commands = [("Go to where this report was written", go)]
+        commands += [(gives, ["tinsmith", *words]) for gives, words in self._commands(sections)]
+        return [
+            (gives, " ".join(quoted(word, self.powershell) for word in words))
+            for gives, words in commands
+        ]
+
+    def _commands(self, sections: Sections) -> Iterator[tuple[str, list[str]]]:
+        model, samples = [self.path(self.origin.path), *self._reading()], [*self._samples()]
+        on_board = [*model, *self._target("board", "kernels", "optimize", "toolchain", "flasher")]
+        port = ["--port", self.port] if self.port else []
+        scratch, again = (self._beside(f".check{suffix}") for suffix in (".toml", ".html"))
+        if sections.budget or sections.is_blocked:
+            planned = self._target("board", "kernels", "optimize")
+            yield "Layers and budget", ["inspect", *model, *planned]
+        if not isinstance(judged := sections.accuracy, Missing) and judged.after.accuracy:
+            evaluate = ["eval", *model, *samples, *["--held-out"] * judged.is_validation]
+            if judged.before:
+                yield "Accuracy before quantization", [*evaluate, "--float"]
+            yield "Accuracy" + " after quantization" * bool(judged.before), evaluate
+        if sections.formats and sections.budget:
+            yield "Number formats", ["quantize", *model, "--keep", "-o", scratch]
+        if not isinstance(sections.memory, Missing) and not sections.memory.arrangement.excess:
+            measure = ["--measure"] * bool(sections.firmware)
+            yield "Memory map", ["place", *on_board, "--no-auto", *measure, "-o", scratch]
+        if not isinstance(sections.profile, Missing):
+            how = port or ["--method", sections.profile.method]
+            yield "Profile", ["profile", *on_board, *how]
+        yield "This report again", ["report", *on_board, *samples, *port, "-o", again]
+
+    def _beside(self, suffix: str) -> str:
+        return self.path(Path(self.folder, self.report.with_suffix(suffix).name))
+
+    def _reading(self) -> Iterator[str]:
+        old, new = self.origin.saved.model, self.origin.reported.model
+        if new.weights and new.weights != old.weights:
+            yield from ("--weights", self.path(new.weights))
+        for name, shape in new.input_shapes.items():
+            if shape != old.input_shapes.get(name):
+                yield from ("--shape", f"{name}={'x'.join(map(str, shape))}")
+
+    def _target(self, *keys: str) -> Iterator[str]:
+        for key in keys:
+            value = getattr(self.origin.reported.target, key)
+            if value != getattr(self.origin.saved.target, key):
+                is_file = key == "board" and is_board_file(value)
+                yield _TARGET_FLAGS.get(key, f"--{key}")
+                yield self.path(value) if is_file else value
+
+    def _samples(self) -> Iterator[str]:
+        own, judged = self.origin.reported, self.judged
+        if judged.data:
+            old, new = own.data or DataSource(""), judged.data
+            if new.path != old.path:
+                yield from ("--data", self.path(new.path))
+            if new.label != old.label and new.label is not None:
+                yield from ("--label", spell_columns(new.label) or "none")
+            if new.columns and (new.columns, new.label) != (old.columns, old.label):
+                yield from ("--columns", spell_columns(new.columns))
+            yield from _changed(old, new, "window", "stride", "decimal")
+        before, steps = own.preprocessing, judged.preprocessing
+        if (steps.mean, steps.mean_image) != (before.mean, before.mean_image):
+            yield "--mean"
+            yield self.path(steps.mean_image) if steps.mean_image else spell_numbers(steps.mean)
+        if steps.scale != before.scale:
+            yield from ("--scale", spell_numbers(steps.scale))
+        if steps.resize != before.resize:
+            yield from ("--resize", "x".join(map(str, steps.resize or ())) or "none")
+        yield from _changed(before, steps, "channels")
+        if steps.crop != before.crop:
+            yield "--crop" if steps.crop else "--stretch"
+        if steps.transpose != before.transpose:
+            yield "--transpose" if steps.transpose else "--no-transpose"
+        if self.limit:
+            yield from ("--limit", str(self.limit))
+
+
+def _changed(old: Any, new: Any, *keys: str) -> Iterator[str]:
+    for key in keys:
+        if (value := getattr(new, key)) != getattr(old, key):
+            yield from (f"--{key}", str(value or 0))
