@@ -5,6 +5,7 @@
 /* In 4.1 the POSIX calls became an option, and moved to the standard headers. */
 #if defined(RT_USING_DFS) && defined(DFS_USING_POSIX)
 #include <fcntl.h>
+#include <stdio.h> /* SEEK_SET */
 #include <sys/stat.h>
 #include <unistd.h>
 #define HAS_FILES

@@ -103,7 +103,7 @@ static int matches(const ts_msh_model *model, int as_reals, size_t bytes, const 
 
 static void explain_mismatch(const ts_msh_model *model, const char *path, size_t bytes, const char *code)
 {
-    ts_msh_print("%s holds %d bytes%s%s.\nThe model takes %d:", path, (int32_t)bytes, *code ? " of the type " : "",
+    ts_msh_print("%s holds %d bytes%s%s.\nThe model takes %d bytes:", path, (int32_t)bytes, *code ? " of the type " : "",
                  code, (int32_t)file_bytes(model, 0));
     for (int32_t index = 0; index < model->counts[TS_MSH_INPUTS]; index++) {
         const ts_msh_tensor tensor = ts_msh_tensor_at(model, TS_MSH_INPUTS, index);

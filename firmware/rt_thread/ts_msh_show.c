@@ -1,4 +1,6 @@
 /* An input as text art, and outputs as scores and a class. */
+#include <string.h>
+
 #include "ts_msh.h"
 
 #define MOST_CELLS 39 /* each is two characters, to look square */
@@ -10,6 +12,7 @@ float ts_msh_real(const ts_msh_tensor *tensor, int32_t index)
 {
     const void *values = tensor->values;
     float stored;
+    int64_t wide;
     switch (tensor->type) {
     case TS_MSH_INT8:
         stored = ((const int8_t *)values)[index];
@@ -27,7 +30,8 @@ float ts_msh_real(const ts_msh_tensor *tensor, int32_t index)
         stored = (float)((const uint32_t *)values)[index];
         break;
     case TS_MSH_INT64: /* an arena is aligned only to four bytes */
-        stored = (float)((const int32_t *)values)[2 * index];
+        memcpy(&wide, (const char *)values + 8 * index, sizeof wide);
+        stored = (float)wide;
         break;
     default:
         return ((const float *)values)[index];
