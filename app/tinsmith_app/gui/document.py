@@ -15,6 +15,8 @@ from tinsmith_app.gui.jobs import Jobs
 class Document(QObject):
     opened = Signal()
     changed = Signal()
+    files_changed = Signal()
+    """What the project names may be there now, or be different."""
     selected = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
@@ -36,10 +38,12 @@ class Document(QObject):
         assert self._pipeline, "no model is open"
         return self._pipeline
 
-    def open(self, pipeline: Pipeline, path: Path | None) -> None:
+    def open(self, pipeline: Pipeline, path: Path | None, saved: bool = True) -> None:
         self.jobs.cancel(*self.jobs.running)
         self._pipeline, self.path, self.selection = pipeline, path, ""
         self.history.clear()
+        if not saved:
+            self.history.resetClean()
         self.opened.emit()
         self.changed.emit()
 

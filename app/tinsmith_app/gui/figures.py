@@ -45,6 +45,7 @@ class Figure(QObject, Generic[Value]):
         self._key = f"figure {id(self)}"
         document.opened.connect(self._forget)
         document.changed.connect(self._follow)
+        document.files_changed.connect(self.refresh)
 
     @property
     def updating(self) -> bool:

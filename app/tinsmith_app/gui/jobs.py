@@ -112,8 +112,10 @@ class Jobs(QObject):
 
     def _finish(self, job: Job, callback: Callable[[Any], object], outcome: object) -> None:
         del self.running[job.key]
-        callback(outcome)
-        self.changed.emit()
+        try:
+            callback(outcome)
+        finally:
+            self.changed.emit()
 
     def _deliver(self, job: Job, action: Callable[[], object]) -> None:
         if not job.cancelled.is_set():

@@ -1,6 +1,8 @@
-"""What the window says about its work: errors in a banner, running jobs in the status bar."""
+"""What the window says about its work: errors and offers at the top, running jobs in the status bar."""
 
-from PySide6.QtCore import Qt
+from collections.abc import Callable, Mapping
+
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from tinsmith_app.gui.jobs import Job, Jobs
@@ -9,25 +11,46 @@ from tinsmith_app.gui.widgets import STRETCH, button, label, row, tooltip
 _BANNER_LINES, _BANNER_LETTERS = 6, 900
 
 
-class Banner(QFrame):
+class Notice(QFrame):
     """Not a dialog, so that the cause can be put right while the message is in view."""
 
-    def __init__(self) -> None:
+    dismissed = Signal()
+
+    def __init__(
+        self, actions: Mapping[str, Callable[[], object]], dismissal: str = "Dismiss"
+    ) -> None:
         super().__init__()
-        self.setObjectName("banner")
+        self.setObjectName("notice")
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        layout = row(self.message, button("Dismiss", self.hide), spacing=16)
+        self.buttons = {
+            title: button(title, action, "" if index else "primary")
+            for index, (title, action) in enumerate(actions.items())
+        }
+        self.buttons[dismissal] = button(dismissal, self._dismiss)
+        layout = row(self.message, row(*self.buttons.values()), spacing=16)
         layout.setContentsMargins(16, 8, 16, 8)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.hide()
 
-    def show_error(self, message: str) -> None:
+    def say(self, message: str) -> None:
         shown = "\n".join(message[:_BANNER_LETTERS].splitlines()[:_BANNER_LINES])
         self.message.setText(shown if shown == message else f"{shown} …")
         self.message.setToolTip(tooltip("" if shown == message else message))
         self.show()
+
+    def _dismiss(self) -> None:
+        self.hide()
+        self.dismissed.emit()
+
+
+class Banner(Notice):
+    """For errors."""
+
+    def __init__(self) -> None:
+        super().__init__({})
+        self.setObjectName("banner")
 
 
 class JobIndicator(QWidget):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QByteArray, QMimeData, QSettings
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
+from tinsmith.text import printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.budget_strip import BudgetStrip
 from tinsmith_app.gui.device import DevicePane
@@ -18,6 +19,7 @@ from tinsmith_app.gui.model import ModelPane
 from tinsmith_app.gui.notices import Banner, JobIndicator
 from tinsmith_app.gui.quantize import QuantizePane
 from tinsmith_app.gui.rail import Rail
+from tinsmith_app.gui.recovery import Recovery
 from tinsmith_app.gui.start_page import StartPage
 from tinsmith_app.gui.train import TrainPane
 from tinsmith_app.gui.widgets import Lazy, column, holder, row
@@ -33,6 +35,7 @@ class MainWindow(QMainWindow):
         self.document = document = Document(self)
         self.figures = figures = Figures(document)
         self.files = files = FileActions(self, document, settings)
+        self.recovery = Recovery(document, files)
 
         self.model_pane = ModelPane(document, figures, files)
         self.train_pane = Lazy(
@@ -51,7 +54,7 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self._need_model = build_menus(self)
 
-        document.jobs.failed.connect(self.banner.show_error)
+        document.jobs.failed.connect(self.banner.say)
         document.changed.connect(self.banner.hide)
         document.opened.connect(self._on_opened)
         document.history.cleanChanged.connect(self._show_state)
@@ -76,7 +79,9 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(
             holder(row(self.rail, column(self.strip, self._stack, spacing=0), spacing=0))
         )
-        self.setCentralWidget(holder(column(self.banner, self._pages, spacing=0)))
+        relinker = self.files.relinker
+        notices = (self.banner, self.recovery.notice, relinker.notice, relinker.outcome)
+        self.setCentralWidget(holder(column(*notices, self._pages, spacing=0)))
         self.job_indicator = JobIndicator(self.document.jobs)
         self.statusBar().addPermanentWidget(self.job_indicator)
         self.job_indicator.refresh()
@@ -132,6 +137,7 @@ class MainWindow(QMainWindow):
             self.setWindowTitle("Tinsmith")
             return
         name = document.path.name if document.path else document.pipeline.name
+        name = printable(name).replace("[*]", "[*][*]")  # Qt shows a pair as one
         self.setWindowTitle(f"{name}[*] – Tinsmith")
         self.setWindowModified(not document.history.isClean())
 
@@ -158,6 +164,7 @@ class MainWindow(QMainWindow):
         self._settings.setValue("geometry", self.saveGeometry())
         self.hide()
         self.document.history.clear()  # or it would signal to a window that is half destroyed
+        self.recovery.close()
         self.document.jobs.shut_down()
 
 

@@ -22,7 +22,7 @@ class Viewer(QMainWindow):
         self.setCentralWidget(holder(column(self.banner, self.browser, spacing=0)))
         self.statusBar().addPermanentWidget(indicator)
         self.resize(900, 620)
-        self.jobs.failed.connect(self.banner.show_error)
+        self.jobs.failed.connect(self.banner.say)
         self.browser.shown.connect(self.banner.hide)
         self.browser.shown.connect(self.browser.setFocus)
         keys = QKeySequence.StandardKey
