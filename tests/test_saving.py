@@ -79,7 +79,7 @@ def test_a_full_disk_leaves_the_previous_save_whole(tmp_path, limit_files, room)
     path, new = tmp_path / "p.toml", replace(version(2), labels=("x" * 500_000,))
     save_project(version(1), path)
     before = _files(tmp_path)
-    with pytest.raises(TinsmithError, match="Cannot write .*too large"):
+    with pytest.raises(TinsmithError, match=r"Cannot write .*too large"):
         limit_files(room, lambda: save_project(new, path))
     assert _files(tmp_path) == before and version_of(Pipeline.open(path)) == 1
 

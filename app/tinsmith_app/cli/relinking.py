@@ -43,6 +43,9 @@ def relink(
             save_project(result.pipeline.project, saved)
         pipeline, notes = result.pipeline, result.notes
     found = links.links(pipeline)
+    is_sound = all(link.state == "found" for link in found)
+    if is_sound:
+        _ = pipeline.model  # it may lack its external data
     if as_json:
         rows = [{"kind": each.role, "path": str(each.path), "state": each.state} for each in found]
         print_json({"project": saved and str(saved), "files": rows, "notes": notes})
@@ -53,7 +56,7 @@ def relink(
             say(text)
         if not check:
             say(f"Saved {saved}" if saved else "Nothing was relinked.")
-    if any(link.state != "found" for link in found):
+    if not is_sound:
         raise click.exceptions.Exit(1)
 
 

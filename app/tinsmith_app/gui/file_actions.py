@@ -10,11 +10,19 @@ from tinsmith import TinsmithError
 from tinsmith.device.outputs import write_firmware
 from tinsmith.formats import READERS
 from tinsmith.progress import Progress
-from tinsmith.project import SUFFIX, absolute, is_bundled, is_project_file, save_project
+from tinsmith.project import (
+    SUFFIX,
+    absolute,
+    is_bundled,
+    is_project_file,
+    open_project,
+    save_project,
+)
 from tinsmith.workflow import choosing, deploy, designing, memory_files, mli
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.relinker import Relinker
 
 DATA_PATTERNS = ("*.npz", "*.npy", "*ubyte", "*ubyte.gz", "*.csv", "*.tsv", "*.txt", "*.bin")
 _MOST_RECENT = 8
@@ -47,6 +55,7 @@ class FileActions(QObject):
     def __init__(self, window: QWidget, document: Document, settings: QSettings) -> None:
         super().__init__(window)
         self._window, self._document, self._settings = window, document, settings
+        self.relinker = Relinker(window, document)
 
     def recent(self) -> list[Path]:
         return [Path(line) for line in str(self._settings.value("recent", "")).splitlines()]
@@ -107,16 +116,26 @@ class FileActions(QObject):
         def read(progress: Progress) -> Pipeline | None:
             return None if _is_other_message(path) else Pipeline.open(path, weights)
 
+        def take(pipeline: Pipeline, relinked: bool = False) -> bool:
+            if not self.may_discard():
+                return False
+            own = not is_bundled(path)
+            self._document.open(pipeline, path if own and is_project else None, not relinked)
+            if own:
+                self._remember(path)
+            return True
+
         def show(pipeline: Pipeline | None) -> None:
             if pipeline is None:
                 self.message_chosen.emit(path)
-            elif self.may_discard():
-                own = not is_bundled(path)
-                self._document.open(pipeline, path if own and is_project_file(path) else None)
-                if own:
-                    self._remember(path)
+            else:
+                take(pipeline)
 
-        self._document.jobs.start("open", "Opening", read, show)
+        is_project = is_project_file(path)
+        if is_project and not weights:
+            self.relinker.open(lambda: open_project(path), path, take)
+        else:
+            self._document.jobs.start("open", "Opening", read, show)
 
     def new(self, template: str) -> None:
         def show(pipeline: Pipeline) -> None:

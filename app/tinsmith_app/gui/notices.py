@@ -1,4 +1,4 @@
-"""What the window says about its work: errors and offers at the top, running jobs in the status bar."""
+"""What the window says: errors and offers at the top, running jobs in the status bar."""
 
 from collections.abc import Callable, Mapping
 

@@ -44,12 +44,16 @@ class Link:
     role: str
     path: Path
     state: State
+    part: Path | None = None
+    """The external data that has changed, if the file itself has not."""
 
     @property
     def title(self) -> str:
         return ROLES[self.role][0]
 
     def __str__(self) -> str:
+        if self.part:
+            return f"{self.part} (weights of {self.path.name}) has changed."
         verb = {"found": "is there", "missing": "is missing", "changed": "has changed"}[self.state]
         return f"{self.path} ({self.title}) {verb}."
 
@@ -80,14 +84,18 @@ def with_path(project: Project, role: str, path: Path | None) -> Project:
 def links(pipeline: Pipeline) -> list[Link]:
     """Quick once the model has been read. It need not be readable."""
     paths = paths_of(pipeline.project)
-    missing = [role for role, path in paths.items() if not os.path.exists(path)]  # noqa: PTH110
-    changed = _changed_files(pipeline, paths)
-    # Any file but the Caffe weights is the model file, or its external data.
-    states: dict[str, State] = {
-        "weights" if path == paths.get("weights") else "model": "changed" for path in changed
-    }
-    states |= dict.fromkeys(missing, "missing")
-    return [Link(role, path, states.get(role, "found")) for role, path in paths.items()]
+    changed, found = _changed_files(pipeline, paths), []
+    for role, path in paths.items():
+        parts = [each for each in changed if role == "model" and each != paths.get("weights")]
+        if not os.path.exists(path):  # noqa: PTH110  Path.exists may raise
+            found.append(Link(role, path, "missing"))
+        elif path in changed:
+            found.append(Link(role, path, "changed"))
+        elif parts:
+            found.append(Link(role, path, "changed", parts[0]))
+        else:
+            found.append(Link(role, path, "found"))
+    return found
 
 
 def troubled(pipeline: Pipeline) -> list[Link]:
