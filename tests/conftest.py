@@ -13,6 +13,7 @@ pytest_plugins = [] if needs.qt_problem() else ["pytestqt.plugin"]
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption("--inferences", type=int, default=150, help="to send over the noisy line")
+    parser.addoption("--fuzz-seconds", type=int, help="fuzz the loader that long, not briefly")
 
 
 def _fail_if_skipped(report, config):

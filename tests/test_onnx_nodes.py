@@ -3,16 +3,12 @@
 Run with `-s` to see the counts.
 """
 
-import warnings
 from collections import Counter
-from importlib import import_module
-from pkgutil import iter_modules
 
 import numpy as np
 import onnx
-import pytest
-from onnx.backend.test.case import node as node_cases
 
+from support.onnx_cases import array, cases_of, with_constants
 from support.targets import load
 from tinsmith import TinsmithError, engine
 from tinsmith.data import Dataset
@@ -26,36 +22,10 @@ _ALL_INPUTS_LIVE = {"Add", "Concat", "Max", "Min", "Mul", "PRelu", "Sub", "Sum"}
 _NEVER_A_LAYER = {"Constant", "Shape", "Size"}
 
 
-@pytest.fixture(scope="module")
-def cases():
-    wanted = {kind.lower() for kind in OPERATORS} | {"batchnorm"}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for module in iter_modules(node_cases.__path__):
-            if module.name.replace("_", "") in wanted:  # the others take minutes to generate
-                import_module(f"{node_cases.__name__}.{module.name}")
-    return [
-        case
-        for case in node_cases._NodeTestCases
-        if len(case.model.graph.node) == 1
-        and case.model.graph.node[0].op_type in OPERATORS
-        and "_expanded" not in case.name
-    ]
-
-
-def _array(value):
-    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
-
-
 def _results(case, path):
-    model = onnx.ModelProto.FromString(case.model.SerializeToString())
-    inputs, kind = [_array(each) for each in case.data_sets[0][0]], model.graph.node[0].op_type
+    inputs, kind = list(map(array, case.data_sets[0][0])), case.model.graph.node[0].op_type
     live = len(inputs) if kind in _ALL_INPUTS_LIVE else 1
-    for declared, values in list(zip(model.graph.input, inputs, strict=True))[live:]:
-        model.graph.initializer.append(
-            onnx.numpy_helper.from_array(np.asarray(values), declared.name)
-        )
-    onnx.save(model, path)
+    onnx.save(with_constants(case, live), path)
     if kind in _NEVER_A_LAYER and inputs:
         graph = read_model(path)
         return [graph[name].values.astype(np.int64) for name in graph.outputs]
@@ -65,9 +35,9 @@ def _results(case, path):
     return [y[0] for y in engine.run(graph, [np.asarray(x)[None] for x in inputs[:live]])]
 
 
-def test_each_case_passes_or_is_refused_with_a_reason(cases, tmp_path):
+def test_each_case_passes_or_is_refused_with_a_reason(tmp_path):
     passed, refused, wrong = Counter(), Counter(), []
-    for case in cases:
+    for case in cases_of(OPERATORS):
         kind = case.model.graph.node[0].op_type
         try:
             results = _results(case, tmp_path / "case.onnx")
@@ -76,7 +46,7 @@ def test_each_case_passes_or_is_refused_with_a_reason(cases, tmp_path):
             assert MALFORMED not in reason, case.name
             refused[kind, reason] += 1
             continue
-        expected = [np.asarray(_array(each)) for each in case.data_sets[0][1]]
+        expected = [np.asarray(array(each)) for each in case.data_sets[0][1]]
         right = all(
             (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
             and np.allclose(ours, theirs, case.rtol, max(case.atol, 1e-6), equal_nan=True)

@@ -184,7 +184,7 @@ static int gemm(tso_builder *builder, tso_view *x)
 {
     tso_view weights, bias;
     if (!tso_float_input(builder, 1, &weights) || x->shape.rank != 2 || weights.shape.rank != 2) {
-        return tso_fail(&builder->report, TS_ONNX_MALFORMED, "its inputs are not matrices");
+        return tso_fail(&builder->report, TS_ONNX_UNSUPPORTED, "its inputs are not matrices");
     }
     transpose_if(builder, "transA", x);
     transpose_if(builder, "transB", &weights);
@@ -194,7 +194,7 @@ static int gemm(tso_builder *builder, tso_view *x)
     }
     layer->alpha = tso_float(&builder->report, builder->node, "alpha", 1.0f);
     layer->beta = tso_float(&builder->report, builder->node, "beta", 1.0f);
-    if (builder->inputs[2] == NULL) {
+    if (builder->inputs[2] == NULL || layer->beta == 0.0f) {
         return 1;
     }
     if (!tso_float_input(builder, 2, &bias)) {

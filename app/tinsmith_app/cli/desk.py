@@ -121,8 +121,9 @@ def evaluate(
         say(f"{accuracy.correct:,} of {accuracy.total:,} correct ({accuracy})")
 
 
-def save(output: Path, **options: Any) -> None:
+def save(output: Path, loader: bool, **options: Any) -> None:
     pipeline = open_pipeline(**options)
     with ProgressLine() as progress:
-        save_model(pipeline, output, progress)
-    say(f"Saved {output}")
+        save_model(pipeline, output, progress, for_loader=loader)
+    in_float = loader and pipeline.project.quantization is not None
+    say(f"Saved {output}" + ", in float: the loader runs nothing else" * in_float)

@@ -52,6 +52,7 @@ def evaluate(**options: Any) -> None:
 
 @click.command()
 @shared.together(shared.model, shared.output("An .onnx, .keras, .h5 or .tflite file."))
+@click.option("--loader", is_flag=True, help="Rewrite it as ONNX that the on-device loader takes.")
 def save(**options: Any) -> None:
     """Write the model, trained or quantized as it is, for other tools."""
     from tinsmith_app.cli import desk

@@ -1,0 +1,27 @@
+"""Coverage-guided fuzzing of the loader under ASan and UBSan, seeded from generated models."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support import loader
+from support.loader.models import loadable_model
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, where clang comes with libFuzzer")
+def test_no_file_crashes_or_hangs_the_loader(tmp_path, request):
+    fuzzer = loader.build(tmp_path / "build", "fuzz.c", "clang", "-g", "-O1", "-fsanitize=fuzzer")
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for seed in range(120):
+        loadable_model(seed, corpus / f"{seed}.onnx", small=True)
+    seconds = request.config.getoption("--fuzz-seconds")
+    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=60000", "-seed=1"]
+    command = [fuzzer, corpus, *length, "-max_len=4096", "-timeout=25"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0, run.stderr[-6000:]
+    first, last = re.findall(r"^#\d+\s+(?:INITED|DONE) +cov: (\d+)", run.stderr, re.MULTILINE)
+    print(*run.stderr.splitlines()[-2:], sep="\n")
+    assert int(last) > int(first) > 500
