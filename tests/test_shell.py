@@ -1,18 +1,15 @@
 """The firmware as a person at a terminal meets it, on the virtual board and under QEMU."""
 
 import re
-import socket
-import subprocess
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import serial
 
 from support import needs
+from support.qemu import under_qemu
 from support.targets import command, shell
 from tinsmith import TinsmithError, engine
-from tinsmith.device.link import Link
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.project import example_path
 from tinsmith.workflow import deploy, layerwise, predict
@@ -68,30 +65,12 @@ def test_any_terminal_is_understood(chip):
             assert says in heard and heard.count("\n> ") == 2, typed
 
 
-@contextmanager
-def _under_qemu(firmware, folder, machine="netduinoplus2", usart=2):
-    (folder / "fw.elf").write_bytes(firmware.elf)
-    machine = [needs.program("qemu-system-arm"), "-M", machine, "-kernel", "fw.elf"]
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port, handle = listener.getsockname()[1], listener.fileno()
-        wiring = ["-chardev", f"socket,id=uart,fd={handle},server=on,wait=off,nodelay=on"]
-        wiring += ["-serial", "null"] * (usart - 1) + ["-serial", "chardev:uart"]
-        wiring += ["-display", "none", "-monitor", "none"]
-        process = subprocess.Popen([*machine, *wiring], cwd=folder, pass_fds=[handle])
-    try:
-        with Link(f"socket://127.0.0.1:{port}", reply_seconds=2) as link:
-            yield link
-    finally:
-        process.kill()
-        process.wait()
-
-
 @pytest.mark.parametrize(("toolchain", "quantized"), [("clang", False), ("gcc", True)])
 def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path):
     pipeline = digits.with_target(toolchain=needs.toolchain(toolchain))
     pipeline = pipeline if quantized else pipeline.edited(quantization=None)
     inputs = predict.to_chip(pipeline, pipeline.feed.runs(np.arange(3)))
-    with _under_qemu(deploy.build(pipeline), tmp_path) as link:
+    with under_qemu(deploy.build(pipeline), tmp_path) as link:
         outputs = [link.infer([values]).outputs[0] for values in inputs[0]]
         assert "best: 6 (six)" in shell(link, "run 0")
         assert "at 16 MHz" in shell(link, "info")  # its PLL never locks
@@ -101,7 +80,7 @@ def test_the_same_elf_answers_under_qemu(digits, toolchain, quantized, tmp_path)
 def test_a_stack_overflow_reaches_the_host_as_a_crash(digits, tmp_path):
     (tmp_path / "b.toml").write_text('like = "virtual"\nstack_bytes = 192')
     firmware = deploy.build(digits.with_target(str(tmp_path / "b.toml")))
-    with _under_qemu(firmware, tmp_path) as link:
+    with under_qemu(firmware, tmp_path) as link:
         for _ in range(2):  # the second time, the board has long since halted
             with pytest.raises(TinsmithError, match="crashed"):
                 link.infer([np.zeros(784, np.int8)])
@@ -111,7 +90,7 @@ def test_the_blue_pills_elf_answers_under_qemu(digits, tmp_path):
     pipeline = digits.with_target("bluepill-f103c8")
     firmware = deploy.build(pipeline)
     assert firmware.image.ram_bytes <= 8192  # all that QEMU's one Cortex-M3 STM32 has
-    with _under_qemu(firmware, tmp_path, "stm32vldiscovery", usart=1) as link:
+    with under_qemu(firmware, tmp_path, "stm32vldiscovery", usart=1) as link:
         assert layerwise.validate(pipeline, link, 1).first_difference is None
         assert "STM32F103 at 8 MHz" in shell(link, "info")
         with pytest.raises(TinsmithError, match="counts no cycles"):

@@ -1,8 +1,10 @@
-/* The model as the shell sees it. app.c, which is generated, fills this in. */
+/* The model as the shell sees it. The generated app.c fills this in, or else the receiver does. */
 #ifndef APP_H
 #define APP_H
 
 #include <stdint.h>
+
+#include "model.h"
 
 typedef enum { APP_FLOAT32, APP_INT8, APP_UINT8, APP_INT16, APP_INT32, APP_INT64 } app_type;
 
@@ -34,6 +36,20 @@ typedef struct {
     int (*read_sensor)(void);
 } app_model;
 
+#ifdef MODEL_IS_SENT
+extern app_model app;
+
+/* Returns 0 if the request is one for the shell to answer. */
+int receiver_answer(uint8_t type, const uint8_t *payload, uint32_t size);
+/* The middle of `info`. */
+void receiver_print_info(void);
+/* If there is no model, it says why. */
+int receiver_lacks_model(void);
+#else
 extern const app_model app;
+
+#define receiver_answer(type, payload, size) 0
+#define receiver_lacks_model() 0
+#endif
 
 #endif

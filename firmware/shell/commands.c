@@ -80,6 +80,9 @@ static void print_class(int64_t index)
 static void scores(const char *argument)
 {
     (void)argument;
+    if (receiver_lacks_model()) {
+        return;
+    }
     if (!last_result.valid) {
         print("There are no scores yet. Type 'run'.\n");
         return;
@@ -144,6 +147,9 @@ void command_predict(void)
 static void run(const char *argument)
 {
     static uint32_t next;
+    if (receiver_lacks_model()) {
+        return;
+    }
     uint32_t index = *argument ? 0 : next;
     for (; *argument >= '0' && *argument <= '9' && index < app.sample_count; argument++) {
         index = 10 * index + (uint32_t)(*argument - '0');
@@ -170,17 +176,22 @@ static void run(const char *argument)
     predict(sample->expected);
 }
 
+#ifndef MODEL_IS_SENT
 static void sensor(const char *argument)
 {
     (void)argument;
     print(sensing_resume() ? "Typing pauses it.\n" : "No sensor was built in. Build with --sensor.\n");
 }
+#endif
 
 static void info(const char *argument)
 {
     (void)argument;
     print("model:   %s\nbuild:   %s\n", app.name, app.build);
     print("chip:    %s at %u MHz\n", app.chip, board_clock_hz() / 1000000);
+#ifdef MODEL_IS_SENT
+    receiver_print_info();
+#else
     for (uint32_t input = 0; input < app.input_count; input++) {
         print("input:   %s\n", app.inputs[input].summary);
     }
@@ -189,6 +200,7 @@ static void info(const char *argument)
     }
     print("samples: %u\n", app.sample_count);
     print("ram:     %u bytes (arena %u)\n", board_ram_bytes(), (uint32_t)MODEL_ARENA_BYTES);
+#endif
     print("stack:   %u of %u bytes used so far\n", board_stack_peak_bytes(), board_stack_bytes());
 }
 
@@ -208,7 +220,9 @@ static const struct {
     {"info", "info      describe the model, the chip and its memory", info},
     {"run", "run [N]   predict built-in sample N, or the next one", run},
     {"scores", "scores    show every score of the last run", scores},
+#ifndef MODEL_IS_SENT
     {"sensor", "sensor    predict from the sensor, until a key is pressed", sensor},
+#endif
     {"reset", "reset     restart the chip", reset},
 };
 #define COMMAND_COUNT (sizeof commands / sizeof commands[0])

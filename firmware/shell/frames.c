@@ -1,4 +1,6 @@
 /* The host's protocol. docs/serial.md specifies it; tinsmith.device.protocol is the other end. */
+#include "frames.h"
+
 #include <stddef.h>
 
 #include "app.h"
@@ -9,18 +11,11 @@
 #include "trace.h"
 
 enum { START = 0xC0, END = 0xC1, ESCAPE = 0xDB, FLIP = 0x20 };
-enum { VERSION = 1, HEADER_BYTES = 3, CRC_BYTES = 4, MAX_DATA = 256 };
-enum { INFO = 1, WRITE, RUN, READ, TRACE, LAYERS, PEEK, STACK, REPLY = 0x80, DAMAGED = 0x7F };
-enum { OK, STARTED, BAD_FRAME, BAD_VERSION, BAD_REQUEST, WRONG_INPUT, NO_RESULT, MODEL_FAILED };
+enum { VERSION = 1, HEADER_BYTES = 3, CRC_BYTES = 4, REPLY = 0x80, DAMAGED = 0x7F };
 
 static uint8_t frame[HEADER_BYTES + 5 + MAX_DATA + CRC_BYTES];
 static uint32_t length;
 static int inside, escaped;
-
-static uint32_t word_at(const uint8_t *bytes)
-{
-    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-}
 
 static void send_escaped(const void *data, uint32_t count)
 {
@@ -33,8 +28,8 @@ static void send_escaped(const void *data, uint32_t count)
     }
 }
 
-/* Answers the request in `frame`. Every supported chip is little-endian, as the protocol is. */
-static void reply(uint8_t status, const void *data, uint32_t count)
+/* Every supported chip is little-endian, as the protocol is. */
+void frames_reply(uint8_t status, const void *data, uint32_t count)
 {
     const uint8_t header[] = {VERSION, frame[1] | REPLY, frame[2], status};
     const uint32_t crc = crc32(crc32(0, header, sizeof header), data, count);
@@ -48,27 +43,27 @@ static void reply(uint8_t status, const void *data, uint32_t count)
 static void reply_with_part(const void *data, uint32_t size, uint32_t offset)
 {
     if (offset > size) {
-        reply(BAD_REQUEST, NULL, 0);
+        frames_reply(BAD_REQUEST, NULL, 0);
     } else {
-        reply(OK, (const uint8_t *)data + offset, size - offset < MAX_DATA ? size - offset : MAX_DATA);
+        frames_reply(OK, (const uint8_t *)data + offset, size - offset < MAX_DATA ? size - offset : MAX_DATA);
     }
 }
 
 static void write_input(uint32_t input, uint32_t offset, const uint8_t *data, uint32_t count)
 {
     if (input >= app.input_count || offset > app.inputs[input].bytes || count > app.inputs[input].bytes - offset) {
-        reply(BAD_REQUEST, NULL, 0);
+        frames_reply(BAD_REQUEST, NULL, 0);
         return;
     }
     inference_write(input, offset, data, count);
-    reply(OK, NULL, 0);
+    frames_reply(OK, NULL, 0);
 }
 
 /* The checksum proves that the whole input arrived, and that no reset or run has changed it. */
 static int start(uint32_t inputs_crc)
 {
     const int is_whole = inputs_crc == inference_inputs_crc();
-    reply(is_whole ? STARTED : WRONG_INPUT, NULL, 0);
+    frames_reply(is_whole ? STARTED : WRONG_INPUT, NULL, 0);
     return is_whole;
 }
 
@@ -77,16 +72,16 @@ static void run(uint32_t inputs_crc)
     if (start(inputs_crc)) {
         const int status = inference_run(inputs_crc);
         const uint32_t timing[] = {last_result.cycles, board_clock_hz()};
-        reply(status == 0 ? OK : MODEL_FAILED, timing, sizeof timing);
+        frames_reply(status == 0 ? OK : MODEL_FAILED, timing, sizeof timing);
     }
 }
 
 static void read_output(uint32_t output, uint32_t offset, uint32_t inputs_crc)
 {
     if (output >= app.output_count) {
-        reply(BAD_REQUEST, NULL, 0);
+        frames_reply(BAD_REQUEST, NULL, 0);
     } else if (!last_result.valid || last_result.inputs_crc != inputs_crc) {
-        reply(NO_RESULT, NULL, 0);
+        frames_reply(NO_RESULT, NULL, 0);
     } else {
         reply_with_part(model_output((int)output), app.outputs[output].bytes, offset);
     }
@@ -95,18 +90,18 @@ static void read_output(uint32_t output, uint32_t offset, uint32_t inputs_crc)
 static void trace(uint32_t inputs_crc, uint32_t last_layer, uint8_t kind)
 {
     if (kind != TRACE_CYCLES && kind != TRACE_CHECKSUMS) {
-        reply(BAD_REQUEST, NULL, 0);
+        frames_reply(BAD_REQUEST, NULL, 0);
     } else if (start(inputs_crc)) {
         trace_run(inputs_crc, (trace_kind)kind, last_layer);
         const uint32_t summary[] = {last_trace.layers, board_clock_hz()};
-        reply(OK, summary, sizeof summary);
+        frames_reply(OK, summary, sizeof summary);
     }
 }
 
 static void read_trace(const void *data, uint32_t size, uint32_t offset, uint32_t inputs_crc)
 {
     if (!last_result.traced || last_result.inputs_crc != inputs_crc) {
-        reply(NO_RESULT, NULL, 0);
+        frames_reply(NO_RESULT, NULL, 0);
     } else {
         reply_with_part(data, size, offset);
     }
@@ -130,9 +125,11 @@ static void handle_frame(void)
         || crc32(0, frame, length - CRC_BYTES) != word_at(payload + size)) {
         frame[1] = DAMAGED;
         frame[2] = 0;
-        reply(BAD_FRAME, NULL, 0);
+        frames_reply(BAD_FRAME, NULL, 0);
     } else if (frame[0] != VERSION) {
-        reply(BAD_VERSION, NULL, 0);
+        frames_reply(BAD_VERSION, NULL, 0);
+    } else if (receiver_answer(frame[1], payload, size)) {
+        return;
     } else if (frame[1] == INFO && size == 4) {
         describe(word_at(payload));
     } else if (frame[1] == WRITE && size >= 5) {
@@ -149,9 +146,9 @@ static void handle_frame(void)
         read_trace(last_trace.output, last_trace.output_bytes, word_at(payload), word_at(payload + 4));
     } else if (frame[1] == STACK && size == 0) {
         const uint32_t stack[] = {board_stack_peak_bytes(), board_stack_bytes()};
-        reply(OK, stack, sizeof stack);
+        frames_reply(OK, stack, sizeof stack);
     } else {
-        reply(BAD_REQUEST, NULL, 0);
+        frames_reply(BAD_REQUEST, NULL, 0);
     }
 }
 

@@ -5,14 +5,14 @@
 
 #include "board.h"
 
-static void print_text(const char *text)
+static void print_text(print_target *put, const char *text)
 {
     while (*text) {
-        board_write((uint8_t)*text++);
+        put((uint8_t)*text++);
     }
 }
 
-static void print_digits(uint32_t value, uint32_t base, int at_least)
+static void print_digits(print_target *put, uint32_t value, uint32_t base, int at_least)
 {
     char digits[10];
     int count = 0;
@@ -20,7 +20,7 @@ static void print_digits(uint32_t value, uint32_t base, int at_least)
         digits[count++] = "0123456789abcdef"[value % base];
     }
     while (count) {
-        board_write((uint8_t)digits[--count]);
+        put((uint8_t)digits[--count]);
     }
 }
 
@@ -43,7 +43,7 @@ void print_integer(int64_t value)
     if (value < 0) {
         *--first = '-';
     }
-    print_text(first);
+    print_text(board_write, first);
 }
 
 void print_float(float value)
@@ -54,7 +54,7 @@ void print_float(float value)
         value = -value;
     }
     if (!(value <= FLT_MAX)) {
-        print_text(value > 0 ? "inf" : "nan");
+        print_text(board_write, value > 0 ? "inf" : "nan");
         return;
     }
     if (value >= 1e9f) {
@@ -64,12 +64,27 @@ void print_float(float value)
     }
     const uint32_t whole = (uint32_t)value;
     const uint32_t millionths = (uint32_t)((value - (float)whole) * 1e6f + 0.5f);
-    print_digits(whole + millionths / 1000000, 10, 1);
+    print_digits(board_write, whole + millionths / 1000000, 10, 1);
     board_write('.');
-    print_digits(millionths % 1000000, 10, 6);
+    print_digits(board_write, millionths % 1000000, 10, 6);
     if (exponent) {
         board_write('e');
-        print_digits(exponent, 10, 1);
+        print_digits(board_write, exponent, 10, 1);
+    }
+}
+
+static void print_list(print_target *put, const char *format, va_list arguments)
+{
+    for (; *format; format++) {
+        if (*format == '\n') {
+            print_text(put, "\r\n");
+        } else if (*format != '%') {
+            put((uint8_t)*format);
+        } else if (*++format == 's') {
+            print_text(put, va_arg(arguments, const char *));
+        } else {
+            print_digits(put, va_arg(arguments, uint32_t), *format == 'x' ? 16 : 10, *format == 'x' ? 8 : 1);
+        }
     }
 }
 
@@ -77,16 +92,14 @@ void print(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    for (; *format; format++) {
-        if (*format == '\n') {
-            print_text("\r\n");
-        } else if (*format != '%') {
-            board_write((uint8_t)*format);
-        } else if (*++format == 's') {
-            print_text(va_arg(arguments, const char *));
-        } else {
-            print_digits(va_arg(arguments, uint32_t), *format == 'x' ? 16 : 10, *format == 'x' ? 8 : 1);
-        }
-    }
+    print_list(board_write, format, arguments);
+    va_end(arguments);
+}
+
+void print_to(print_target *put, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_list(put, format, arguments);
     va_end(arguments);
 }

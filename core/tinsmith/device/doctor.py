@@ -107,6 +107,9 @@ def _firmware(address: str, heard: bytes, build: str | None, progress: Progress)
     except DeviceError:
         pass  # what it said to an empty line tells more
     else:
+        if info.loader:
+            holding = info.loader.problem if info.awaits_model else f"It holds {info.model}."
+            return Finding("Firmware", f"It answers, and runs the model loader. {holding}")
         if build and info.build != build:
             return problem(
                 "stale firmware", f"It runs another build, of {info.model}. Flash it again."

@@ -63,7 +63,9 @@ def build_firmware(
     port = port_sources(board)
     _check_fit(program, board, name)
     progress("Generating C")
-    sources = generate_sources(program, "model") | _folder("shell") | port | dict(sensor or {})
+    sources = (
+        generate_sources(program, "model") | folder_sources("shell") | port | dict(sensor or {})
+    )
     graph = program.graph
     info = FirmwareInfo(
         printable(name),
@@ -93,7 +95,7 @@ def build_firmware(
     return Firmware(elf, read_image(elf), info)
 
 
-def _folder(*parts: str) -> dict[str, str]:
+def folder_sources(*parts: str) -> dict[str, str]:
     paths = sorted(bundled("tinsmith_firmware", *parts).glob("*.[chS]"))
     return {path.name: path.read_text("utf-8") for path in paths}
 
@@ -115,7 +117,7 @@ def port_sources(board: Board) -> dict[str, str]:
         LINKER_SCRIPT: linker_script(board),
     }
     for folder in FAMILIES[port.family].folders:
-        sources |= _folder("ports", folder)
+        sources |= folder_sources("ports", folder)
     return sources
 
 

@@ -17,12 +17,12 @@ import numpy as np
 from tinsmith.device import protocol
 from tinsmith.device.protocol import MAX_DATA, FirmwareInfo, Frame, Request, Status
 from tinsmith.device.serial_ports import PortError, open_port
-from tinsmith.errors import DeviceError
+from tinsmith.errors import DeviceError, ModelError
 from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 
 _Result = TypeVar("_Result")
-_ATTEMPTS = 8
+ATTEMPTS = 8
 _LONGEST_DESCRIPTION = 1 << 20
 _FAULT = re.compile(r"\nFAULT: (pc \w+, \w+ \w+)\.")
 _PROMPT = "\r\n> "
@@ -40,8 +40,16 @@ class OtherProtocol(DeviceError):
     """The firmware was built by another version of Tinsmith."""
 
 
-class _StartOver(Exception):
-    """The board no longer holds the input or the result: it was reset, or a reply was lost."""
+class Refused(ModelError):
+    """The loader firmware will not take a file, and goes on answering. The message is its own."""
+
+
+class NoModel(DeviceError):
+    """The loader firmware holds no model."""
+
+
+class StartOver(Exception):
+    """The board no longer holds what was written: it was reset, or a reply was lost."""
 
 
 class Link:
@@ -59,6 +67,8 @@ class Link:
         self.progress: Progress = silent
         """Called while waiting, so that a wait can be cancelled."""
         self.explain_loss: Callable[[], str | None] = lambda: None
+        self.restore: Callable[[], object] | None = None
+        """Sends the model again, to a loader that a reset has emptied."""
         self._frames = protocol.Decoder()
         self._text = codecs.getincrementaldecoder("utf-8")("replace")
         self._sequence = secrets.randbelow(256)  # so that an earlier host's reply is not taken
@@ -70,7 +80,9 @@ class Link:
         """Whether it has prompted or identified itself. Other firmware's text is not waited on."""
         self.replug_seconds = 10.0
         """How long a port that vanishes is waited for."""
-        self._baud_rate, self._may_have_changed = baud_rate, False
+        self._changes = self._changes_seen = 0
+        """Signs of a restart or another board: in all, and when the build was last known."""
+        self._baud_rate = baud_rate
         self._port = open_port(address, baud_rate)
 
     def __enter__(self) -> Self:
@@ -105,23 +117,34 @@ class Link:
                 self.awaiting_prompt, self.has_shell = False, True
             if self.has_shell:
                 self._waiting_since = time.monotonic()
-            self._may_have_changed |= _BANNER in self._said
+            self._changes += _BANNER in self._said
             self.on_text(decoded)
         return frames
 
     def identify(self) -> FirmwareInfo:
+        """From here on, results come from what the board runs now, or not at all."""
+        self._info, self._changes_seen = self._read_info(), self._changes
+        return self._info
+
+    def _read_info(self) -> FirmwareInfo:
+        """A reset changes what a loader says, so parts from before and after one do not count."""
+        for _ in range(ATTEMPTS):
+            changes = self._changes
+            with suppress(ValueError):
+                info = msgspec.json.decode(self._description(), type=FirmwareInfo)
+                if not info.loader or changes == self._changes:
+                    self.has_shell = True
+                    return info
+        raise DeviceError(f"The board on {self.address} is garbled. Flash it again.")
+
+    def _description(self) -> bytes:
         description = b""
         while len(description) < _LONGEST_DESCRIPTION:
             part = self.request(Request.INFO, struct.pack("<I", len(description)))
             description += part
             if len(part) < MAX_DATA:
                 break
-        try:
-            self._info = msgspec.json.decode(description, type=FirmwareInfo)
-        except ValueError:
-            raise DeviceError(f"The board on {self.address} is garbled. Flash it again.") from None
-        self.has_shell, self._may_have_changed = True, False
-        return self._info
+        return description
 
     def infer(self, inputs: Sequence[Array]) -> Inference:
         """One run. The arrays hold stored values, in the types that the firmware takes."""
@@ -141,13 +164,16 @@ class Link:
     def with_inputs(self, inputs: Sequence[Array], action: Callable[[int], _Result]) -> _Result:
         """Writes them and calls `action` with their checksum; again, if the board lost them."""
         info = self._info or self.identify()
+        if info.loader and info.awaits_model:
+            raise self._no_model(info.loader.problem)
         contents = [np.ascontiguousarray(values).tobytes() for values in inputs]
         if [len(content) for content in contents] != [tensor.nbytes for tensor in info.inputs]:
             takes = "; ".join(tensor.summary for tensor in info.inputs)
             raise DeviceError(f"The board runs {info.model}, which takes {takes}. Flash it again.")
         checksum = zlib.crc32(b"".join(contents))
-        for _ in range(_ATTEMPTS):
+        for _ in range(ATTEMPTS):
             try:
+                self._check_same_firmware(info)
                 for index, content in enumerate(contents):
                     for offset in range(0, len(content), MAX_DATA):
                         part = content[offset : offset + MAX_DATA]
@@ -155,16 +181,35 @@ class Link:
                 result = action(checksum)
                 self._check_same_firmware(info)
                 return result
-            except _StartOver:
+            except StartOver:
                 continue
+            except NoModel:
+                if self.restore is None:
+                    raise
+                self.restore()
         raise DeviceError(f"The board on {self.address} keeps resetting. Check its power supply.")
 
     def _check_same_firmware(self, known: FirmwareInfo) -> None:
         """After a restart or a lost port, it may be another board or have been flashed anew."""
-        if self._may_have_changed and self.identify().build != known.build:
+        if self._changes == self._changes_seen:
+            return
+        found = self._read_info()
+        if found.build == known.build:
+            self._changes_seen = self._changes
+            return
+        if not (known.loader and found.loader):
             raise DeviceError(
                 f"The board on {self.address} now runs other firmware. Flash it again."
             )
+        if found.awaits_model:
+            raise self._no_model(found.loader.problem)
+        raise DeviceError(
+            f"The board on {self.address} now runs another model, {found.model}. "
+            f"Send {known.model} again."
+        )
+
+    def _no_model(self, why: str) -> NoModel:
+        return NoModel(f"The board on {self.address} has no model. {why}")
 
     def read_all(self, request: Request, prefix: bytes, size: int, checksum: int) -> bytes:
         """A result of the run with that checksum, part by part."""
@@ -177,7 +222,7 @@ class Link:
         """The reply, after its status."""
         self._sequence = (self._sequence + 1) % 256
         frame = Frame(request, self._sequence, payload)
-        for _ in range(_ATTEMPTS):
+        for _ in range(ATTEMPTS):
             with self._connected():
                 self._port.write(frame.encode())
             if (reply := self._await(frame)) is None:
@@ -189,7 +234,11 @@ class Link:
                     f"Tinsmith speaks {protocol.VERSION}. Flash it again."
                 )
             if status in (Status.WRONG_INPUT, Status.NO_RESULT):
-                raise _StartOver
+                raise StartOver
+            if status == Status.REFUSED:
+                raise Refused(reply.payload[1:].decode(errors="replace"))
+            if status == Status.NO_MODEL:
+                raise self._no_model(reply.payload[1:].decode(errors="replace"))
             if status != Status.OK:
                 refusal = f"refused {request.name} with status {status}"
                 raise DeviceError(f"The board on {self.address} {refusal}. Flash it again.")
@@ -255,6 +304,6 @@ class Link:
             time.sleep(0.1)  # first, or a port that opens and then fails would make this spin
             with suppress(PortError):
                 self._port = open_port(self.address, self._baud_rate)
-                self._may_have_changed, self.awaiting_prompt = True, False
+                self._changes, self.awaiting_prompt = self._changes + 1, False
                 return True
         return False

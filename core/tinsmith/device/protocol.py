@@ -13,6 +13,7 @@ from msgspec import Struct
 VERSION = 1
 BAUD_RATE = 115_200
 MAX_DATA = 256
+MAX_NAME = 64
 REPLY = 0x80
 
 PortType: TypeAlias = Literal["float32", "int8", "uint8", "int16", "int32", "int64"]
@@ -33,6 +34,9 @@ class Request(IntEnum):
     LAYERS = 6
     PEEK = 7
     STACK = 8
+    BEGIN = 9
+    PART = 10
+    LOAD = 11
 
 
 class Trace(IntEnum):
@@ -51,6 +55,8 @@ class Status(IntEnum):
     WRONG_INPUT = 5
     NO_RESULT = 6
     MODEL_FAILED = 7
+    REFUSED = 8
+    NO_MODEL = 9
 
 
 class TensorInfo(Struct, frozen=True):
@@ -79,7 +85,20 @@ class TensorInfo(Struct, frozen=True):
         return f"{'x'.join(map(str, self.shape))} {self.type}{steps if self.is_scaled else ''}"
 
 
-class FirmwareInfo(Struct, frozen=True):
+class LoaderInfo(Struct, frozen=True):
+    """What only the loader firmware says. The sizes of the file and the arena are 0 without one."""
+
+    build: str
+    problem: str
+    """Why there is no model, or why the last file was refused."""
+    file_bytes: int
+    arena_bytes: int
+    static_bytes: int
+    ram_size: int
+    largest_file_bytes: int
+
+
+class FirmwareInfo(Struct, frozen=True, omit_defaults=True):
     """The answer to INFO."""
 
     model: str
@@ -87,6 +106,11 @@ class FirmwareInfo(Struct, frozen=True):
     build: str
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
+    loader: LoaderInfo | None = None
+
+    @property
+    def awaits_model(self) -> bool:
+        return self.loader is not None and not self.outputs
 
 
 @dataclass(frozen=True)
