@@ -7,7 +7,15 @@ import pytest
 from google.protobuf import text_format
 
 from support import needs
-from support.caffe_models import RandomNet, header, layer, opened, saved, weights_file
+from support.caffe_models import (
+    RandomNet,
+    hdf5_weights_file,
+    header,
+    layer,
+    opened,
+    saved,
+    weights_file,
+)
 from tinsmith import TinsmithError
 from tinsmith.formats import ModelFile, read_model
 from tinsmith.formats.caffe import Filler, is_solver, read_mean, read_net_training, read_solver
@@ -35,6 +43,15 @@ def test_a_renamed_layer_lacks_weights_and_the_others_keep_theirs(tmp_path):
     )
     graph = opened(tmp_path, text, {"conv": BLOBS, "old": BLOBS})
     assert [each.layer for each in find_missing_weights(graph)] == ["new"]
+
+
+def test_weights_may_be_in_hdf5(tmp_path):
+    values = np.arange(6).reshape(3, 2, 1, 1)
+    weights = tmp_path / "net.caffemodel.h5"
+    weights.write_bytes(hdf5_weights_file({"data": [], "conv": [values, [7, 8, 9]]}))
+    graph = read_model(ModelFile(saved(tmp_path, INPUT + CONV).path, weights))
+    assert graph["conv/weights"].values.ravel().tolist() == list(range(6))
+    assert graph["conv/bias"].values.tolist() == [7, 8, 9]
 
 
 def test_a_data_layers_shape_is_open_until_something_tells_it():
@@ -155,7 +172,9 @@ def test_a_bad_net_is_told_what_is_wrong(name, content, complaint, tmp_path):
     [
         (b"", "is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
-        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"\x89HDF\r\n\x1a\n", "damaged"),
+        (hdf5_weights_file({"conv": []}), "holds no Caffe weights"),
+        (hdf5_weights_file({"conv": BLOBS[:1]}), "needs 2 arrays of weights"),
         (CONV.encode(), "it is text"),
         (weights_file({"conv": BLOBS})[:-3], "cut short"),
         (weights_file({"other": BLOBS}), "belongs to another net.*'other'"),

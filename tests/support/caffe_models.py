@@ -1,5 +1,8 @@
 """Caffe nets written for tests, and OpenCV, which reads them by its own schema."""
 
+import io
+
+import h5py
 import numpy as np
 import pytest
 
@@ -24,6 +27,17 @@ def weights_file(blobs):
         for values in arrays:
             stored.blobs.add(shape={"dim": values.shape}, data=values.ravel().tolist())
     return net.SerializeToString()
+
+
+def hdf5_weights_file(blobs):
+    """As Caffe's `ToHDF5` writes it, with a group for each layer that has no weights too."""
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
+        for name, arrays in blobs.items():
+            group = file.create_group(f"data/{name}")
+            for index, values in enumerate(arrays):
+                group[str(index)] = np.asarray(values, np.float32)
+    return content.getvalue()
 
 
 def saved(folder, text, blobs=None):

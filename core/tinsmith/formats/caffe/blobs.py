@@ -12,16 +12,13 @@ from tinsmith.errors import DataError, ModelError
 from tinsmith.files import read_bytes
 from tinsmith.formats.caffe.parsing import from_binary
 from tinsmith.formats.common import DAMAGED
+from tinsmith.formats.hdf5 import read_store
+from tinsmith.formats.proto.caffe import caffe_message
 from tinsmith.formats.proto.text import is_text
 from tinsmith.numerics import Array, Shape
 from tinsmith.text import counted, dimensions
 
 Blobs = Sequence[Any]
-
-_OTHER_KINDS = {
-    b"version https://git-lfs": "it is a Git LFS pointer, not the weights. Run `git lfs pull`",
-    b"\x89HDF": "it is an HDF5 file. Have Caffe save it with `snapshot_format: BINARYPROTO`",
-}
 
 
 def blob_shape(blob: Any) -> Shape:
@@ -44,18 +41,35 @@ def read_weights(path: Path) -> dict[str, Blobs]:
     """The arrays of a .caffemodel, by the name of their layer."""
     content = read_bytes(path, limits.MODEL_FILE_BYTES)
     try:
-        for signature, advice in _OTHER_KINDS.items():
-            if content.startswith(signature):
-                raise ModelError(advice)
-        if is_text(content):
-            raise ModelError("it is text. Choose the .caffemodel that training wrote")
-        net = from_binary("Weights", content)
-        layers = [*net.layer, *(old.layer if old.HasField("layer") else old for old in net.layers)]
-        if found := {layer.name: layer.blobs for layer in layers if layer.blobs}:
+        if content.startswith(b"version https://git-lfs"):
+            raise ModelError("it is a Git LFS pointer, not the weights. Run `git lfs pull`")
+        if found := (_from_hdf5 if content.startswith(b"\x89HDF") else _from_protobuf)(content):
             return found
         raise ModelError("it holds no Caffe weights. Choose the .caffemodel that training wrote")
     except ModelError as error:
         raise ModelError(f"its weights, {path}, cannot be read: {error}") from None
+
+
+def _from_protobuf(content: bytes) -> dict[str, Blobs]:
+    if is_text(content):
+        raise ModelError("it is text. Choose the .caffemodel that training wrote")
+    net = from_binary("Weights", content)
+    layers = [*net.layer, *(old.layer if old.HasField("layer") else old for old in net.layers)]
+    return {layer.name: layer.blobs for layer in layers if layer.blobs}
+
+
+def _from_hdf5(content: bytes) -> dict[str, Blobs]:
+    """A layer's arrays are data/LAYER/0, data/LAYER/1 and so on."""
+    store, found = read_store(content, "data"), dict[str, Blobs]()
+    for group in store.children("data"):
+        held, blobs = set(store.children(group)), list[Any]()
+        while (path := f"{group}/{len(blobs)}") in held:
+            values = store.array(path)
+            blobs.append(caffe_message("BlobProto")(shape={"dim": values.shape}))
+            blobs[-1].double_data.extend(values.ravel().astype(np.float64))
+        if blobs:
+            found[group.removeprefix("data/")] = blobs
+    return found
 
 
 def read_mean(path: Path) -> Array:

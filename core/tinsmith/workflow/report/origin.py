@@ -36,9 +36,9 @@ class InputFile:
 
 def saved_origin(project: Project, opened: Path | None, report: Path) -> Origin:
     """If no file holds the project as it is now, it is saved beside the report."""
-    for candidate in filter(None, (opened, project.model.path)):
+    for candidate in (Path(each) for each in (opened, project.model.path) if each):
         with suppress(TinsmithError):
-            saved = open_project(Path(candidate))
+            saved = open_project(candidate)
             if _with_options_of(saved, project) == project:
                 return Origin(Path(absolute(candidate)), saved, project)
     copy = Path(absolute(report.with_suffix(".report.toml")))
