@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+import tinsmith
 from support import oracles, placements
 from support.onnx_models import Builder
 from support.rt_thread_stand_in import Shell, sources_of
@@ -72,12 +73,15 @@ def shell(bsp, objects, pipeline, quantized):
     """One firmware of several packages."""
     for name, each in {"model": pipeline, **quantized}.items():
         rt_thread.export(each, bsp / name, name)
-    return Shell([bsp / name for name in ("model", *quantized)], objects)
+    rt_thread.export(pipeline, bsp / "file", "file", loader=True)
+    folders = [bsp / name for name in ("model", *quantized, "file")]
+    return Shell(folders, objects, ['TINSMITH_FILE_FILE="file/card/file.onnx"'])
 
 
 @builds
-def test_built_in_samples_agree_with_onnxruntime(shell, pipeline, images):
-    for index, reply in enumerate(shell.run(*(f"model_run {index}" for index in range(6)))):
+@pytest.mark.parametrize("name", ["model", "file"])
+def test_built_in_samples_agree_with_onnxruntime(shell, pipeline, images, name):
+    for index, reply in enumerate(shell.run(*(f"{name}_run {index}" for index in range(6)))):
         scores = expected(pipeline.project.model.path, images[index])
         np.testing.assert_allclose(reply.scores, scores, atol=SIX_PLACES)
         assert reply.value("Class") == f"{scores.argmax()} ({LABELS[scores.argmax()]})"
@@ -122,7 +126,7 @@ def test_a_placed_package_brings_its_loops_and_its_start_up(shell, bsp):
     compiled = {path.name for path in sources_of([bsp / "int8"])}
     assert {"int8_loops.S", "int8_memory.c"} <= compiled
     assert "int8_load();" in (bsp / "int8/int8_package.c").read_text()
-    assert "INCLUDE FOLDER/int8_memory.ld" in (bsp / "int8/README.md").read_text()
+    assert "just after .text" in (bsp / "int8/int8_memory.ld").read_text()
 
 
 @builds
@@ -158,6 +162,50 @@ def test_mistakes_get_a_message_and_keep_nothing(shell, bsp, images):
         for readable in (5, 50, 300):
             _, reply = shell.run(f"card {readable}", f"{name}_run good.npy")
             assert reply.status == -1 and "Check the card" in reply.text
+
+
+@builds
+def test_the_loader_runs_whichever_file_it_is_given(shell, bsp):
+    from_card, built_in = shell.run("file_run file/card/file.bin", "model_run 0")
+    assert from_card.picture == built_in.picture
+    np.testing.assert_allclose(from_card.scores, built_in.scores, atol=SIX_PLACES)
+
+    colour = np.zeros((1, 3, 8, 80), np.float32)  # too wide for the console, so it is shrunk
+    colour[0, 1, :3, -2:] = 1
+    np.save(bsp / "colour.npy", colour)
+    other = classifier(bsp / "OTHER.ONN", colour.shape, classes=7, seed=5)
+    reply, info, blank = shell.run(
+        "file_run colour.npy OTHER.ONN", "file_info OTHER.ONN", "file_run OTHER.ONN"
+    )
+    np.testing.assert_allclose(reply.scores, expected(other, colour), atol=SIX_PLACES)
+    assert reply.value("Class") == str(expected(other, colour).argmax())
+    assert reply.picture == ["@@".rjust(54), " " * 54, " " * 54]
+    assert (info.value("Input 0"), info.value("Samples")) == ("float32 1x3x8x80", "0")
+    assert "all zeros" in blank.text
+
+
+@builds
+def test_a_file_that_does_not_load_gets_a_message_and_keeps_nothing(shell, bsp):
+    content = (bsp / "file/card/file.onnx").read_bytes()
+    (bsp / "cut.onnx").write_bytes(content[: len(content) // 2])
+    b = Builder()
+    b.save(bsp / "erf.onnx", b.add("Erf", b.input(1, 4), name="%s%n " * 30))
+    needed = int(shell("file_info").value("RAM").split()[0])
+    failures = {
+        ("file_run absent.onnx",): "Cannot load absent.onnx: there is no such file",
+        ("file_run cut.onnx",): "Cannot load cut.onnx",
+        ("file_info erf.onnx",): "%s%n",
+        ("file_run absent.bin",): "Cannot read absent.bin",
+        ("file_run a.onnx b.onnx",): "Usage: file_run [MODEL.onnx]",
+        ("card 1000", "file_run"): "Check the card",
+        ("heap 100", "file_run"): f"no block of {len(content)} bytes for the file",
+        (f"heap {len(content)}", "file_run"): "for its layers",
+        (f"heap {needed - 1}", "file_run"): f"no block of {needed - len(content)} bytes",
+    }
+    for lines, message in failures.items():
+        reply = shell.run(*lines)[-1]
+        assert reply.status == -1 and message in reply.text
+    assert shell.run(f"heap {needed}", "file_run")[-1].status == 0
 
 
 @builds
@@ -238,7 +286,31 @@ def test_an_export_replaces_only_its_own_files(tmp_path, pipeline, file):
 
 def test_the_command_line_offers_the_style(tmp_path, bsp, pipeline, images):
     arguments = ["export", pipeline.project.model.path, "--style", "rt-thread", "-o", tmp_path]
-    assert "No samples are built in" in command(*arguments).output
+    assert "no sample data" in command(*arguments).output
     reply = json.loads(command(*arguments, "--data", bsp / "data.npz", "--json").stdout)
     assert reply["style"] == "rt-thread" and str(tmp_path / "SConscript") in reply["files"]
     assert (tmp_path / "card/model.bin").read_bytes() == images[0].tobytes()
+    command(*arguments, "--loader")
+    np.testing.assert_allclose(
+        expected(tmp_path / "card/model.onnx", images[1]),
+        expected(pipeline.project.model.path, images[1]),
+        atol=1e-6,
+    )
+    assert tmp_path / "model.c" not in sources_of([tmp_path]), "the first export's is left out"
+    assert "rt-thread" in command(*arguments[:2], "-o", tmp_path, "--loader", status=2).output
+
+
+def test_python_offers_the_style(tmp_path, pipeline):
+    model = tinsmith.load(pipeline.project.model.path)
+    assert tmp_path / "model.c" in model.export(tmp_path, style="rt-thread")
+    assert tmp_path / "card/model.onnx" in model.export(tmp_path, style="rt-thread", loader=True)
+    with pytest.raises(TinsmithError, match="rt-thread"):
+        model.export(tmp_path, loader=True)
+
+
+def test_a_model_that_the_loader_lacks_writes_nothing(tmp_path):
+    b = Builder()
+    model = b.save(tmp_path / "m.onnx", b.add("LRN", b.input(1, 4, 2, 2), name="norm", size=3))
+    with pytest.raises(TinsmithError, match="norm"):
+        tinsmith.load(model).export(tmp_path / "out", style="rt-thread", loader=True)
+    assert not (tmp_path / "out").exists()

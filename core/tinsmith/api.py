@@ -19,7 +19,7 @@ from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
 from tinsmith.train import templates
-from tinsmith.workflow import deploy, designing, links, mli, placing, predict, training
+from tinsmith.workflow import deploy, designing, links, mli, placing, predict, rt_thread, training
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.report import write_report
@@ -83,12 +83,23 @@ class Model:
         return accuracy.correct, accuracy.total
 
     def export(
-        self, folder: PathLike, *, board: str | None = None, name: str = "model", style: str = "c"
+        self,
+        folder: PathLike,
+        *,
+        board: str | None = None,
+        name: str = "model",
+        style: str = "c",
+        loader: bool = False,
     ) -> list[Path]:
-        """Write C sources for your own firmware or, with style "mli", an embARC application."""
-        if style not in ("c", "mli"):
-            raise TinsmithError(f"There is no style '{style}'. Use c or mli.")
+        """Write C sources for your own firmware, an embARC application (style "mli") or an
+        RT-Thread package ("rt-thread"). With `loader`, that package runs .onnx files."""
+        if style not in ("c", "mli", "rt-thread"):
+            raise TinsmithError(f"There is no style '{style}'. Use c, mli or rt-thread.")
         pipeline = self._pipeline.with_target(board)
+        if style == "rt-thread":
+            return rt_thread.export(pipeline, Path(folder), name, loader).files
+        if loader:
+            raise TinsmithError("Only the style rt-thread takes loader=True.")
         if style == "mli":
             return mli.export(pipeline, Path(folder), name)[0]
         return deploy.export(pipeline, Path(folder), name)

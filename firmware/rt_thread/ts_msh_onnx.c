@@ -1,8 +1,6 @@
 /* The commands on a file. It is read anew each time, so it can be replaced between two commands. */
-#include <string.h>
-
+#include "ts_dfs_onnx.h"
 #include "ts_msh.h"
-#include "ts_onnx_file.h"
 
 static ts_msh_tensor tensor_of(const void *context, ts_msh_side side, int32_t index)
 {
@@ -16,11 +14,10 @@ static int run(const void *context) { return ts_onnx_run(context) != TS_ONNX_OK;
 
 int ts_msh_serve_onnx(const ts_msh_package *package, const ts_msh_request *request)
 {
-    ts_onnx_file file;
-    const char *problem = ts_onnx_open(&file, request->model_path);
+    ts_dfs_onnx file;
+    const char *problem = ts_dfs_onnx_open(&file, request->model_path);
     if (problem) {
-        const char *last = *problem ? problem + strlen(problem) - 1 : problem;
-        ts_msh_print("Cannot load %s: %s%s\n", request->model_path, problem, *last == '.' ? "" : ".");
+        ts_msh_print("Cannot load %s: %s.\n", request->model_path, problem);
         return -1;
     }
     const ts_msh_model model = {
@@ -32,6 +29,6 @@ int ts_msh_serve_onnx(const ts_msh_package *package, const ts_msh_request *reque
         .context = &file.model,
     };
     const int status = ts_msh_serve(package, &model, request);
-    ts_onnx_close(&file);
+    ts_dfs_onnx_close(&file);
     return status;
 }

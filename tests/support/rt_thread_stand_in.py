@@ -70,7 +70,7 @@ class Shell:
     def _compiled(self, source):
         """Of the shared files, only those that reach the file system depend on the options."""
         is_shared = source.name.startswith("ts_") or source.parent == STAND_IN
-        is_fixed = is_shared and source.stem not in ("ts_dfs", "ts_onnx_file")
+        is_fixed = is_shared and source.stem not in ("ts_dfs", "ts_dfs_onnx")
         key = repr([source.name if is_shared else source, [] if is_fixed else self._defines])
         target = self._objects / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.o"
         if not (is_shared and target.exists()):

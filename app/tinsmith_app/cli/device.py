@@ -20,13 +20,17 @@ from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
 
 
-def export(output: Path, name: str, style: str, as_json: bool, **options: Any) -> None:
+def export(
+    output: Path, name: str, style: str, loader: bool, as_json: bool, **options: Any
+) -> None:
+    if loader and style != "rt-thread":
+        raise click.UsageError("--loader goes with --style rt-thread.")
     pipeline = open_pipeline(**options)
     if style == "mli":
         mli.export(pipeline, output, name, as_json)
         return
     if style == "rt-thread":
-        rt_thread.export(pipeline, output, name, as_json)
+        rt_thread.export(pipeline, output, name, loader, as_json)
         return
     files, budget = deploy.export(pipeline, output, name), summary.budget(pipeline)
     if as_json:

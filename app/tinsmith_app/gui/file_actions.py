@@ -18,7 +18,7 @@ from tinsmith.project import (
     open_project,
     save_project,
 )
-from tinsmith.workflow import choosing, deploy, designing, memory_files, mli
+from tinsmith.workflow import choosing, deploy, designing, memory_files, mli, rt_thread
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
@@ -217,6 +217,14 @@ class FileActions(QObject):
                 folder,
                 lambda pipeline, job: " ".join(mli.export(pipeline, folder, progress=job)[1].notes),
             )
+
+    def export_rt_thread(self, loader: bool = False) -> None:
+        if folder := self.ask_for_folder("Export an RT-Thread package to"):
+
+            def export(pipeline: Pipeline, progress: Progress) -> str:
+                return " ".join(rt_thread.export(pipeline, folder, loader=loader).advice)
+
+            self.write(folder, export)
 
     def export_firmware(self) -> None:
         if path := self.ask_to_save_as(

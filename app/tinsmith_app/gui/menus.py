@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu
 from tinsmith.project import example_path
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.about import About
+from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.train.template_menu import list_templates
 from tinsmith_app.gui.widgets import without_mnemonic
 
@@ -24,6 +25,13 @@ def _add(menu: QMenu, text: str, action: Callable[[], object], key: str | _Key =
     item.setShortcut(QKeySequence(key))
     item.triggered.connect(lambda: action())
     return item
+
+
+def _rt_thread_menu(parent: QMenu, files: FileActions) -> QAction:
+    menu = parent.addMenu("Export RT-&Thread Package")
+    _add(menu, "With the Model &Compiled In…", files.export_rt_thread)
+    _add(menu, "With the ONNX &Loader…", partial(files.export_rt_thread, loader=True))
+    return menu.menuAction()
 
 
 def build_menus(window: "MainWindow") -> list[QAction]:
@@ -45,6 +53,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         _add(menu, "Save &Model As…", files.save_model_as),
         _add(menu, "&Export C…", files.export_sources, "Ctrl+E"),
         _add(menu, "Export M&LI Application…", files.export_mli),
+        _rt_thread_menu(menu, files),
         _add(menu, "&Build Firmware…", files.export_firmware, "Ctrl+B"),
     ]
     menu.addSeparator()

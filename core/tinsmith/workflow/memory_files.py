@@ -6,8 +6,11 @@ from tinsmith.codegen.ctext import render
 from tinsmith.workflow.arrangement import Arrangement
 
 
-def memory_sources(arrangement: Arrangement, name: str) -> dict[str, str]:
-    """By file name; none if everything lies where a compiler puts it unasked."""
+def memory_sources(arrangement: Arrangement, name: str, after_text: bool = False) -> dict[str, str]:
+    """By file name; none if everything lies where a compiler puts it unasked.
+
+    `after_text` suits a script that gives all the RAM after .bss to its heap.
+    """
     board, usual = arrangement.board, arrangement.inventory.usual_region
     moved = {
         (at, item.is_constant) for item, at in arrangement.regions.items() if at != usual(item)
@@ -17,7 +20,7 @@ def memory_sources(arrangement: Arrangement, name: str) -> dict[str, str]:
     constants = [region for region in board.regions if (region, True) in moved]
     buffers = [region for region in board.regions if (region, False) in moved]
     copied = [region for region in constants if region.is_copied]
-    named = {*constants, *buffers, *[board.flash] * bool(copied)}
+    named = {*constants, *buffers, *[board.flash] * bool(copied or after_text)}
     values = {
         "name": name,
         "board": board,
@@ -25,6 +28,7 @@ def memory_sources(arrangement: Arrangement, name: str) -> dict[str, str]:
         "constants": constants,
         "buffers": buffers,
         "copied": copied,
+        "after_text": after_text,
     }
     endings = (".ld", ".c", ".h") if copied else (".ld",)
     return {f"{name}_memory{end}": render(f"memory{end}", **values) for end in endings}

@@ -8,6 +8,7 @@ import numpy as np
 
 from tinsmith.codegen import ctext, write_export
 from tinsmith.codegen.export import check_name
+from tinsmith.codegen.loader import loader_sources
 from tinsmith.device.firmware import Sample
 from tinsmith.documents import paths_in
 from tinsmith.errors import TinsmithError
@@ -15,8 +16,10 @@ from tinsmith.files import bundled, is_among, write_atomically
 from tinsmith.graph import Graph
 from tinsmith.text import printable
 from tinsmith.workflow import deploy, predict
+from tinsmith.workflow.memory_files import memory_sources
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.samples import prepared_shape
+from tinsmith.workflow.save import loadable_onnx
 
 _LONGEST_NAME = 20  # a command with both of its files then fits msh's 80 characters
 # The package's folder is on every file's include path, where NAME.h would hide these.
@@ -34,22 +37,30 @@ class Package:
     """What to do next, a sentence each."""
 
 
-def export(pipeline: Pipeline, folder: Path, name: str = "model") -> Package:
+def export(pipeline: Pipeline, folder: Path, name: str = "model", loader: bool = False) -> Package:
     _check_name(name)
-    sources, graph = deploy.sources(pipeline, name), pipeline.graph
+    card, sample_path = {}, folder / "card" / f"{name}.bin"
+    advice = [f"Put the folder in your BSP, run scons, and type {name}_run in msh."]
+    if loader:
+        card[sample_path.with_suffix(".onnx")] = loadable_onnx(pipeline)
+        advice.insert(0, f"Copy the files in {sample_path.parent} to the board's file system.")
+        pipeline = pipeline.edited(quantization=None)  # the file, and so each sample, is float
+        sources = loader_sources()
+    else:
+        sources = deploy.sources(pipeline, name)
+        sources |= memory_sources(pipeline.arrangement, name, after_text=True)
     samples = deploy.first_samples(pipeline)
-    card = {folder / "card" / f"{name}.bin": _sample_file(graph, samples)}
-    sources |= _shell_sources()
-    sources |= _package_sources(pipeline, name, samples, list(sources))
+    card[sample_path] = _sample_file(pipeline.graph, samples)
+    sources |= _shell_sources(loader)
+    sources |= _package_sources(pipeline, name, samples, list(sources), loader)
     _check_folder(pipeline, folder, name, list(card))
     files = write_export(sources, folder)
     for path, content in card.items():
         write_atomically(path, content)
-    advice = [f"Put the folder in your BSP, run scons, and type {name}_run in msh."]
     if f"{name}_memory.ld" in sources:
-        advice.append(f"The BSP's linker script needs {name}_memory.ld: README.md says how.")
+        advice.append(f"Add {name}_memory.ld to the BSP's linker script as its first lines say.")
     if not samples:
-        advice.append("No samples are built in, and the sample file is blank. Give data for some.")
+        advice.append("There is no sample data, so none is built in, and the sample file is blank.")
     return Package([*files, *card], advice)
 
 
@@ -78,13 +89,13 @@ def _check_folder(pipeline: Pipeline, folder: Path, name: str, card: list[Path])
             raise TinsmithError(f"{path} was not written by Tinsmith. Choose another folder.")
 
 
-def _shell_sources() -> dict[str, str]:
+def _shell_sources(loader: bool) -> dict[str, str]:
     paths = sorted(bundled("tinsmith_firmware", "rt_thread").glob("*.[ch]"))
-    return {path.name: path.read_text("utf-8") for path in paths if "onnx" not in path.name}
+    return {p.name: p.read_text("utf-8") for p in paths if loader or "onnx" not in p.name}
 
 
 def _package_sources(
-    pipeline: Pipeline, name: str, samples: list[Sample], files: list[str]
+    pipeline: Pipeline, name: str, samples: list[Sample], files: list[str], loader: bool
 ) -> dict[str, str]:
     graph, own = pipeline.graph, f"{name}_package.c"
     shared = sorted(file for file in files if file.startswith("ts_"))
@@ -93,7 +104,7 @@ def _package_sources(
         "switch": f"PKG_USING_TINSMITH_{name.upper()}",
         "option": f"TINSMITH_{name.upper()}",
         "title": printable(pipeline.name),
-        "loader": "ts_onnx.h" in files,
+        "loader": loader,
         "own_files": [f for f in [*files, own] if f not in shared and f.endswith((".c", ".S"))],
         "shared_files": shared,
         "ports": {

@@ -42,6 +42,7 @@ def example_command(folder: Path) -> None:
         "Plain C, an embARC MLI application, or an RT-Thread package.",
         default="c",
     ),
+    click.option("--loader", is_flag=True, help="RT-Thread: run .onnx files from the file system."),
     shared.as_json,
 )
 def export(**options: Any) -> None:

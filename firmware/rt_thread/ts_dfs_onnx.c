@@ -1,4 +1,4 @@
-#include "ts_onnx_file.h"
+#include "ts_dfs_onnx.h"
 
 #include <rtthread.h>
 
@@ -12,14 +12,14 @@
 #define release(memory) (void)0
 #endif
 
-static const char *lacks_memory(ts_onnx_file *file, size_t bytes, const char *purpose)
+static const char *lacks_memory(ts_dfs_onnx *file, size_t bytes, const char *purpose)
 {
     rt_snprintf(file->model.message, sizeof file->model.message, "the heap has no block of %lu bytes for %s",
                 (unsigned long)bytes, purpose);
     return file->model.message;
 }
 
-static const char *read_contents(ts_onnx_file *file, const char *path)
+static const char *read_contents(ts_dfs_onnx *file, const char *path)
 {
     ts_dfs_file source;
     const char *problem = ts_dfs_open(&source, path);
@@ -33,7 +33,7 @@ static const char *read_contents(ts_onnx_file *file, const char *path)
     return problem;
 }
 
-static const char *load(ts_onnx_file *file)
+static const char *load(ts_dfs_onnx *file)
 {
     for (;;) {
         const ts_onnx_status status =
@@ -50,17 +50,17 @@ static const char *load(ts_onnx_file *file)
     }
 }
 
-const char *ts_onnx_open(ts_onnx_file *file, const char *path)
+const char *ts_dfs_onnx_open(ts_dfs_onnx *file, const char *path)
 {
     rt_memset(file, 0, sizeof *file);
     const char *problem = read_contents(file, path);
     if (problem || (problem = load(file)) != NULL) {
-        ts_onnx_close(file);
+        ts_dfs_onnx_close(file);
     }
     return problem;
 }
 
-void ts_onnx_close(ts_onnx_file *file)
+void ts_dfs_onnx_close(ts_dfs_onnx *file)
 {
     release(file->arena);
     release(file->contents);
