@@ -4,10 +4,11 @@ import re
 import subprocess
 import sys
 
+import onnx
 import pytest
 
 from support import loader
-from support.loader.models import loadable_model
+from support.loader.models import loadable_model, with_odd_numbers
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, where clang comes with libFuzzer")
@@ -17,6 +18,9 @@ def test_no_file_crashes_or_hangs_the_loader(tmp_path, request):
     corpus.mkdir()
     for seed in range(120):
         loadable_model(seed, corpus / f"{seed}.onnx", small=True)
+        model = onnx.load(corpus / f"{seed}.onnx")
+        for variant in range(seed * 10, seed * 10 + 10):
+            onnx.save(with_odd_numbers(model, variant), corpus / f"odd{variant}.onnx")
     seconds = request.config.getoption("--fuzz-seconds")
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=60000", "-seed=1"]
     command = [fuzzer, corpus, *length, "-max_len=4096", "-timeout=25"]

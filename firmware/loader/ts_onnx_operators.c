@@ -144,7 +144,6 @@ static tso_dense *dense(tso_builder *builder, tso_view *x, const tso_view *weigh
     tso_step *step = tso_new_step(builder, TSO_DENSE, x, result.count);
     step->as.dense = (tso_dense){{result.count / outputs, inputs, outputs}, {weights->strides[0], weights->strides[1]}, {0, 0}, 1.0f, 1.0f};
     tso_use(builder, TSO_WEIGHTS, weights);
-    step->blocks[TSO_SCRATCH] = tso_new_block(builder, ts_min(inputs, TSO_TILE_ROWS) * ts_min(outputs, TSO_LANES) + TSO_LANES);
     x->shape = result;
     tso_set_strides(x, tso_file_order);
     return &step->as.dense;

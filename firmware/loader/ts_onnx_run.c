@@ -1,5 +1,5 @@
-/* Runs the steps. Weights stay in the file: a kernel gets a few at a time, packed as it wants. */
-#include "ts_math.h"
+/* Runs the steps. Weights stay in the file; a convolution packs a few filters at a time. */
+#include "ts_filters_f32.h"
 #include "ts_onnx_steps.h"
 #include "ts_onnx_wire.h"
 
@@ -94,42 +94,48 @@ static void convolve(const tso_step *step, const float *input, float *output)
 
 /* ---- Dense layers ---- */
 
-/* Adds one tile's products to the output, which the kernel takes for its bias. */
-static void multiply_tile(const tso_step *step, int32_t top, int32_t left, const float *input, float *output)
+/* Four sums from weights in any layout and at any address. Packing them first would take longer,
+ * since each is used once. Lanes past the last output repeat it. */
+static void accumulate_anywhere(ts_sums_f32 *sums, const tso_dense *dense, const float *input, const void *weights,
+                                int32_t width)
 {
-    const ts_matrix whole = step->as.dense.matrix;
-    const int32_t *strides = step->as.dense.weight_strides;
-    const float infinity = tso_float_of(0x7f800000);
-    const ts_matrix part = {1, ts_min(TSO_TILE_ROWS, whole.inputs - top), ts_min(TSO_LANES, whole.outputs - left)};
-    const tso_walk tile = {2, {part.inputs, part.outputs}, {strides[0], strides[1]}};
-    float *const packed = (float *)step->places[TSO_SCRATCH];
-    ts_dense_f32_layer layer = {part, {packed, NULL, {-infinity, infinity}}};
-
-    float *end = gather(&tile, moved(step->places[TSO_WEIGHTS], top * strides[0] + left * strides[1]), packed);
-    clear(end, TSO_LANES - part.outputs);
-    for (int32_t row = 0; row < whole.rows; row++) {
-        float *sums = output + row * whole.outputs + left;
-        layer.filters.bias = sums;
-        ts_dense_f32(&layer, input + row * whole.inputs + top, sums);
+    const int32_t down = dense->weight_strides[0], across = dense->weight_strides[1];
+    const void *second = moved(weights, ts_min(1, width - 1) * across), *third = moved(weights, ts_min(2, width - 1) * across);
+    const void *fourth = moved(weights, (width - 1) * across);
+    const float *const end = input + dense->matrix.inputs;
+    float s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+    for (int32_t at = 0; input != end; at += down) {
+        const float value = *input++;
+        s0 += value * float_at(weights, at), s1 += value * float_at(second, at);
+        s2 += value * float_at(third, at), s3 += value * float_at(fourth, at);
     }
+    sums->s0 = s0, sums->s1 = s1, sums->s2 = s2, sums->s3 = s3;
 }
 
 static void multiply(const tso_step *step, const float *input, float *output)
 {
     const tso_dense *dense = &step->as.dense;
     const ts_matrix matrix = dense->matrix;
+    const void *const weights = step->places[TSO_WEIGHTS], *const bias = step->places[TSO_BIAS];
+    const int suits_kernel = (uintptr_t)weights % sizeof(float) == 0 && dense->weight_strides[1] == 1;
 
-    clear(output, matrix.rows * matrix.outputs);
-    for (int32_t left = 0; left < matrix.outputs; left += TSO_LANES) {
-        for (int32_t top = 0; top < matrix.inputs; top += TSO_TILE_ROWS) {
-            multiply_tile(step, top, left, input, output);
-        }
-    }
-    for (int32_t row = 0; row < matrix.rows; row++) {
-        for (int32_t column = 0; column < matrix.outputs; column++, output++) {
-            const int32_t at = row * dense->bias_strides[0] + column * dense->bias_strides[1];
-            const float bias = step->places[TSO_BIAS] != NULL ? dense->beta * float_at(step->places[TSO_BIAS], at) : 0.0f;
-            *output = ts_limit_f32(dense->alpha * *output + bias, step->range);
+    for (int32_t row = 0; row < matrix.rows; row++, input += matrix.inputs) {
+        for (int32_t first = 0, width; first < matrix.outputs; first += width) {
+            const void *const column = moved(weights, first * dense->weight_strides[1]);
+            ts_sums_f32 sums = {0, 0, 0, 0, 0, 0, 0, 0};
+            if (suits_kernel && matrix.outputs - first >= TSO_LANES) {
+                width = TSO_LANES;
+                ts_accumulate_f32(&sums, TSO_LANES, input, matrix.inputs, column, dense->weight_strides[0]);
+            } else {
+                width = ts_min(4, matrix.outputs - first);
+                accumulate_anywhere(&sums, dense, input, column, width);
+            }
+            const float all[] = {sums.s0, sums.s1, sums.s2, sums.s3, sums.s4, sums.s5, sums.s6, sums.s7};
+            for (int32_t lane = 0; lane < width; lane++) {
+                const int32_t at = row * dense->bias_strides[0] + (first + lane) * dense->bias_strides[1];
+                const float offset = bias != NULL ? dense->beta * float_at(bias, at) : 0.0f;
+                *output++ = ts_limit_f32(dense->alpha * all[lane] + offset, step->range);
+            }
         }
     }
 }

@@ -5,8 +5,7 @@
 #include "ts_layers.h"
 #include "ts_onnx.h"
 
-#define TSO_LANES 8      /* the most filters that a kernel takes at once */
-#define TSO_TILE_ROWS 32 /* of a dense layer's weights, packed at a time */
+#define TSO_LANES 8 /* the most filters that a kernel takes at once */
 
 typedef enum {
     TSO_FUSED, /* into the step before; planning removes it */

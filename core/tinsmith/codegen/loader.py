@@ -11,7 +11,7 @@ OPERATORS = frozenset(
     }
 )
 _KERNELS = (
-    *("ts_binary.c", "ts_conv_f32.c", "ts_curves.c", "ts_dense_f32.c", "ts_elementwise_f32.c"),
+    *("ts_binary.c", "ts_conv_f32.c", "ts_curves.c", "ts_elementwise_f32.c"),
     *("ts_pool_f32.c", "ts_softmax_f32.c"),
 )
 

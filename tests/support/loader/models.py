@@ -106,3 +106,41 @@ def loadable_model(seed, path, small=False):
     b.nodes = [b.nodes[index] for index in b.chance.permutation(len(b.nodes))]
     onnx.save(b.model(x, *b.pick([], {passed[0]} - {x})), path)
     return shape
+
+
+_EXTREMES = [
+    0,
+    1,
+    2,
+    3,
+    5,
+    -1,
+    -2,
+    1 << 12,
+    (1 << 24) - 1,
+    1 << 24,
+    (1 << 31) - 1,
+    -(1 << 31),
+    1 << 40,
+]
+_SETTINGS = {"dilations": 2, "kernel_shape": 2, "pads": 4, "strides": 2, "ceil_mode": 0, "axis": 0}
+
+
+def with_odd_numbers(model, seed):
+    """A copy with other sizes and settings. Flipping bytes seldom finds those of another length."""
+    b, model = Builder(seed), onnx.ModelProto.FromString(model.SerializeToString())
+    for _ in range(b.between(1, 3)):
+        node, name = b.pick(*model.graph.node), b.pick(*_SETTINGS)
+        lists = [each.ints for each in node.attribute if each.ints]
+        lists += [each.int64_data for each in model.graph.initializer if each.int64_data]
+        way = b.pick("input", "setting", "list")
+        if way == "input":
+            axis = b.pick(*model.graph.input[0].type.tensor_type.shape.dim)
+            axis.dim_value = b.pick(*_EXTREMES)
+        elif way == "list" and lists:
+            values = b.pick(*lists)
+            values[b.between(0, len(values) - 1)] = b.pick(*_EXTREMES)
+        elif all(each.name != name for each in node.attribute):
+            values = [b.pick(1, b.pick(*_EXTREMES)) for _ in range(_SETTINGS[name])]
+            node.attribute.append(helper.make_attribute(name, values or b.pick(*_EXTREMES)))
+    return model
