@@ -308,6 +308,12 @@ def test_python_offers_the_style(tmp_path, pipeline):
         model.export(tmp_path, loader=True)
 
 
+def test_the_loader_gets_the_float_form_of_a_quantized_project(tmp_path, quantized, images):
+    package = rt_thread.export(quantized["int8"], tmp_path, loader=True)
+    assert "float model" in package.advice[-1]
+    assert (tmp_path / "card/model.bin").read_bytes() == images[0].tobytes()
+
+
 def test_a_model_that_the_loader_lacks_writes_nothing(tmp_path):
     b = Builder()
     model = b.save(tmp_path / "m.onnx", b.add("LRN", b.input(1, 4, 2, 2), name="norm", size=3))

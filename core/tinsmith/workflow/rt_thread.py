@@ -25,7 +25,7 @@ _LONGEST_NAME = 20  # a command with both of its files then fits msh's 80 charac
 # The package's folder is on every file's include path, where NAME.h would hide these.
 _SYSTEM_HEADERS = re.compile(
     r"rt_.*|rt(thread|config|def|hw|device|dbg|debug|service|m|libc|types|atomic|compiler|sched)"
-    r"|(dfs|drv|finsh|msh)(_.*)?|board|shell|cpuport|fcntl|unistd|errno|time|signal|stdarg|limits",
+    r"|(dfs|drv|finsh|msh)(_.*)?|board|main|shell|cpuport|fcntl|unistd|errno|time|signal|stdarg|limits",
     re.IGNORECASE,
 )
 
@@ -44,7 +44,9 @@ def export(pipeline: Pipeline, folder: Path, name: str = "model", loader: bool =
     if loader:
         card[sample_path.with_suffix(".onnx")] = loadable_onnx(pipeline)
         advice.insert(0, f"Copy the files in {sample_path.parent} to the board's file system.")
-        pipeline = pipeline.edited(quantization=None)  # the file, and so each sample, is float
+        if pipeline.project.quantization:
+            advice.append("The loader runs the float model; quantization is left out.")
+        pipeline = pipeline.edited(quantization=None)
         sources = loader_sources()
     else:
         sources = deploy.sources(pipeline, name)
