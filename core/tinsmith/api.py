@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -11,15 +11,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tinsmith.data import Dataset
+from tinsmith.device.bench import Bench
 from tinsmith.device.link import Link
 from tinsmith.device.outputs import write_firmware
-from tinsmith.errors import TinsmithError
+from tinsmith.errors import ModelError, TinsmithError
 from tinsmith.numerics import Array
 from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
 from tinsmith.train import templates
-from tinsmith.workflow import deploy, designing, links, mli, placing, predict, rt_thread, training
+from tinsmith.workflow import (
+    deploy,
+    designing,
+    links,
+    mli,
+    placing,
+    predict,
+    rt_thread,
+    sending,
+    training,
+)
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.report import write_report
@@ -69,17 +80,25 @@ class Model:
         pipeline = placing.reserve(self._pipeline.with_target(board), reserve or {})
         return Model(placing.auto_place(placing.pin(pipeline, pins or {})))
 
-    def run(self, *inputs: ArrayLike, board: str | None = None, port: str | None = None) -> Array:
+    def run(
+        self,
+        *inputs: ArrayLike,
+        board: str | None = None,
+        port: str | None = None,
+        loader: bool = False,
+    ) -> Array:
         """The first output for a batch in the model file's own layout and type."""
         arrays = Dataset("the input", tuple(np.asarray(each) for each in inputs))
         feed = predict.input_feed(self._pipeline, arrays)
-        with self._link(board, port) as link:
-            return predict.run(self._pipeline, feed, link)[0]
+        with self._running(board, port, loader) as (pipeline, link):
+            return predict.run(pipeline, feed, link)[0]
 
-    def evaluate(self, *, board: str | None = None, port: str | None = None) -> tuple[int, int]:
+    def evaluate(
+        self, *, board: str | None = None, port: str | None = None, loader: bool = False
+    ) -> tuple[int, int]:
         """How many samples of its data it classifies correctly, and how many there are."""
-        with self._link(board, port) as link:
-            accuracy = predict.evaluate(self._pipeline, link)
+        with self._running(board, port, loader) as (pipeline, link):
+            accuracy = predict.evaluate(pipeline, link)
         return accuracy.correct, accuracy.total
 
     def export(
@@ -115,17 +134,31 @@ class Model:
         pipeline = self._pipeline.with_target(board)
         write_report(pipeline, Path(path), judged=pipeline.with_data(Path(data)) if data else None)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model as .onnx, .keras, .h5 or .tflite."""
-        save_model(self._pipeline, Path(path))
+    def save(self, path: PathLike, *, loader: bool = False) -> None:
+        """Write the model as .onnx, .keras, .h5 or .tflite; or as .onnx that the loader takes."""
+        save_model(self._pipeline, Path(path), for_loader=loader)
 
     def save_project(self, path: PathLike) -> None:
         save_project(self._pipeline.project, Path(path))
 
-    def _link(self, board: str | None, port: str | None) -> AbstractContextManager[Link | None]:
-        if board is None and port is None:
-            return nullcontext()
-        return deploy.on_board(self._pipeline.with_target(board), port)
+    @contextmanager
+    def _running(
+        self, board: str | None, port: str | None, loader: bool
+    ) -> Iterator[tuple[Pipeline, Link | None]]:
+        pipeline = self._pipeline.with_target(board)
+        if loader:
+            with Bench() as bench, sending.Sender(bench, port) as sender:
+                verdict = sender.send(pipeline)
+                if verdict.loads_rewritten:
+                    verdict = sender.send(pipeline, rewrite=True)
+                if not verdict.loads:
+                    raise ModelError(verdict.problem)
+                yield sending.as_loaded(pipeline), sender.link
+        elif board or port:
+            with deploy.on_board(pipeline, port) as link:
+                yield pipeline, link
+        else:
+            yield pipeline, None
 
 
 def load(

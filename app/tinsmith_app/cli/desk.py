@@ -15,6 +15,7 @@ from tinsmith.text import counted, dimensions
 from tinsmith.workflow import choosing, deploy, predict, samples, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import save_model
+from tinsmith_app.cli import sending
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say
 
@@ -67,22 +68,34 @@ def inspect(as_json: bool, **options: Any) -> None:
 
 
 def _link(
-    pipeline: Pipeline, board: str | None, port: str | None, progress: ProgressLine
+    pipeline: Pipeline,
+    port: str | None,
+    loader: bool,
+    options: dict[str, Any],
+    progress: ProgressLine,
 ) -> AbstractContextManager[Link | None]:
-    return deploy.on_board(pipeline, port, progress) if board or port else nullcontext()
+    if loader:
+        return sending.on_loader(pipeline, options["model"], port, progress)
+    return deploy.on_board(pipeline, port, progress) if options["board"] or port else nullcontext()
 
 
 def run(
-    inputs: tuple[Path, ...], output: Path, preprocess: bool, port: str | None, **options: Any
+    inputs: tuple[Path, ...],
+    output: Path,
+    preprocess: bool,
+    port: str | None,
+    loader: bool,
+    **options: Any,
 ) -> None:
     pipeline = open_pipeline(**options)
+    pipeline = sending.for_loader(pipeline) if loader else pipeline
     preprocess |= any(options[name] is not None for name in _STEP_OPTIONS)
     check_output(output, pipeline, options["model"], *inputs)
     feed = samples.read_inputs(pipeline.project, pipeline.runnable, inputs, preprocess)
     looks_raw = feed.dataset.inputs[0].dtype.kind != "f" and pipeline.runnable.is_float
     if looks_raw and feed.steps == Preprocessing() != pipeline.project.preprocessing:
         note(f"{inputs[0]} holds whole numbers. If they are raw samples, add --preprocess.")
-    with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
+    with ProgressLine() as progress, _link(pipeline, port, loader, options, progress) as link:
         result = predict.run(pipeline, feed, link, progress)[0]
     content = io.BytesIO()
     np.save(content, result)
@@ -94,6 +107,7 @@ def evaluate(
     limit: int | None,
     held_out: bool,
     in_float: bool,
+    loader: bool,
     port: str | None,
     as_json: bool,
     **options: Any,
@@ -103,6 +117,7 @@ def evaluate(
         pipeline = pipeline.edited(quantization=None)
         if not pipeline.runnable.is_float:
             raise TinsmithError(f"{pipeline.name} came quantized, so it has no float form.")
+    pipeline = sending.for_loader(pipeline) if loader else pipeline
     if held_out:
         if (unseen := choosing.held_out(pipeline)) is pipeline:
             raise TinsmithError(
@@ -112,7 +127,7 @@ def evaluate(
     elif pipeline.model.runs and options["data"] is None:
         note("It was trained on these samples. For a fair figure, add --held-out or --data.")
     predict.true_classes(pipeline)  # before the time is spent on a build
-    with ProgressLine() as progress, _link(pipeline, options["board"], port, progress) as link:
+    with ProgressLine() as progress, _link(pipeline, port, loader, options, progress) as link:
         accuracy = predict.evaluate(pipeline, link, limit, progress)
     if as_json:
         share = accuracy.correct / accuracy.total

@@ -1,6 +1,9 @@
 """export, build, flash and boards."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +11,15 @@ import click
 
 from tinsmith import TinsmithError
 from tinsmith.device import flashing
-from tinsmith.device.boards import Board, board_names, load_board
+from tinsmith.device.boards import VIRTUAL, Board, board_names, load_board
+from tinsmith.device.firmware import Firmware
+from tinsmith.device.loader_firmware import build_loader
 from tinsmith.device.outputs import check_replaceable, write_firmware
 from tinsmith.device.virtual import VirtualBoard
-from tinsmith.project import absolute
+from tinsmith.progress import Progress
+from tinsmith.project import Target, absolute
 from tinsmith.text import byte_size
 from tinsmith.workflow import deploy, memory_files, summary
-from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli import mli, rt_thread
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
@@ -42,12 +47,42 @@ def export(
         say(advice)
 
 
+@dataclass(frozen=True)
+class _Wanted:
+    """A model's firmware, or the loader."""
+
+    board: Board
+    target: Target
+    build: Callable[[Progress], Firmware]
+
+
+def _wanted(
+    model: Path | None, loader: bool, sensor: Path | None, output: Path | None, **options: Any
+) -> _Wanted:
+    if loader and (model or sensor or options["data"]):
+        raise click.UsageError(
+            "The loader firmware holds no model, samples or sensor. Leave them out, and then use "
+            "`tinsmith send MODEL`."
+        )
+    if loader:
+        toolchain, via = options["toolchain"] or "clang", options["via"] or "auto"
+        target = Target(options["board"] or VIRTUAL, toolchain, flasher=via)
+        board = load_board(target.board)
+        return _Wanted(board, target, partial(build_loader, board, target.toolchain))
+    if model is None:
+        raise click.UsageError("Missing argument 'MODEL'.")
+    pipeline = open_pipeline(model, **options)
+    pipeline = pipeline.edited(sensor=absolute(sensor)) if sensor else pipeline
+    if output:
+        check_output(output, pipeline, model)
+    return _Wanted(pipeline.board, pipeline.project.target, partial(deploy.build, pipeline))
+
+
 def build(output: Path, as_json: bool, **options: Any) -> None:
-    pipeline = _open_with_sensor(**options)
-    check_output(output, pipeline, options["model"])
+    wanted = _wanted(output=output, **options)
     check_replaceable(output)
     with ProgressLine() as progress:
-        firmware = deploy.build(pipeline, progress)
+        firmware = wanted.build(progress)
     write_firmware(firmware, output)
     if as_json:
         sizes = {"flash_bytes": firmware.image.flash_bytes, "ram_bytes": firmware.image.ram_bytes}
@@ -56,34 +91,29 @@ def build(output: Path, as_json: bool, **options: Any) -> None:
         say(f"Wrote {output}: {firmware.image}.")
 
 
-def _open_with_sensor(sensor: Path | None, **options: Any) -> Pipeline:
-    pipeline = open_pipeline(**options)
-    return pipeline.edited(sensor=absolute(sensor)) if sensor else pipeline
-
-
 def flash(
     serve: bool, port: str | None, probe: str | None, install_pack: bool, **options: Any
 ) -> None:
-    pipeline = _open_with_sensor(**options)
-    board = pipeline.board
+    wanted = _wanted(output=None, **options)
+    board = wanted.board
     if serve and not board.emulated:
         raise click.UsageError("--serve is for the virtual board; a real one stays on by itself.")
     with ProgressLine() as progress:
-        firmware = deploy.build(pipeline, progress)
+        firmware = wanted.build(progress)
         outcome = flashing.flash(
             firmware,
             board,
             progress,
-            via=pipeline.project.target.flasher,
+            via=wanted.target.flasher,
             port=port,
             probe=probe,
             install_pack=install_pack,
         )
-    say(f"Flashed {pipeline.name} to the {board.title}: {firmware.image}. {outcome}".rstrip())
+    say(f"Flashed {firmware.info.model} to the {board.title}: {firmware.image}. {outcome}".rstrip())
     if not serve:
-        name = pipeline.project.target.board
+        name = wanted.target.board
         quoted = f'"{name}"' if " " in name else name
-        say(f"Next: tinsmith monitor --board {quoted}")
+        say(f"Next: tinsmith {'send MODEL' if options['loader'] else 'monitor'} --board {quoted}")
         return
     with VirtualBoard(firmware.image, board) as chip, suppress(KeyboardInterrupt):
         say(f"Its serial port is {chip.address}. Press Ctrl+C to switch it off.")

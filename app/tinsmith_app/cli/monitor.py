@@ -24,6 +24,7 @@ from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import predict_sample
 from tinsmith.workflow.watching import Overheard, Recording
+from tinsmith_app.cli import sending
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, prediction_line, say
 
@@ -39,6 +40,7 @@ def monitor(
     limit: int | None,
     record: Path | None = None,
     baud: int | None = None,
+    loader: bool = False,
     **options: Any,
 ) -> None:
     stream = stream or options["data"] is not None or limit is not None
@@ -47,6 +49,8 @@ def monitor(
             raise click.UsageError(
                 "Streaming samples needs a MODEL, which says how to convert them."
             )
+        if loader:
+            raise click.UsageError("--loader sends a MODEL. To talk to the board, leave both out.")
         with _as_flashed(options["board"] or VIRTUAL, port, baud or BAUD_RATE) as link:
             _console(link, Recording(record, ()) if record else None)
         return
@@ -57,12 +61,15 @@ def monitor(
             f"Tinsmith's firmware talks at {BAUD_RATE}. Use --baud without MODEL."
         )
     pipeline = open_pipeline(model, **options)
+    pipeline = sending.for_loader(pipeline) if loader else pipeline
     if record:
         check_output(record, pipeline, model)
     count = min(len(pipeline.feed), limit or sys.maxsize) if stream else 0
     with (
         ProgressLine() as progress,
-        deploy.on_board(pipeline, port, progress, always_flash=not stream) as link,
+        sending.on_loader(pipeline, model, port, progress)
+        if loader
+        else deploy.on_board(pipeline, port, progress, always_flash=not stream) as link,
     ):
         progress.clear()
         link.progress = silent

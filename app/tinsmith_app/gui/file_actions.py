@@ -202,6 +202,10 @@ class FileActions(QObject):
         if path := self.ask_to_save_as("Save model", SAVED_KINDS):
             self.write(path, lambda pipeline, job: save_model(pipeline, path, job))
 
+    def save_for_loader(self) -> None:
+        if path := self.ask_to_save("Save the float model for the loader", "ONNX", ".onnx"):
+            self.write(path, lambda pipeline, job: save_model(pipeline, path, job, for_loader=True))
+
     def export_sources(self) -> None:
         if folder := self.ask_for_folder("Export C to"):
 

@@ -51,6 +51,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         _add(menu, "Save Project &As…", files.save_as, "Ctrl+Shift+S"),
         menu.addSeparator(),
         _add(menu, "Save &Model As…", files.save_model_as),
+        _add(menu, "Save Model for the Loa&der…", files.save_for_loader),
         _add(menu, "&Export C…", files.export_sources, "Ctrl+E"),
         _add(menu, "Export M&LI Application…", files.export_mli),
         _rt_thread_menu(menu, files),
@@ -88,11 +89,17 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         _add(menu, "&Quantize", window.quantize, "F6"),
         _add(menu, "&Auto-Place", window.auto_place, "F7"),
         _add(menu, "&Flash", window.flash, "F5"),
+        _add(menu, "&Send Model", partial(_send_model, window), "Shift+F5"),
     ]
 
     about = _add(bar.addMenu("&Help"), "&About Tinsmith", lambda: About(window).open())
     about.setMenuRole(QAction.MenuRole.AboutRole)
     return need_model
+
+
+def _send_model(window: "MainWindow") -> None:
+    window.show_pane("Device")
+    window.device_pane.send_bar.button.click()
 
 
 def _list_recent(menu: QMenu, window: "MainWindow") -> None:

@@ -11,6 +11,13 @@ from tinsmith_app.cli.commands.data import samples
 _sensor = click.option(
     "--sensor", type=shared.PATH, help="A C file that reads a sensor, to predict from by itself."
 )
+_model_or_loader = shared.together(
+    click.argument("model", type=shared.PATH, required=False),
+    click.option(
+        "--loader", is_flag=True, help="In place of MODEL: the firmware that `send` uploads to."
+    ),
+    shared.reading,
+)
 
 
 @click.command()
@@ -54,7 +61,7 @@ def export(**options: Any) -> None:
 
 @click.command()
 @shared.together(
-    shared.model,
+    _model_or_loader,
     samples,
     shared.target,
     _sensor,
@@ -69,7 +76,7 @@ def build(**options: Any) -> None:
 
 
 @click.command()
-@shared.together(shared.model, samples, shared.target, _sensor, shared.port)
+@shared.together(_model_or_loader, samples, shared.target, _sensor, shared.port)
 @click.option("--probe", metavar="ID", help="The probe's serial number, if there are several.")
 @click.option("--install-pack", is_flag=True, help="Let pyOCD download the chip's pack.")
 @click.option("--serve", is_flag=True, help="Keep the virtual board on, for another terminal.")
@@ -81,8 +88,24 @@ def flash(**options: Any) -> None:
 
 
 @click.command()
+@click.argument("models", metavar="MODEL...", type=shared.PATH, nargs=-1, required=True)
+@click.option("--check", is_flag=True, help="Only say whether each will load, and in how much RAM.")
+@shared.together(shared.reading, shared.board, shared.toolchain, shared.via, shared.port)
+@shared.as_json
+def send(**options: Any) -> None:
+    """Upload float models over the serial line, with no reflash.
+
+    The board is flashed with the loader firmware if it does not run that yet. Each model is then
+    compared with the desk. Exits with status 1 if one does not load, or differs.
+    """
+    from tinsmith_app.cli import sending
+
+    sending.send(**options)
+
+
+@click.command()
 @click.argument("model", type=shared.PATH, required=False)
-@shared.together(shared.reading, samples, shared.target, shared.port)
+@shared.together(shared.reading, samples, shared.target, shared.port, shared.loader)
 @click.option(
     "--stream", is_flag=True, help="Send the data and print predictions. --data implies it."
 )
@@ -147,6 +170,7 @@ COMMANDS = [
     export,
     build,
     flash,
+    send,
     monitor_command,
     validate,
     profile,

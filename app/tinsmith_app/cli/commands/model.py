@@ -30,7 +30,7 @@ def inspect(**options: Any) -> None:
 @shared.output("Where to save the first output, as .npy.")
 @click.option("--preprocess", is_flag=True, help="Apply the project's preprocessing to an .npy.")
 @preprocessing
-@shared.together(shared.target, shared.port)
+@shared.together(shared.target, shared.port, shared.loader)
 def run(**options: Any) -> None:
     """Run a batch, in NumPy or, with --board, on the chip."""
     from tinsmith_app.cli import desk
@@ -42,7 +42,8 @@ def run(**options: Any) -> None:
 @shared.together(shared.model, samples, shared.limit)
 @click.option("--held-out", is_flag=True, help="Use the samples that training did not see.")
 @click.option("--float", "in_float", is_flag=True, help="Leave out the project's quantization.")
-@shared.together(shared.target, shared.port, shared.as_json)
+@shared.together(shared.target, shared.port)
+@shared.together(shared.loader, shared.as_json)
 def evaluate(**options: Any) -> None:
     """Measure accuracy, in NumPy or, with --board, on the chip."""
     from tinsmith_app.cli import desk

@@ -50,13 +50,13 @@ kernels = together(
     choice("--kernels", ["auto", "portable", "dsp"], "auto: DSP on Cortex-M4 and M7."),
     choice("--optimize", ["speed", "ram"], "What to favour where the two conflict."),
 )
-target = together(
-    board,
-    kernels,
-    choice("--toolchain", ["clang", "gcc"], "clang is bundled."),
-    choice("--via", ["auto", "pyocd", "openocd", "drive", "uart"], "How to flash a real board."),
-)
+toolchain = choice("--toolchain", ["clang", "gcc"], "clang is bundled.")
+via = choice("--via", ["auto", "pyocd", "openocd", "drive", "uart"], "How to flash a real board.")
+target = together(board, kernels, toolchain, via)
 port = click.option("--port", metavar="PORT", help="The board's serial port, if there are several.")
+loader = click.option(
+    "--loader", is_flag=True, help="Send the model to the loader firmware instead of flashing it."
+)
 limit = click.option(
     "--limit", type=click.IntRange(1), metavar="N", help="Use the first N samples."
 )

@@ -1,20 +1,24 @@
-"""The job that builds, flashes and then stays on the line to the board."""
+"""The job that flashes or sends a model, and then stays on the line to the board."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
 from tinsmith.data import Feed
 from tinsmith.device import flashing
+from tinsmith.device.bench import Bench
 from tinsmith.device.firmware import Firmware
 from tinsmith.device.flashers import MissingPack
 from tinsmith.device.link import Link
 from tinsmith.device.serial_ports import only_port
 from tinsmith.errors import DeviceError
+from tinsmith.progress import Cancelled
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
+from tinsmith.workflow.sending import Sender, Verdict, as_loaded
 from tinsmith.workflow.watching import takes_drawings, takes_images
 from tinsmith_app.gui.device.session import Controls, Session, Task
 from tinsmith_app.gui.document import Document
@@ -25,13 +29,20 @@ KEY = "device"
 
 @dataclass(frozen=True)
 class Line:
-    """An open port. With no firmware, it only listens to whatever the board runs."""
+    """An open port. With no firmware and no loader, it only listens to whatever the board runs."""
 
     address: str
     firmware: Firmware | None = None
     has_samples: bool = False
     takes_drawings: bool = False
     takes_images: bool = False
+    has_loader: bool = False
+    sent: Verdict | None = None
+    """None if the upload was cancelled."""
+
+    @property
+    def is_ours(self) -> bool:
+        return self.has_loader or self.firmware is not None
 
 
 class Connection(QObject):
@@ -50,6 +61,10 @@ class Connection(QObject):
         self.pipeline: Pipeline | None = None
         """The project as it was flashed."""
         self.line: Line | None = None
+        self.is_sending = False
+        """Whether the job is one that sends, not one that flashes or listens."""
+        self.bench = Bench()
+        """It outlasts the job, so that the next model finds the virtual board still on."""
         self._active = False
         document.jobs.changed.connect(self._notice_end)
 
@@ -66,6 +81,7 @@ class Connection(QObject):
 
     def flash(self, port: str | None, install_pack: bool = False) -> None:
         def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
+            self.bench.close()
             firmware, via = deploy.build(pipeline, job), pipeline.project.target.flasher
             with flashing.running(
                 firmware,
@@ -88,6 +104,45 @@ class Connection(QObject):
 
         self._start("Building", work)
 
+    def send(self, port: str | None, rewrite: bool, install_pack: bool = False) -> None:
+        def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
+            def progress(stage: str, done: int = 0, total: int = 0) -> None:
+                if controls.abandoned.is_set():
+                    raise Cancelled
+                job(stage, done, total)
+
+            def flashed(outcome: str) -> None:
+                job.post(self.flashed.emit, f"Flashed the loader firmware. {outcome}")
+
+            with Sender(
+                self.bench, port, progress, install_pack=install_pack, flashed=flashed
+            ) as sender:
+                verdict = None
+                with suppress(Cancelled):
+                    verdict = sender.send(pipeline, rewrite)
+                job("")
+                if verdict and not verdict.is_good:
+                    complaint = verdict.problem or str(verdict.comparison)
+                    job.post(self._document.jobs.failed.emit, complaint)
+                if sender.link:
+                    self._serve_loader(job, sender.link, verdict, as_loaded(pipeline), controls)
+
+        self._start("Sending", work, is_sending=True)
+
+    def _serve_loader(
+        self, job: Job, link: Link, sent: Verdict | None, pipeline: Pipeline, controls: Controls
+    ) -> None:
+        """Even without a model, since the console then says what happened."""
+        controls.tasks.put(lambda session: link.type_line("info"))
+        feed, drawings, images = None, False, False
+        if sent and sent.comparison:
+            feed = pipeline.usable_feed()
+            drawings, images = takes_drawings(pipeline), takes_images(pipeline)
+        if sent and sent.loads and feed is None:
+            controls.tasks.put(lambda session: link.type_line("run"))
+        line = Line(link.address, None, feed is not None, drawings, images, True, sent)
+        self._serve(job, link, line, pipeline, feed, controls)
+
     def listen(self, port: str | None, baud_rate: int) -> None:
         def work(job: Job, pipeline: Pipeline, controls: Controls) -> None:
             with Link(port or only_port(), baud_rate=baud_rate) as link:
@@ -104,7 +159,18 @@ class Connection(QObject):
     def close(self) -> None:
         self._document.jobs.cancel(KEY)
 
-    def _start(self, stage: str, work: Callable[[Job, Pipeline, Controls], None]) -> None:
+    def stop(self) -> None:
+        """Cancels an upload, and stays on the line; or else disconnects."""
+        if self.is_sending and self.line is None:
+            self.controls.abandoned.set()
+            return
+        self.close()
+        if self.bench.chip:  # under the same key, so that it waits until the line is closed
+            self._document.jobs.start(KEY, "", lambda job: self.bench.close(), lambda done: None)
+
+    def _start(
+        self, stage: str, work: Callable[[Job, Pipeline, Controls], None], is_sending: bool = False
+    ) -> None:
         pipeline, controls = self._document.pipeline, Controls()
 
         def run(job: Job) -> DeviceError | None:
@@ -116,6 +182,7 @@ class Connection(QObject):
 
         self._document.jobs.start(KEY, stage, run, self._on_end)
         self.pipeline, self.controls, self.line, self._active = pipeline, controls, None, True
+        self.is_sending = is_sending
         self.started.emit()
         self.changed.emit()
 

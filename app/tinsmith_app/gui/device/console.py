@@ -78,7 +78,8 @@ class Console(Card):
             self.lines.pop() if self.lines else None,
         )
         # The shell's first prompt went out before the port was open.
-        began, start = earlier or (now, "> " if self._connection.firmware else "")
+        connected = self._connection.line
+        began, start = earlier or (now, "> " if connected and connected.is_ours else "")
         texts = [
             printable(line[at : at + _LONGEST_LINE].expandtabs())
             for line in (start + text).replace("\r", "").split("\n")

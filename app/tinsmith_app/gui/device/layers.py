@@ -88,6 +88,8 @@ class Layers(QWidget):
         ]
         self.table.show_rows(rows, [name for name, said in verdicts.items() if said == "differs"])
         hint = "" if flashed or known else "Flash the board first."
+        if hint and self._connection.line and self._connection.line.has_loader:
+            hint = "A sent model cannot be watched layer by layer. Flash it for that."
         self.verdict.setText(str(validation or hint))
         set_role(
             self.verdict,

@@ -1,5 +1,6 @@
-"""Flashing the board, and watching it predict."""
+"""Flashing the board or sending it a model, and watching it predict."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +11,13 @@ from tinsmith.device.boards import Board
 from tinsmith.device.serial_ports import USUAL_BAUD_RATES
 from tinsmith.project import absolute
 from tinsmith_app.gui.device.checkup import Checkup
-from tinsmith_app.gui.device.connection import Connection
+from tinsmith_app.gui.device.connection import Connection, Line
 from tinsmith_app.gui.device.console import Console
 from tinsmith_app.gui.device.layers import Layers
 from tinsmith_app.gui.device.port_box import PortBox
 from tinsmith_app.gui.device.predictions import Predictions
 from tinsmith_app.gui.device.records import History, RecordButton, Tally
+from tinsmith_app.gui.device.send_bar import SendBar
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
@@ -86,7 +88,8 @@ class DevicePane(QWidget):
     def _controls(self) -> Card:
         self.flash_button = button("Flash", self._flash, "primary")
         self.flash_button.setMinimumWidth(96)
-        self.disconnect_button = button("Disconnect", self.connection.close)
+        self.disconnect_button = button("Disconnect", self.connection.stop)
+        self.send_bar = SendBar(self._document, self._send)
         rates = {f"At {rate} baud": partial(self._listen, rate) for rate in USUAL_BAUD_RATES}
         self.listen_button = menu_button("Listen", rates)
         self.listen_button.setToolTip("Open the port without flashing, whatever the board runs.")
@@ -122,7 +125,7 @@ class DevicePane(QWidget):
             self.port, self.route, self.toolchain, self.export_button, self.more_button, spacing=10,
         )  # fmt: skip
         controls.setStretch(3, 1)
-        return Card("", controls)
+        return Card("", controls, self.send_bar)
 
     def _choose_toolchain(self) -> None:
         edited = self._document.pipeline.with_target(toolchain=self.toolchain.currentData())
@@ -142,10 +145,18 @@ class DevicePane(QWidget):
     def _chosen_port(self) -> str | None:
         return None if self.port.isHidden() else self.port.currentText().strip() or None
 
-    def _flash(self, install_pack: bool = False) -> None:
+    def _flash(self) -> None:
+        self._begin(partial(self.connection.flash, self._chosen_port()))
+
+    def _send(self, rewrite: bool) -> None:
+        self._begin(partial(self.connection.send, self._chosen_port(), rewrite))
+
+    def _begin(self, start: Callable[[bool], None]) -> None:
+        """`start` takes whether pyOCD may download the chip's pack."""
         if self.tabs.page is self.checkup:
             self.tabs.show_page(self._live)
-        self.connection.flash(self._chosen_port(), install_pack)
+        self._with_pack = partial(start, True)
+        start(False)
 
     def _listen(self, baud_rate: int) -> None:
         self.connection.listen(self._chosen_port(), baud_rate)
@@ -161,12 +172,13 @@ class DevicePane(QWidget):
         )
         answer = QMessageBox.question(self, "Install the chip's pack", f"{question} Fetch it now?")
         if answer == QMessageBox.StandardButton.Yes:
-            self._flash(install_pack=True)
+            self._with_pack()
 
     def _refresh(self) -> None:
         project, costs = self._document.pipeline.project, self._figures.costs.value
         board, connection = costs.board if costs else None, self.connection
         self.flash_button.setEnabled(bool(board and board.port))
+        self.send_bar.setVisible(not board or board.can_be_emulated)
         self.export_button.setEnabled(costs is not None)
         self.more_button.setEnabled(costs is not None)
         self.disconnect_button.setVisible(connection.active)
@@ -198,6 +210,8 @@ class DevicePane(QWidget):
 
     def _status(self) -> tuple[str, str]:
         connection, costs = self.connection, self._figures.costs.value
+        if connection.line and connection.line.has_loader:
+            return self._loader_status(connection.line)
         if connection.line and not connection.firmware:
             return f"Listening on {connection.line.address}", "muted"
         if connection.line and connection.firmware and connection.pipeline:
@@ -210,7 +224,7 @@ class DevicePane(QWidget):
             place = f"the {board.title}" if board.emulated else connection.line.address
             return f"Running on {place}\n{connection.firmware.image}", "muted"
         if connection.active:
-            return "Building and flashing…", "muted"
+            return "Sending…" if connection.is_sending else "Building and flashing…", "muted"
         if self._document.pipeline.model.blockers:
             return "This model cannot run. The Model pane lists why.", "bad"
         if costs is None:
@@ -223,6 +237,19 @@ class DevicePane(QWidget):
         if costs.budget.problems:
             return " ".join(costs.budget.problems), "bad"
         return _wiring(costs.board), "muted"
+
+    def _loader_status(self, line: Line) -> tuple[str, str]:
+        sent, pipeline = line.sent, self.connection.pipeline
+        if not (sent and sent.loads and pipeline):
+            what = "It refused the model" if sent else "Sending was cancelled"
+            return f"The loader is running. {what}.", "strong"
+        if pipeline.project != self._document.pipeline.project:
+            return "The project has changed since the model was sent. Send it again.", "strong"
+        place = f"the {pipeline.board.title}" if pipeline.board.emulated else line.address
+        return (
+            f"Sent to {place}\n{sent.comparison or ''}".strip(),
+            "muted" if sent.is_good else "bad",
+        )
 
 
 def _wiring(board: Board) -> str:

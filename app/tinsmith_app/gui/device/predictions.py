@@ -136,7 +136,7 @@ class Predictions(QWidget):
             for tool in tools:
                 tool.setVisible(source == chosen)
                 tool.setEnabled(self._line is not None)
-        if not self._connection.firmware:  # other firmware cannot be sent samples
+        if not (self._line and self._line.is_ours):  # other firmware cannot be sent samples
             self.data_button.hide()
 
     def _send_drawing(self) -> None:

@@ -30,6 +30,8 @@ class Controls:
         self.tasks: SimpleQueue[Task] = SimpleQueue()
         self.streaming, self.full_speed, self.shown = Event(), Event(), Event()
         self.shown.set()
+        self.abandoned = Event()
+        """Stops an upload, but not the session."""
 
 
 class Session:

@@ -1,0 +1,80 @@
+"""The Send model button, beside the desk's word on whether the model will load."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from tinsmith.progress import Progress
+from tinsmith.workflow import sending
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.sending import Verdict
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.figures import Figure
+from tinsmith_app.gui.widgets import button, label, row, set_role, tooltip
+
+_STAGE = "Checking whether it will load"
+_PURPOSE = "Upload the model over the serial line. The board is flashed once, with the loader."
+_LONGEST_TEXT = 240
+
+
+def _check(pipeline: Pipeline, progress: Progress) -> Verdict:
+    return sending.check(pipeline, False, lambda stage, done=0, total=0: progress(_STAGE))
+
+
+def _inputs(pipeline: Pipeline) -> object:
+    project = pipeline.project
+    return project.model, project.quantization is None, project.target, project.placement
+
+
+class SendBar(QWidget):
+    def __init__(self, document: Document, send: Callable[[bool], object]) -> None:
+        """`send` takes whether to rewrite the file."""
+        super().__init__()
+        self._document = document
+        self.check = Figure(document, _STAGE, _check, _inputs, wanted=False)
+        self.button = button("Send model", lambda: send(self._needs_rewriting))
+        self.button.setToolTip(_PURPOSE)
+        self.text = label(role="muted", wrap=True)
+        layout = row(self.button, self.text, spacing=10)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.check.changed.connect(self._show)
+
+    @property
+    def _verdict(self) -> Verdict | None:
+        return None if self.check.stale else self.check.value
+
+    @property
+    def _needs_rewriting(self) -> bool:
+        return bool(self._verdict and self._verdict.loads_rewritten)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.check.want(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.check.want(False)
+
+    def _show(self) -> None:
+        verdict, (text, role) = self._verdict, self._words()
+        self.button.setText("Send rewritten" if self._needs_rewriting else "Send model")
+        self.button.setEnabled(not verdict or verdict.loads or verdict.loads_rewritten)
+        line = " ".join(text.split())
+        is_long = len(line) > _LONGEST_TEXT
+        self.text.setText(f"{line[:_LONGEST_TEXT]} …" if is_long else line)
+        self.text.setToolTip(tooltip(text if is_long else ""))
+        set_role(self.text, role)
+
+    def _words(self) -> tuple[str, str]:
+        if self.check.stale:
+            return f"{_STAGE}…" if self.check.updating else _PURPOSE, "muted"
+        if (verdict := self._verdict) is None:
+            return self.check.problem, "bad"
+        if verdict.loads_rewritten:
+            return f"It will load once it is rewritten. {verdict.problem}", ""
+        if not verdict.loads:
+            return f"It cannot be sent. {verdict.problem}", "muted"
+        how = "Converted to ONNX, it" if verdict.rewritten else "It"
+        if self._document.pipeline.project.quantization:
+            how = "The loader runs floats. Without its quantization, it"
+        return f"{how} will load without a reflash, in {verdict.ram}.", "muted"
