@@ -255,6 +255,15 @@ def test_models_that_are_not_image_classifiers(tmp_path, objects):
         assert pick.value("Class") == ("1 (yes)" if sign == 1 else "0 (no)")
 
 
+@builds
+def test_a_flat_input_is_drawn_if_the_data_are_images(shell, bsp, objects, images):
+    pixels = np.uint8(images[:, 0, 0] > 0)
+    np.save(bsp / "pixels.npy", pixels)
+    flat = Pipeline.open(classifier(bsp / "flat.onnx", (1, 120))).with_data(bsp / "pixels.npy")
+    rt_thread.export(flat, bsp / "flat/flat", "flat")
+    assert Shell([bsp / "flat/flat"], objects)("flat_run").picture == shell("model_run").picture
+
+
 def test_packages_that_cannot_share_a_firmware_say_why(tmp_path, pipeline):
     for folder, name in {"a": "one", "b": "two", "c": "ONE"}.items():
         rt_thread.export(pipeline, tmp_path / folder, name)
@@ -272,15 +281,17 @@ def test_names_that_would_break_a_bsp_are_refused(tmp_path, pipeline, name):
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("file", ["SConscript", "README.md", "card/model.bin", "kws_package.c"])
+@pytest.mark.parametrize(
+    "file", ["SConscript", "README.md", "card/model.bin", "card/model.onnx", "kws_package.c"]
+)
 def test_an_export_replaces_only_its_own_files(tmp_path, pipeline, file):
     for _ in range(2):
-        rt_thread.export(pipeline, tmp_path / "ours")
+        rt_thread.export(pipeline, tmp_path / "ours", loader=True)
     theirs = tmp_path / "theirs" / file
     theirs.parent.mkdir(parents=True)
     theirs.write_text("mine")
     with pytest.raises(TinsmithError, match="folder"):
-        rt_thread.export(pipeline, tmp_path / "theirs")
+        rt_thread.export(pipeline, tmp_path / "theirs", loader=True)
     assert [path.read_text() for path in tmp_path.glob("theirs/**/*") if path.is_file()] == ["mine"]
 
 
@@ -297,15 +308,12 @@ def test_the_command_line_offers_the_style(tmp_path, bsp, pipeline, images):
         atol=1e-6,
     )
     assert tmp_path / "model.c" not in sources_of([tmp_path]), "the first export's is left out"
-    assert "rt-thread" in command(*arguments[:2], "-o", tmp_path, "--loader", status=2).output
 
 
 def test_python_offers_the_style(tmp_path, pipeline):
     model = tinsmith.load(pipeline.project.model.path)
     assert tmp_path / "model.c" in model.export(tmp_path, style="rt-thread")
     assert tmp_path / "card/model.onnx" in model.export(tmp_path, style="rt-thread", loader=True)
-    with pytest.raises(TinsmithError, match="rt-thread"):
-        model.export(tmp_path, loader=True)
 
 
 def test_the_loader_gets_the_float_form_of_a_quantized_project(tmp_path, quantized, images):

@@ -24,6 +24,7 @@ from tinsmith.workflow import (
     deploy,
     designing,
     links,
+    loader_files,
     mli,
     placing,
     predict,
@@ -111,14 +112,16 @@ class Model:
         loader: bool = False,
     ) -> list[Path]:
         """Write C sources for your own firmware, an embARC application (style "mli") or an
-        RT-Thread package ("rt-thread"). With `loader`, that package runs .onnx files."""
+        RT-Thread package ("rt-thread"). `loader` exports the on-device ONNX loader instead."""
         if style not in ("c", "mli", "rt-thread"):
             raise TinsmithError(f"There is no style '{style}'. Use c, mli or rt-thread.")
         pipeline = self._pipeline.with_target(board)
         if style == "rt-thread":
             return rt_thread.export(pipeline, Path(folder), name, loader).files
+        if loader and style == "mli":
+            raise TinsmithError("The style mli has no loader. Use c or rt-thread.")
         if loader:
-            raise TinsmithError("Only the style rt-thread takes loader=True.")
+            return loader_files.export(pipeline, Path(folder), name)
         if style == "mli":
             return mli.export(pipeline, Path(folder), name)[0]
         return deploy.export(pipeline, Path(folder), name)

@@ -15,7 +15,7 @@ from tinsmith.errors import TinsmithError
 from tinsmith.files import bundled, is_among, write_atomically
 from tinsmith.graph import Graph
 from tinsmith.text import printable
-from tinsmith.workflow import deploy, predict
+from tinsmith.workflow import deploy, loader_files, predict
 from tinsmith.workflow.memory_files import memory_sources
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.samples import prepared_shape
@@ -40,12 +40,13 @@ class Package:
 def export(pipeline: Pipeline, folder: Path, name: str = "model", loader: bool = False) -> Package:
     _check_name(name)
     card, sample_path = {}, folder / "card" / f"{name}.bin"
+    _check_folder(pipeline, folder, name, sample_path)
     advice = [f"Put the folder in your BSP, run scons, and type {name}_run in msh."]
     if loader:
-        card[sample_path.with_suffix(".onnx")] = loadable_onnx(pipeline)
+        loader_files.check_replaceable(pipeline, model_path := sample_path.with_suffix(".onnx"))
+        card[model_path] = loadable_onnx(pipeline)
         advice.insert(0, f"Copy the files in {sample_path.parent} to the board's file system.")
-        if pipeline.project.quantization:
-            advice.append("The loader runs the float model; quantization is left out.")
+        advice += loader_files.notes(pipeline)
         pipeline = pipeline.edited(quantization=None)
         sources = loader_sources()
     else:
@@ -55,7 +56,6 @@ def export(pipeline: Pipeline, folder: Path, name: str = "model", loader: bool =
     card[sample_path] = _sample_file(pipeline.graph, samples)
     sources |= _shell_sources(loader)
     sources |= _package_sources(pipeline, name, samples, list(sources), loader)
-    _check_folder(pipeline, folder, name, list(card))
     files = write_export(sources, folder)
     for path, content in card.items():
         write_atomically(path, content)
@@ -77,18 +77,15 @@ def _check_name(name: str) -> None:
         )
 
 
-def _check_folder(pipeline: Pipeline, folder: Path, name: str, card: list[Path]) -> None:
-    """`write_export` knows our sources by their first line. Files for the card have none."""
+def _check_folder(pipeline: Pipeline, folder: Path, name: str, sample: Path) -> None:
+    """`write_export` knows our sources by their first line. The sample file has none."""
     held = {path.name.removesuffix("_package.c") for path in folder.glob("*_package.c")}
     if others := sorted(held - {name}):
         raise TinsmithError(
             f"{folder} holds the package '{others[0]}'. Give each package a folder of its own."
         )
-    for path in card:
-        if is_among(path, map(Path, paths_in(pipeline.project))):
-            raise TinsmithError(f"{path} is a file that the project reads. Choose another folder.")
-        if path.exists() and not held:
-            raise TinsmithError(f"{path} was not written by Tinsmith. Choose another folder.")
+    if sample.exists() and (not held or is_among(sample, map(Path, paths_in(pipeline.project)))):
+        raise TinsmithError(f"{sample} is a file of your own. Choose another folder.")
 
 
 def _shell_sources(loader: bool) -> dict[str, str]:

@@ -49,7 +49,7 @@ def example_command(folder: Path) -> None:
         "Plain C, an embARC MLI application, or an RT-Thread package.",
         default="c",
     ),
-    click.option("--loader", is_flag=True, help="RT-Thread: run .onnx files from the file system."),
+    click.option("--loader", is_flag=True, help="Write the ONNX loader, not the compiled model."),
     shared.as_json,
 )
 def export(**options: Any) -> None:
