@@ -34,6 +34,7 @@ application = Analysis(
         *collect_submodules("pyocd.rtos"),
         "pyocd.__main__",
         Helper.PROTOC.value,
+        "grpc_tools.grpc_version",
         "ziglang",
     ],
     binaries=[*collect_dynamic_libs("cmsis_pack_manager"), *collect_dynamic_libs("libusb_package")],

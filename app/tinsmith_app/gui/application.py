@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from tinsmith import TinsmithError, __version__
 from tinsmith_app.gui import theme
+from tinsmith_app.gui.preloading import preload_charts
 from tinsmith_app.gui.window import MainWindow
 
 
@@ -36,5 +37,6 @@ def run_application(path: Path | None, weights: Path | None = None) -> int:
     gc.freeze()  # or each full collection would walk every module, and stall the window
     if path:
         window.files.open(path, weights)
+    preload_charts(window, window.document.jobs)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl+C
     return application.exec()
