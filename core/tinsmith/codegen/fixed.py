@@ -1,13 +1,10 @@
 """Calls of the portable fixed-point kernels."""
 
-import math
-
-from tinsmith.codegen.layers import common
-from tinsmith.codegen.portable import pool_fields
-from tinsmith.codegen.steps import Call, Fields, Kernel, Site, Step, Table
+from tinsmith.codegen import structs
+from tinsmith.codegen.steps import IN_PLACE, Call, Fields, Kernel, Site, Step, Table
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
-from tinsmith.numerics import FLOAT32, Affine, Fixed, NumberFormat, Shape
+from tinsmith.numerics import FLOAT32, Affine, Fixed, NumberFormat
 from tinsmith.numerics.fixed import EXP, Lookup, accumulator_bits, useful_shift
 from tinsmith.numerics.integer import Rescale
 from tinsmith.ops import (
@@ -32,7 +29,6 @@ from tinsmith.ops import (
 )
 from tinsmith.ops.fixed import FixedFormats
 
-_IN_PLACE = Demand(in_place=True)
 _OPERATIONS = (Add, Sub, Mul, Maximum, Minimum, PRelu)  # as ts_fixed.h numbers them
 
 # By function: its layer structure, its file, and its code bytes.
@@ -54,7 +50,7 @@ def lower(site: Site) -> Step | None:
     op, around = site.node.op, site.graph.formats(site.node)
     if isinstance(op, Convert) and any(isinstance(each, Fixed) for each in around):
         return _convert(site, *around)
-    if (formats := FixedFormats.of(around)) is None:
+    if (formats := site.fixed) is None:
         return None
     if isinstance(op, Weighted):
         return _weighted(site, op, formats)
@@ -65,20 +61,20 @@ def lower(site: Site) -> Step | None:
     if isinstance(op, Clamp | LeakyRelu):
         return _relu(site, op, formats)
     if isinstance(op, Mean):
-        axis = _axis(site.shape(), min(op.axes), max(op.axes))
+        axis = structs.axis(site.shape(), min(op.axes), max(op.axes))
         cycles = site.size * (8 * op.count(site.shape()) + 40)
         return site.step(site.call(_kernel("mean", formats), {"axis": axis}), cycles=cycles)
     if isinstance(op, Softmax):
         fields: Fields = {
-            "axis": _axis(site.shape(), op.axis, op.axis),
+            "axis": structs.axis(site.shape(), op.axis, op.axis),
             "exp": _lookup(EXP, formats),
         }
         call = site.call(_kernel("softmax", formats), fields)
-        return site.step(call, cycles=110 * site.size + 150, demand=_IN_PLACE)
+        return site.step(call, cycles=110 * site.size + 150, demand=IN_PLACE)
     if lookup := fixed.LOOKUPS.get(type(op)):
         fields = {"count": site.size, "lookup": _lookup(lookup, formats)}
         call = site.call(_kernel("lookup", formats), fields)
-        return site.step(call, cycles=60 * site.size, demand=_IN_PLACE)
+        return site.step(call, cycles=60 * site.size, demand=IN_PLACE)
     return None
 
 
@@ -94,11 +90,6 @@ def _kernel(name: str, formats: FixedFormats) -> Kernel:
 def _output(activation: Activation, formats: FixedFormats, shift: int) -> Fields:
     low, high = fixed.limits(activation, formats.output)
     return {"shift": useful_shift(shift), "low": low, "high": high}
-
-
-def _axis(shape: Shape, first: int, last: int) -> Fields:
-    parts = {"outer": shape[:first], "length": shape[first : last + 1], "inner": shape[last + 1 :]}
-    return {name: math.prod(sizes) for name, sizes in parts.items()}
 
 
 def _lookup(lookup: Lookup, formats: FixedFormats) -> Fields:
@@ -121,8 +112,7 @@ def _weighted(site: Site, op: Weighted, formats: FixedFormats) -> Step:
     per_term = 9 if formats.output.bits == 8 else 10
     per_output = {8: 55, 16: 90}[formats.output.bits] + 30 * (site.constant(1).itemsize > 1)
     if not isinstance(op, Conv):
-        outputs, inputs = site.shape(1)
-        matrix = {"rows": site.size // outputs, "inputs": inputs, "outputs": outputs}
+        matrix = structs.matrix(site)
         call = site.call(_kernel("dense", formats), {"matrix": matrix, "filters": filters})
         return site.step(call, cycles=per_term * site.macs + per_output * site.size)
     sweep = Sweep.of(site, op.window)
@@ -144,9 +134,7 @@ def _pool(site: Site, op: Pool, formats: FixedFormats) -> Step:
     finish = 25 + average * (25 if formats.output.bits == 8 else 50)
     cycles = site.size * (rows * (10 * columns + 8) + finish) + 130 * sweep.pixels
     kernel = _kernel("average_pool" if average else "max_pool", formats)
-    call = site.call(
-        kernel, pool_fields(Sweep.of(site, op.window), op) | {"low": low, "high": high}
-    )
+    call = site.call(kernel, structs.pool(sweep, op) | {"low": low, "high": high})
     return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 
@@ -157,20 +145,19 @@ def _relu(site: Site, op: Clamp | LeakyRelu, formats: FixedFormats) -> Step:
     call = site.call(
         _kernel("relu", formats), {"count": site.size, "slope": slope, "output": output}
     )
-    return site.step(call, cycles=22 * site.size, demand=_IN_PLACE)
+    return site.step(call, cycles=22 * site.size, demand=IN_PLACE)
 
 
 def _binary(site: Site, op: Binary, formats: FixedFormats) -> Step:
-    shape = site.output_shape
-    walk, cycles = common.pairs(shape, *(common.strides(site.shape(i), len(shape)) for i in (0, 1)))
+    walk, cycles = structs.broadcast_pairs(site)
     fields: Fields = {
         "operation": _OPERATIONS.index(type(op)),
         "pairs": walk,
         "output": _output(op.activation, formats, formats.output_shift),
     }
-    operands = (common.operand(site, 0), common.operand(site, 1), site.node.output)
+    operands = (site.operand(0), site.operand(1), site.node.output)
     call = Call(_kernel("binary", formats), fields, operands)
-    return site.step(call, cycles=cycles + 28 * site.size, demand=_IN_PLACE)
+    return site.step(call, cycles=cycles + 28 * site.size, demand=IN_PLACE)
 
 
 def _convert(site: Site, source: NumberFormat, target: NumberFormat) -> Step:

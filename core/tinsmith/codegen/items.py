@@ -10,7 +10,7 @@ import numpy as np
 from tinsmith.codegen.program import Program
 from tinsmith.codegen.steps import Step, Table
 from tinsmith.graph import Graph, Node
-from tinsmith.graph.chain import Chain
+from tinsmith.graph.chain import Chain, members
 from tinsmith.graph.draft import Names
 from tinsmith.memory import Buffer, aligned
 from tinsmith.numerics import Fixed
@@ -53,15 +53,8 @@ def list_items(program: Program) -> list[Item]:
     return [replace(item, name=names.fresh(item.name)) for item in (*_buffers(program), *tables)]
 
 
-def _layers(graph: Graph, node: Node) -> tuple[Graph, tuple[Node, ...]]:
-    return (
-        (node.op.layers, node.op.layers.nodes) if isinstance(node.op, Chain) else (graph, (node,))
-    )
-
-
 def layer_names(node: Node) -> list[str]:
-    """Of a chain's layers, or of the one layer."""
-    return [n.name for n in (node.op.layers.nodes if isinstance(node.op, Chain) else [node])]
+    return [member.name for member in members(node)]
 
 
 def _is_packed(table: Table) -> bool:
@@ -69,7 +62,9 @@ def _is_packed(table: Table) -> bool:
 
 
 def _tables(graph: Graph, step: Step) -> Iterator[Item]:
-    graph, nodes = _layers(graph, step.node)
+    nodes = members(step.node)
+    if isinstance(step.node.op, Chain):
+        graph = step.node.op.layers
     for table in step.tables:
         node = next((each for each in nodes if each.name == table.layer), nodes[0])
         output, is_weighted = graph[node.output], isinstance(node.op, Weighted)
@@ -116,7 +111,7 @@ def _traffic(program: Program) -> tuple[Counter[str], Counter[int]]:
 
 def _buffers(program: Program) -> Iterator[Item]:
     graph, (tensor_traffic, scratch_traffic) = program.graph, _traffic(program)
-    makers = {node.output: _layers(graph, node)[1][-1].name for node in graph.nodes}
+    makers = {node.output: members(node)[-1].name for node in graph.nodes}
     for buffer in program.plan.buffers:
         if buffer.tensors:
             tensors = [graph[name] for name in buffer.tensors]
@@ -128,7 +123,7 @@ def _buffers(program: Program) -> Iterator[Item]:
         else:
             node = graph.nodes[buffer.start]
             # A chain keeps its layers' outputs there, a few rows at a time.
-            inner = [f"{each.name}.output" for each in _layers(graph, node)[1][:-1]]
+            inner = [f"{each.name}.output" for each in members(node)[:-1]]
             name, aliases, tensors = f"{node.name}.scratch", inner, [graph[node.output]]
             accesses, layer = scratch_traffic[buffer.start], node.name
         kind: Kind = "activations" if buffer.tensors else "scratch"

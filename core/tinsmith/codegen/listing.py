@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tinsmith.codegen import ctext
 from tinsmith.codegen.program import Program
 from tinsmith.codegen.steps import Field, Kernel, Loop, Operand, Part, Scratch, Step, Table
-from tinsmith.graph.chain import Chain
+from tinsmith.graph.chain import members
 from tinsmith.graph.draft import Names
 from tinsmith.text import dimensions
 
@@ -63,8 +63,7 @@ def _list_layer(
     graph, node, plan = program.graph, step.node, program.plan
     stem = f"{prefix}_{ctext.identifier(node.name)}"
     source, result = dimensions(graph[node.inputs[0]].shape), dimensions(graph[node.output].shape)
-    members = node.op.layers.nodes if isinstance(node.op, Chain) else (node,)
-    names = " + ".join(member.name for member in members)
+    names = " + ".join(member.name for member in members(node))
     layer = ListedLayer(f"{names}: {graph.kind(node)}, {source} to {result}")
     layer.tables = {symbols.fresh(f"{stem}_{table.role}"): table for table in step.tables}
     known: dict[Table | Kernel, str] = {table: symbol for symbol, table in layer.tables.items()}

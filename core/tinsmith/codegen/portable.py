@@ -2,18 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 
+from tinsmith.codegen import structs
 from tinsmith.codegen.ctext import C_TYPES
-from tinsmith.codegen.layers.common import lookup, output_fields, rescale_fields, strides
-from tinsmith.codegen.steps import Call, Fields, Kernel, Operand, Scratch, Site, Step, Table
+from tinsmith.codegen.layers.common import LOOKUP_CYCLES, lookup
+from tinsmith.codegen.steps import (
+    IN_PLACE,
+    Call,
+    Fields,
+    Kernel,
+    Operand,
+    Scratch,
+    Site,
+    Step,
+    Table,
+)
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
-from tinsmith.numerics import Affine, Array, Shape
-from tinsmith.numerics.integer import Rescale
+from tinsmith.numerics import Array, Shape
 from tinsmith.ops import (
     Add,
     AveragePool,
@@ -29,7 +38,6 @@ from tinsmith.ops import (
     Weighted,
 )
 
-_IN_PLACE = Demand(in_place=True)
 _GATHER = Kernel("ts_gather", "ts_gather_layer", ("ts_gather.c",), 200)
 
 # By function: its layer structure, its file, and its code bytes in float and in int8.
@@ -48,20 +56,12 @@ _KERNELS = {
 }
 
 
-def kernel_for(site: Site, name: str) -> Kernel:
+def _kernel(site: Site, name: str) -> Kernel:
     structure, file, float_bytes, int8_bytes = _KERNELS[name]
-    suffix, size = ("s8", int8_bytes) if _is_int8(site) else ("f32", float_bytes)
+    suffix, size = ("s8", int8_bytes) if site.int8 else ("f32", float_bytes)
     stack = 248 if suffix == "f32" and name.startswith("conv") else 128
     function, layer = f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer"
     return Kernel(function, layer, (f"ts_{file}_{suffix}.c",), size, stack_bytes=stack)
-
-
-def _is_int8(site: Site) -> bool:
-    return site.graph.int8_formats(site.node) is not None
-
-
-def int8_input(format: Affine, rescale: Rescale) -> Fields:
-    return {"zero_point": format.zero_point, "rescale": rescale_fields(rescale)}
 
 
 def _interleaved(weights: Array, groups: int, lanes: int) -> Array:
@@ -75,21 +75,15 @@ def _interleaved(weights: Array, groups: int, lanes: int) -> Array:
 
 
 def _filters(site: Site, op: Weighted, weights: Array) -> Fields:
-    fields: Fields = {"weights": Table("weights", weights), "bias": Table("bias", site.constant(2))}
-    if formats := site.graph.int8_formats(site.node):
-        rescale, channels = op.rescale(formats), len(weights)
-        multipliers = np.broadcast_to(rescale.multiplier, channels).astype(np.int32)
-        fields["multipliers"] = Table("multipliers", multipliers)
-        fields["shifts"] = Table("shifts", np.broadcast_to(rescale.shift, channels).astype(np.int8))
-        fields["input_zero_point"] = formats.inputs[0].zero_point
-    return fields | output_fields(site, op.activation)
+    factor = op.rescale(site.int8) if site.int8 else None
+    return structs.filters(site, weights, op.activation, factor)
 
 
 def _conv(site: Site, op: Conv) -> Step:
     sweep, weights = Sweep.of(site, op.window), site.constant(1)
     (rows, columns), per_group = sweep.cells_inside, sweep.channels // op.groups
     runs, terms = sweep.runs(op.groups), rows * columns * weights.shape[-1]
-    if _is_int8(site):
+    if site.int8:
         name, per_pixel = "conv", sweep.channels * (9.5 * terms + 70 + 14 * runs + 16 * rows)
     elif op.groups == sweep.channels == sweep.depth >= 4:
         name, weights = "depthwise", _interleaved(weights, 1, sweep.channels)
@@ -105,7 +99,7 @@ def _conv(site: Site, op: Conv) -> Step:
         "filters": _filters(site, op, weights),
     }
     return site.step(
-        site.call(kernel_for(site, name), fields),
+        site.call(_kernel(site, name), fields),
         cycles=sweep.pixels * (45 + per_pixel) + sweep.placing_cycles,
         demand=Demand(lead=sweep.lead()),
     )
@@ -120,42 +114,30 @@ def _dense(site: Site, op: Dense) -> Step:
     (outputs, inputs), weights = site.shape(1), site.constant(1)
     rows = site.size // outputs
     cycles = 9.5 * site.macs + 40 * site.size
-    if not _is_int8(site):
+    if not site.int8:
         weights = _interleaved(weights, 1, 8)
         cycles = rows * math.ceil(outputs / 8) * (40 + inputs * _term_cycles(8)) + 21 * site.size
-    fields: Fields = {
-        "matrix": {"rows": rows, "inputs": inputs, "outputs": outputs},
-        "filters": _filters(site, op, weights),
-    }
-    return site.step(site.call(kernel_for(site, "dense"), fields), cycles=cycles)
-
-
-def pool_fields(sweep: Sweep, op: Pool) -> Fields:
-    top, left, bottom, right = op.counted_padding if isinstance(op, AveragePool) else (0, 0, 0, 0)
-    if sweep.window != op.window:  # a column, laid on its side
-        top, left, bottom, right = 0, top, 0, bottom
-    height, width = sweep.input
-    counted = {"top": -top, "left": -left, "bottom": height + bottom, "right": width + right}
-    return {"window": sweep.fields, "counted": counted}
+    fields: Fields = {"matrix": structs.matrix(site), "filters": _filters(site, op, weights)}
+    return site.step(site.call(_kernel(site, "dense"), fields), cycles=cycles)
 
 
 def _pool(site: Site, op: Pool) -> Step:
     sweep = Sweep.of(site, op.window)
-    kernel = kernel_for(site, "max_pool" if isinstance(op, MaxPool) else "average_pool")
+    kernel = _kernel(site, "max_pool" if isinstance(op, MaxPool) else "average_pool")
     rows, columns = sweep.cells_inside
     cycles = site.size * (rows * (10 * columns + 8) + 25) + 40 * sweep.pixels + sweep.placing_cycles
-    call = site.call(kernel, pool_fields(sweep, op) | output_fields(site, op.activation))
+    call = site.call(kernel, structs.pool(sweep, op) | structs.output(site, op.activation))
     return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
 
 
 def _clamp(site: Site, op: Clamp) -> Step:
-    if formats := site.graph.int8_formats(site.node):
+    if formats := site.int8:
         table = op.forward_int8([np.arange(-128, 128, dtype=np.int8)[None]], formats)[0]
         call = lookup(table, formats.inputs[0], site.size, site.node.inputs[0], site.node.output)
     else:
-        fields = {"count": site.size} | output_fields(site, op.activation)
-        call = site.call(kernel_for(site, "clamp"), fields)
-    return site.step(call, cycles=site.size * (7 if formats else 16), demand=_IN_PLACE)
+        fields = {"count": site.size} | structs.output(site, op.activation)
+        call = site.call(_kernel(site, "clamp"), fields)
+    return site.step(call, cycles=site.size * (LOOKUP_CYCLES if formats else 16), demand=IN_PLACE)
 
 
 def _gather(
@@ -170,36 +152,31 @@ def _gather(
     return Call(_GATHER, {"source": walk, "element_bytes": element_bytes}, (source, target))
 
 
-def repeats_along(shape: Shape, whole: Shape) -> bool:
-    """Whether broadcasting to `whole` only lays copies of the tensor end to end."""
-    long = tuple(dropwhile(lambda size: size == 1, shape))
-    return long == whole[len(whole) - len(long) :]
-
-
 def _add(site: Site, op: Add) -> Step:
     result, shape = site.graph[site.node.output], site.output_shape
     tensors = [site.graph[name] for name in site.node.inputs]
     order = sorted((0, 1), key=lambda index: -tensors[index].size)
     calls, operands, scratch, period = [], [], 0, site.size
-    for place, tensor in enumerate(tensors[index] for index in order):
-        operand: Operand = tensor.name if tensor.data is None else Table("constant", tensor.data)
+    for place, index in enumerate(order):
+        tensor, operand = tensors[index], site.operand(index)
         full_rank = (1,) * (len(shape) - len(tensor.shape)) + tensor.shape
-        if place == 1 and repeats_along(tensor.shape, shape):
+        if place == 1 and structs.repeats_along(tensor.shape, shape):
             period = tensor.size
         elif full_rank != shape:  # the kernel only repeats its second input, so spread this one
             spread = Scratch(C_TYPES[result.format.dtype.name], scratch)
-            calls.append(_gather(site, shape, strides(full_rank), operand, spread))
+            calls.append(_gather(site, shape, structs.strides(full_rank), operand, spread))
             operand, scratch = spread, scratch + result.nbytes
         operands.append(operand)
 
     fields: Fields = {"count": site.size, "period": period}
-    if formats := site.graph.int8_formats(site.node):
+    if formats := site.int8:
         rescales = op.rescales(formats)
-        fields["a"], fields["b"] = (int8_input(formats.inputs[i], rescales[i]) for i in order)
-        fields["rescale"] = rescale_fields(rescales[2])
+        for name, index in zip("ab", order, strict=True):
+            fields[name] = structs.int8_input(formats.inputs[index], rescales[index])
+        fields["rescale"] = structs.rescale(rescales[2])
     add = Call(
-        kernel_for(site, "add"),
-        fields | output_fields(site, op.activation),
+        _kernel(site, "add"),
+        fields | structs.output(site, op.activation),
         (*operands, result.name),
     )
     cycles = site.size * ((71 if formats else 18) + 30 * len(calls))
@@ -207,24 +184,20 @@ def _add(site: Site, op: Add) -> Step:
 
 
 def _softmax(site: Site, op: Softmax) -> Step:
-    shape = site.shape()
-    outer, inner = math.prod(shape[: op.axis]), math.prod(shape[op.axis + 1 :])
-    fields: Fields = {"axis": {"outer": outer, "length": shape[op.axis], "inner": inner}}
-    if formats := site.graph.int8_formats(site.node):
+    fields: Fields = {"axis": structs.axis(site.shape(), op.axis, op.axis)}
+    if formats := site.int8:
         table = op.table(formats)
         fields |= {"exps": Table("exps", table), "exp_count": len(table)}
     else:
         fields["beta"] = float(op.beta)
-    cycles = 80 * site.size + 150 * outer * inner
-    return site.step(
-        site.call(kernel_for(site, "softmax"), fields), cycles=cycles, demand=_IN_PLACE
-    )
+    cycles = 80 * site.size + 150 * site.size // site.shape()[op.axis]
+    return site.step(site.call(_kernel(site, "softmax"), fields), cycles=cycles, demand=IN_PLACE)
 
 
 def _transpose(site: Site, op: Transpose) -> Step:
-    moved = [strides(site.shape())[axis] for axis in op.order]
+    moved = [structs.strides(site.shape())[axis] for axis in op.order]
     call = _gather(site, site.output_shape, moved, site.node.inputs[0], site.node.output)
-    return site.step(call, cycles=site.size * (30 if _is_int8(site) else 52))
+    return site.step(call, cycles=site.size * (30 if site.int8 else 52))
 
 
 def _reshape(site: Site, op: Reshape) -> Step:

@@ -7,8 +7,11 @@ from typing import Literal, TypeAlias
 from tinsmith.graph import Graph, Node
 from tinsmith.memory import Demand
 from tinsmith.numerics import Array
+from tinsmith.ops import Formats
+from tinsmith.ops.fixed import FixedFormats
 
 Goal: TypeAlias = Literal["speed", "ram"]
+IN_PLACE = Demand(in_place=True)
 _CYCLES_PER_CODE_BYTE = 4
 """A loop is unrolled further while each byte of code saves more cycles a run than this."""
 
@@ -135,11 +138,24 @@ class Site:
     def code_byte_cost(self) -> float:
         return _CYCLES_PER_CODE_BYTE / self.passes
 
+    @property
+    def int8(self) -> Formats | None:
+        return self.graph.int8_formats(self.node)
+
+    @property
+    def fixed(self) -> FixedFormats | None:
+        return FixedFormats.of(self.graph.formats(self.node))
+
     def shape(self, index: int = 0) -> tuple[int, ...]:
         return self.graph[self.node.inputs[index]].shape
 
     def constant(self, index: int) -> Array:
         return self.graph[self.node.inputs[index]].values
+
+    def operand(self, index: int, role: str = "constant") -> Operand:
+        """An input, which may be an activation or a constant."""
+        tensor = self.graph[self.node.inputs[index]]
+        return tensor.name if tensor.data is None else Table(role, tensor.data)
 
     @property
     def output_shape(self) -> tuple[int, ...]:

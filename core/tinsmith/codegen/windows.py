@@ -25,13 +25,15 @@ class Sweep:
     def of(site: Site, window: Window) -> "Sweep":
         count, height, width, depth = site.shape()
         _, rows, columns, channels = site.output_shape
-        source, result = (
-            site.graph[name].format.dtype.itemsize
-            for name in (site.node.inputs[0], site.node.output)
-        )
-        return Sweep(
-            window, count, (height, width), depth, (rows, columns), channels, (source, result)
-        )
+        sizes = _element_bytes(site)
+        return Sweep(window, count, (height, width), depth, (rows, columns), channels, sizes)
+
+    @staticmethod
+    def of_dense(site: Site) -> "Sweep":
+        """As a 1×1 convolution over one line, with a pixel for each of the layer's rows."""
+        outputs, inputs = site.shape(1)
+        line = (1, site.size // outputs)
+        return Sweep(Window((1, 1)), 1, line, inputs, line, outputs, _element_bytes(site))
 
     def in_long_rows(self) -> "Sweep":
         """The same work on the same bytes, with the rows joined up if their shape allows it."""
@@ -116,3 +118,8 @@ class Sweep:
         needed = np.minimum.accumulate(firsts[::-1])[::-1] * self.depth * source_bytes
         written = (np.arange(len(needed)) + (not reads_first)) * self.channels * result_bytes
         return int((written - needed).max(initial=0))
+
+
+def _element_bytes(site: Site) -> tuple[int, int]:
+    source, *_, result = site.graph.formats(site.node)
+    return source.dtype.itemsize, result.dtype.itemsize

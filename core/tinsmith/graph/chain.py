@@ -27,6 +27,11 @@ class Chain(Op):
         return " + ".join(map(self.layers.kind, self.layers.nodes))
 
 
+def members(node: Node) -> tuple[Node, ...]:
+    """A chain's layers, or the one layer."""
+    return node.op.layers.nodes if isinstance(node.op, Chain) else (node,)
+
+
 def chain_node(graph: Graph, chain: Sequence[Node]) -> Node:
     made = {node.output for node in chain}
     read = dict.fromkeys(name for node in chain for name in node.inputs if name not in made)

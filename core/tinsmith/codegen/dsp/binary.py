@@ -6,10 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from tinsmith.codegen import structs
 from tinsmith.codegen.dsp.filters import HEADER
-from tinsmith.codegen.portable import repeats_along
-from tinsmith.codegen.steps import Call, Fields, Kernel, Operand, Site, Step, Table
-from tinsmith.memory import Demand
+from tinsmith.codegen.steps import IN_PLACE, Call, Fields, Kernel, Operand, Site, Step, Table
 from tinsmith.ops import Add, Formats, Mul, Sub
 
 _NUDGES = sorted(itertools.product(range(-2, 3), repeat=2), key=lambda by: math.hypot(*by))
@@ -23,14 +22,13 @@ _COSTS = {"add": ((300, 9.7), (390, 16)), "mul": ((380, 14.5), (470, 22))}
 
 
 def lower(site: Site, op: Add | Sub | Mul) -> Step | None:
-    if not (formats := site.graph.int8_formats(site.node)):
+    if not (formats := site.int8):
         return None
     tensors = [site.graph[name] for name in site.node.inputs]
     order = sorted((0, 1), key=lambda index: -tensors[index].size)
     a, b = (tensors[index] for index in order)
-    if a.size != site.size or not repeats_along(b.shape, site.output_shape):
+    if a.size != site.size or not structs.repeats_along(b.shape, site.output_shape):
         return None
-    first: Operand = a.name if a.data is None else Table("constant", a.data)
     second: Operand = b.name
     period = b.size
     if b.data is not None:
@@ -53,8 +51,8 @@ def lower(site: Site, op: Add | Sub | Mul) -> Step | None:
     fields: Fields = {"count": site.size, "period": period, **form}
     fields |= {"low": stage.low, "high": stage.high}
     cycles = each * site.size + math.ceil(site.size / period) * (45 + 8 * (period % 4))
-    call = Call(kernel, fields, (first, second, site.node.output))
-    return site.step(call, cycles=cycles, demand=Demand(in_place=True))
+    call = Call(kernel, fields, (site.operand(order[0]), second, site.node.output))
+    return site.step(call, cycles=cycles, demand=IN_PLACE)
 
 
 def _product_form(op: Mul, formats: Formats, order: list[int]) -> dict[str, int] | None:

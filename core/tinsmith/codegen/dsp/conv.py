@@ -51,11 +51,8 @@ def _direct(site: Site, sweep: Sweep, filters: Filters) -> Step:
 
 def dense(site: Site, filters: Filters) -> Step:
     outputs, inputs = site.shape(1)
-    if (rows := site.size // outputs) > 1:
-        line = Sweep(
-            Window((1, 1)), 1, (1, rows), inputs, (1, rows), outputs, (filters.data_bytes,) * 2
-        )
-        return _direct(site, line, filters)
+    if site.size > outputs:
+        return _direct(site, Sweep.of_dense(site), filters)
     # Widening once is a twentieth faster when many filters use it, and takes twice the input's RAM.
     worth_widening = site.goal == "speed" and outputs > 24 and inputs <= max(256, outputs)
     narrow = filters.data_bytes == 1

@@ -30,9 +30,9 @@ class Filters:
 
     @staticmethod
     def of(site: Site, op: Weighted) -> "Filters | None":
-        if formats := site.graph.int8_formats(site.node):
+        if formats := site.int8:
             return Filters._of_int8(site, op, formats)
-        if fixed := FixedFormats.of(site.graph.formats(site.node)):
+        if fixed := site.fixed:
             return Filters._of_fixed(site, op, fixed)
         return None
 

@@ -128,9 +128,8 @@ class Product:
             + 4 * pixels * (self.filters.rescale_bytes + 6)
             + 30 * bool(body)
         )
-        return Loop.of(
-            "ts_matmul", "ts_matmul_asm.h", settings, size, HEADER
-        ), runs * block + 12 * rounds
+        loop = Loop.of("ts_matmul", "ts_matmul_asm.h", settings, size, HEADER)
+        return loop, runs * block + 12 * rounds
 
     def _layouts(self, unit: int) -> list[tuple[int, int, int]]:
         """The ways to split a block's steps: a head, and a body that is passed through."""

@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, replace
 
-from tinsmith.codegen import portable
+from tinsmith.codegen import structs
 from tinsmith.codegen.dsp.filters import HEADER
 from tinsmith.codegen.layers import whole
 from tinsmith.codegen.steps import Kernel, Site, Step
@@ -22,7 +22,7 @@ _MOST_CELLS = 256  # whose sum fits a half-word
 
 def pool(site: Site, op: Pool) -> Step | None:
     sweep, largest = Sweep.of(site, op.window).in_long_rows(), isinstance(op, MaxPool)
-    formats, result = site.graph.int8_formats(site.node), site.graph[site.node.output].format
+    formats, result = site.int8, site.graph[site.node.output].format
     if formats:
         stage = op.activation.stage(formats.output)
     elif largest and isinstance(result, Fixed) and result.bits == 8:
@@ -36,7 +36,7 @@ def pool(site: Site, op: Pool) -> Step | None:
         word = 37 if max(op.window.kernel) <= 2 else 25 + rows * (8 + 9 * columns)
     else:
         word = 90 + rows * (8 + 9 * columns)
-    fields = portable.pool_fields(sweep, op) | {"output": asdict(stage)}
+    fields = structs.pool(sweep, op) | {"output": asdict(stage)}
     call = site.call(_MAX if largest else _AVERAGE, fields)
     cycles = sweep.pixels * (40 + math.ceil(sweep.depth / 4) * word) + sweep.placing_cycles
     return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
@@ -45,7 +45,7 @@ def pool(site: Site, op: Pool) -> Step | None:
 def mean(site: Site, op: Mean) -> Step | None:
     shape, plain = site.shape(), whole.mean(site, op)
     inner = math.prod(shape[max(op.axes) + 1 :])
-    if not site.graph.int8_formats(site.node) or len(plain.calls) > 1 or inner < 4:
+    if not site.int8 or len(plain.calls) > 1 or inner < 4:
         return None
     words = site.size // inner * math.ceil(inner / 4)
     cycles = 50 + words * (200 + 9 * op.count(shape))

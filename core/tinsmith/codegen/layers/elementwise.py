@@ -5,13 +5,10 @@ from dataclasses import astuple
 import numpy as np
 
 from tinsmith import ops
+from tinsmith.codegen import structs
 from tinsmith.codegen.layers import common
-from tinsmith.codegen.steps import Call, Fields, Kernel, Site, Step
-from tinsmith.memory import Demand
+from tinsmith.codegen.steps import IN_PLACE, Call, Fields, Kernel, Site, Step
 from tinsmith.numerics import Affine, tables
-
-_IN_PLACE = Demand(in_place=True)
-_LOOKUP_CYCLES = 7
 
 # The C name, and cycles for each element in float and in int8.
 BINARIES: dict[type[ops.Op], tuple[str, int, int]] = {
@@ -34,21 +31,19 @@ CURVES: dict[type[ops.Op], tuple[str, int, int]] = {
 
 def binary(site: Site, op: ops.Binary) -> Step:
     name, float_cycles, int8_cycles = BINARIES[type(op)]
-    shape = site.output_shape
-    a, b = (common.strides(site.shape(index), len(shape)) for index in (0, 1))
-    walk, cycles = common.pairs(shape, a, b)
+    walk, cycles = structs.broadcast_pairs(site)
     fields: Fields = {"pairs": walk}
-    if formats := site.graph.int8_formats(site.node):
+    if formats := site.int8:
         fields["a_zero_point"], fields["b_zero_point"] = (f.zero_point for f in formats.inputs)
-        rescales = map(common.rescale_fields, op.rescales(formats))
+        rescales = map(structs.rescale, op.rescales(formats))
         fields |= dict(zip(("first", "second", "third"), rescales, strict=False))
     suffix, size, each = ("s8", 450, int8_cycles) if formats else ("f32", 220, float_cycles)
     call = Call(
         common.kernel(f"{name}_{suffix}", f"binary_{suffix}", "binary", size),
-        fields | common.output_fields(site, op.activation),
-        (common.operand(site, 0), common.operand(site, 1), site.node.output),
+        fields | structs.output(site, op.activation),
+        (site.operand(0), site.operand(1), site.node.output),
     )
-    return site.step(call, cycles=cycles + each * site.size, demand=_IN_PLACE)
+    return site.step(call, cycles=cycles + each * site.size, demand=IN_PLACE)
 
 
 def curve_fields(op: ops.Curve | ops.Clamp) -> Fields:
@@ -61,14 +56,14 @@ def curve_fields(op: ops.Curve | ops.Clamp) -> Fields:
 
 
 def curve(site: Site, op: ops.Curve) -> Step:
-    if formats := site.graph.int8_formats(site.node):
+    if formats := site.int8:
         (source,), node = formats.inputs, site.node
         table = op.table(source, formats.output)
         call = common.lookup(table, source, site.size, node.inputs[0], node.output)
-        return site.step(call, cycles=_LOOKUP_CYCLES * site.size, demand=_IN_PLACE)
+        return site.step(call, cycles=common.LOOKUP_CYCLES * site.size, demand=IN_PLACE)
     fields: Fields = {"count": site.size, "curve": curve_fields(op)}
     call = site.call(common.kernel("curve_f32", "curve_f32", "curves", 80), fields)
-    return site.step(call, cycles=CURVES[type(op)][2] * site.size, demand=_IN_PLACE)
+    return site.step(call, cycles=CURVES[type(op)][2] * site.size, demand=IN_PLACE)
 
 
 def convert(site: Site, op: ops.Convert) -> Step:
@@ -76,16 +71,16 @@ def convert(site: Site, op: ops.Convert) -> Step:
     source, target = (site.graph[name].format for name in ends)
     if isinstance(source, Affine) and isinstance(target, Affine):
         call = common.lookup(tables.requantize(source, target), source, site.size, *ends)
-        return site.step(call, cycles=_LOOKUP_CYCLES * site.size, demand=_IN_PLACE)
-    bytes_, name, cycles = (
+        return site.step(call, cycles=common.LOOKUP_CYCLES * site.size, demand=IN_PLACE)
+    stored, name, cycles = (
         (source, "dequantize", 13) if isinstance(source, Affine) else (target, "quantize", 60)
     )
-    assert isinstance(bytes_, Affine)
+    assert isinstance(stored, Affine)
     fields: Fields = {
         "count": site.size,
-        "scale": bytes_.scale,
-        "zero_point": bytes_.zero_point,
-        "low": int(np.iinfo(bytes_.dtype).min),
+        "scale": stored.scale,
+        "zero_point": stored.zero_point,
+        "low": int(np.iinfo(stored.dtype).min),
         "ties_to_even": int(op.ties_to_even),
     }
     call = site.call(common.kernel(name, "convert", "convert", 200), fields)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tinsmith import ops
+from tinsmith.codegen import structs
 from tinsmith.codegen.layers import common
 from tinsmith.codegen.steps import Call, Fields, Scratch, Site, Step, Table
 from tinsmith.memory import Demand
@@ -10,38 +11,39 @@ from tinsmith.numerics import tables
 
 
 def slice_(site: Site, op: ops.Slice) -> Step:
-    strides = common.strides(site.shape())
+    strides = structs.strides(site.shape())
     moves = [stride * step for stride, step in zip(strides, op.steps, strict=True)]
     source = (site.node.inputs[0], moves, int(np.dot(strides, op.starts)))
     call, cycles = common.copy(
-        site, op.sizes, source, (site.node.output, common.strides(op.sizes), 0)
+        site, op.sizes, source, (site.node.output, structs.strides(op.sizes), 0)
     )
     return site.step(call, cycles=cycles)
 
 
 def pad(site: Site, op: ops.Pad) -> Step:
     result, shape = site.graph[site.node.output], site.shape()
-    strides, value = common.strides(result.shape), result.format.encode(np.array([op.value]))
+    strides, value = structs.strides(result.shape), result.format.encode(np.array([op.value]))
     fill, filling = common.copy(
         site, (site.size,), (Table("value", value), [0], 0), (result.name, [1], 0)
     )
     corner = int(np.dot(strides, [before for before, _ in op.sides]))
-    source = (site.node.inputs[0], common.strides(shape), 0)
+    source = (site.node.inputs[0], structs.strides(shape), 0)
     place, placing = common.copy(site, shape, source, (result.name, strides, corner))
     return site.step(fill, place, cycles=filling + placing)
 
 
 def concat(site: Site, op: ops.Concat) -> Step:
-    formats, strides = site.graph.int8_formats(site.node), common.strides(site.output_shape)
+    formats, strides = site.int8, structs.strides(site.output_shape)
     calls: list[Call] = []
     cycles = start = scratch = 0
     for index, tensor in enumerate(map(site.graph.__getitem__, site.node.inputs)):
-        part = common.operand(site, index)
+        part = site.operand(index)
         if formats and (format := formats.inputs[index]) != formats.output:
             table, converted = tables.requantize(format, formats.output), Scratch("int8_t")
             calls.append(common.lookup(table, format, tensor.size, part, converted))
-            part, scratch, cycles = converted, max(scratch, tensor.size), cycles + 7 * tensor.size
-        source = (part, common.strides(tensor.shape), 0)
+            part, scratch = converted, max(scratch, tensor.size)
+            cycles += common.LOOKUP_CYCLES * tensor.size
+        source = (part, structs.strides(tensor.shape), 0)
         call, copying = common.copy(site, tensor.shape, source, (site.node.output, strides, start))
         calls.append(call)
         cycles, start = cycles + copying, start + strides[op.axis] * tensor.shape[op.axis]
@@ -50,7 +52,7 @@ def concat(site: Site, op: ops.Concat) -> Step:
 
 def resize(site: Site, op: ops.Resize) -> Step:
     count, *size, channels = site.shape()
-    is_int8, nearest = site.graph.int8_formats(site.node), op.method == "nearest"
+    is_int8, nearest = site.int8, op.method == "nearest"
     if nearest:
         channels *= site.graph[site.node.output].format.dtype.itemsize
     fields: Fields = {"count": count, "input": tuple(size), "output": op.size, "channels": channels}

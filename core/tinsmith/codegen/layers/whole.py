@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from tinsmith import ops
+from tinsmith.codegen import structs
 from tinsmith.codegen.layers import common
 from tinsmith.codegen.layers.elementwise import curve_fields
 from tinsmith.codegen.steps import Call, Fields, Operand, Scratch, Site, Step, Table
@@ -16,28 +15,24 @@ _RESULTS = ("sequence", "last", "cell")
 
 
 def _around(shape: Shape, first: int, last: int) -> Fields:
-    outer, length, inner = map(
-        math.prod, (shape[:first], shape[first : last + 1], shape[last + 1 :])
-    )
-    return {"axis": {"outer": outer, "length": length, "inner": inner}}
+    return {"axis": structs.axis(shape, first, last)}
 
 
 def mean(site: Site, op: ops.Mean) -> Step:
-    tensor, formats = site.graph[site.node.inputs[0]], site.graph.int8_formats(site.node)
+    tensor, formats = site.graph[site.node.inputs[0]], site.int8
     shape, axes = tensor.shape, sorted(op.axes)
     source: Operand = tensor.name
     fields, calls, cycles = _around(shape, axes[0], axes[-1]), [], 0
     if math.prod(shape[axes[0] : axes[-1] + 1]) != op.count(shape):  # gather the axes together
         order = [*(axis for axis in range(len(shape)) if axis not in axes), *axes]
-        sizes, strides = tuple(shape[axis] for axis in order), common.strides(shape)
+        sizes, strides = tuple(shape[axis] for axis in order), structs.strides(shape)
         source = Scratch("int8_t" if formats else "float")
         scattered = (tensor.name, [strides[axis] for axis in order], 0)
-        call, cycles = common.copy(site, sizes, scattered, (source, common.strides(sizes), 0))
+        call, cycles = common.copy(site, sizes, scattered, (source, structs.strides(sizes), 0))
         fields, calls = _around(sizes, len(shape) - len(axes), len(shape)), [call]
     if formats:
-        rescale = common.rescale_fields(op.rescale(shape, formats))
-        fields["input"] = {"zero_point": formats.inputs[0].zero_point, "rescale": rescale}
-        fields |= common.output_fields(site, ops.Activation())
+        fields["input"] = structs.int8_input(formats.inputs[0], op.rescale(shape, formats))
+        fields |= structs.output(site, ops.Activation())
     name = "mean_s8" if formats else "mean_f32"
     kernel = common.kernel(name, name, "along_axis", 300)
     return site.step(
@@ -76,42 +71,29 @@ def recurrent(site: Site, op: ops.Recurrent) -> Step:
         fields["reset_after"] = int(op.reset_after)
     elif isinstance(op, ops.LSTM):
         fields["cell_limit"] = float(op.cell_limit)
-    states = [common.operand(site, index, "state") for index in range(4, len(site.node.inputs))]
+    states = [site.operand(index, "state") for index in range(4, len(site.node.inputs))]
     name = f"{type(op).__name__.lower()}_f32"
     call = Call(
         common.kernel(name, "recurrent_f32", "recurrent_f32", 1100),
         fields,
-        (common.operand(site, 0), *states, site.node.output, Scratch("float")),
+        (site.operand(0), *states, site.node.output, Scratch("float")),
     )
     cycles = 9 * site.macs + 190 * op.gates * count * steps * units
     return site.step(call, cycles=cycles, demand=Demand(3 * 4 * units))
 
 
 def asymmetric(site: Site, op: ops.Asymmetric) -> Step:
-    formats, inner = site.graph.int8_formats(site.node), op.inner
+    formats, inner = site.int8, op.inner
     assert formats
-    channels = site.output_shape[-1]
     if isinstance(inner, ops.Conv):
         sweep, groups = Sweep.of(site, inner.window), inner.groups
     else:
-        line = (1, site.size // channels)
-        sweep, groups = Sweep(ops.Window((1, 1)), 1, line, site.shape()[-1], line, channels), 1
-    rescale = op.rescale(formats)
-    multipliers, shifts = (
-        np.broadcast_to(x, channels) for x in (rescale.multiplier, rescale.shift)
-    )
+        sweep, groups = Sweep.of_dense(site), 1
     fields: Fields = {
         "window": sweep.fields,
         "groups": groups,
         "weight_zero_point": formats.inputs[1].zero_point,
-        "filters": {
-            "weights": Table("weights", site.constant(1)),
-            "bias": Table("bias", site.constant(2)),
-            "multipliers": Table("multipliers", multipliers.astype(np.int32)),
-            "shifts": Table("shifts", shifts.astype(np.int8)),
-            "input_zero_point": formats.inputs[0].zero_point,
-            **common.output_fields(site, inner.activation),
-        },
+        "filters": structs.filters(site, site.constant(1), inner.activation, op.rescale(formats)),
     }
     kernel = common.kernel("conv_asymmetric", "conv_asymmetric", "conv_asymmetric", 700)
     cycles = 10 * site.macs + site.size * (70 + 25 * math.prod(sweep.window.kernel))
