@@ -54,6 +54,9 @@ def common_commands(trial: Trial) -> None:
     trial.run("train mlp --data train.npz --epochs 1 -o mlp.toml")
     trial.run("quantize digits.toml --scheme int8 -o int8.toml")
     trial.run("export int8.toml -o sources")
+    trial.run("export int8.toml --style rt-thread -o package")
+    trial.run("report int8.toml -o review.html")
+    trial.run("send digits.onnx")
 
 
 def bundle_commands(trial: Trial) -> None:

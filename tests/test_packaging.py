@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from importlib import import_module, metadata
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,39 @@ def test_a_wheel_made_from_the_sdist_holds_every_tracked_file_and_no_other(track
     with zipfile.ZipFile(build("wheel", source, tmp_path / "wheel")) as wheel:
         shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert shipped == installed_names(tracked)
+
+
+@pytest.fixture
+def recipe(monkeypatch):
+    """Imports a module of the folder `bundle`."""
+    monkeypatch.syspath_prepend(ROOT / "bundle")
+    return import_module
+
+
+def test_the_bundle_lists_every_tracked_file_but_those_of_tensorflow_and_unicorn(tracked, recipe):
+    contents = recipe("contents")
+    listed = {Path(name).as_posix() for name, _, _ in contents.own_files()}
+    for module in contents.own_modules():
+        listed |= {module.replace(".", "/") + ending for ending in (".py", "/__init__.py")}
+    missing = installed_names(tracked) - listed
+    assert {name for name in missing if "/tensorflow/" not in name} == {
+        "tinsmith/device/emulator.py"
+    }
+    foreign = contents.foreign_modules()
+    assert "pytest" in foreign and not {"tinsmith", "numpy", "google", "usb"} & set(foreign)
+
+
+def test_the_notices_cover_the_libraries_that_have_a_file_in_the_bundle(recipe):
+    def entry(library):
+        file = next(file for file in metadata.files(library) if file.suffix == ".py")
+        return str(file), str(file.locate()), "PYMODULE"
+
+    text = recipe("notices").collect(map(entry, ["click", "unicorn", "PySide6_Essentials"]))
+    assert "Pallets" in text and "GNU LESSER GENERAL PUBLIC" in text and "Version 2, June" in text
+    assert f"click {metadata.version('click')}" in text
+    assert f"numpy {metadata.version('numpy')}" not in text
+    with pytest.raises(SystemExit, match="no licence file"):
+        recipe("notices").describe(metadata.distribution("click"), {})
 
 
 @pytest.mark.parametrize("suffix", ["", ".exe"])
