@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -10,6 +11,8 @@ from tinsmith import TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.jobs import Jobs
+
+Change: TypeAlias = Callable[[Pipeline, Progress], Pipeline]
 
 
 class Document(QObject):
@@ -59,7 +62,13 @@ class Document(QObject):
             self.jobs.failed.emit(str(error))
 
     def edit_slowly(
-        self, description: str, stage: str, change: Callable[[Pipeline, Progress], Pipeline]
+        self,
+        description: str,
+        stage: str,
+        change: Change,
+        key: str = "",
+        then: Callable[[], object] = lambda: None,
+        failed: Callable[[str], object] | None = None,
     ) -> None:
         """An edit that takes a job. If another lands first, it is made again on top of that."""
         base = self.pipeline
@@ -67,10 +76,11 @@ class Document(QObject):
         def finish(result: Pipeline) -> None:
             if self.pipeline is base:
                 self.edit(description, result)
+                then()
             else:
-                self.edit_slowly(description, stage, change)
+                self.edit_slowly(description, stage, change, key, then, failed)
 
-        self.jobs.start(description, stage, lambda job: change(base, job), finish)
+        self.jobs.start(key or description, stage, lambda job: change(base, job), finish, failed)
 
     def select(self, layer: str) -> None:
         if layer != self.selection:

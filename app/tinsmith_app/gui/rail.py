@@ -9,6 +9,11 @@ from tinsmith_app.gui import theme
 from tinsmith_app.gui.widgets import STRETCH, column
 
 
+def _offer_focus(button: QToolButton, checked: bool) -> None:
+    """Tab stops at the current pane only, as on a tab bar; the arrow keys reach the others."""
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus if checked else Qt.FocusPolicy.NoFocus)
+
+
 class Rail(QFrame):
     def __init__(self, titles: Sequence[str]) -> None:
         super().__init__()
@@ -21,7 +26,9 @@ class Rail(QFrame):
             each.setIconSize(QSize(24, 24))
             each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
             each.setMinimumWidth(76)
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.group.addButton(each, index)
+        self.group.buttonToggled.connect(_offer_focus)
         self.setLayout(column(*self.buttons.values(), STRETCH, spacing=4, margin=8))
         self._draw_icons()
 

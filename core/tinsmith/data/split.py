@@ -14,6 +14,8 @@ from tinsmith.numerics import Array
 class Split:
     training: Feed
     validation: Feed | None
+    overlapping: int = 0
+    """How many windows of a log are on neither side."""
 
 
 def hold_out(feed: Feed, share: float, seed: int) -> Split:
@@ -38,7 +40,8 @@ def hold_out(feed: Feed, share: float, seed: int) -> Split:
                 f"{dataset.source} is too short to hold out windows that share no rows with the "
                 "others. Record more, shorten the window, or set the validation share to 0."
             )
-    return Split(feed.subset(np.flatnonzero(kept)), feed.subset(np.flatnonzero(held)))
+    training, validation = feed.subset(np.flatnonzero(kept)), feed.subset(np.flatnonzero(held))
+    return Split(training, validation, len(feed) - len(training) - len(validation))
 
 
 def _by_class(dataset: Dataset, count: int) -> list[Array]:

@@ -2,15 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
-from tinsmith.progress import Progress
-from tinsmith.workflow.pipeline import Pipeline
-from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.document import Change, Document
 
-Change: TypeAlias = Callable[[Pipeline, Progress], Pipeline]
 _KEY = "train edit"
 
 
@@ -24,7 +20,8 @@ class Edits(QObject):
         self._waiting: deque[Callable[[], object]] = deque()
 
     def make(self, description: str, change: Change, stage: str = "") -> None:
-        self.then(lambda: self._start(description, change, stage))
+        edit = self._document.edit_slowly
+        self.then(lambda: edit(description, stage, change, _KEY, self._go_on, self._refuse))
 
     def then(self, action: Callable[[], object]) -> None:
         """Once the edits before it are made. It is dropped if one fails or is cancelled."""
@@ -36,18 +33,6 @@ class Edits(QObject):
     def _go_on(self) -> None:
         while self._waiting and _KEY not in self._document.jobs.running:
             self._waiting.popleft()()
-
-    def _start(self, description: str, change: Change, stage: str) -> None:
-        document, base = self._document, self._document.pipeline
-
-        def finish(result: Pipeline) -> None:
-            if document.pipeline is not base:
-                self._start(description, change, stage)
-                return
-            document.edit(description, result)
-            self._go_on()
-
-        document.jobs.start(_KEY, stage, lambda job: change(base, job), finish, self._refuse)
 
     def _refuse(self, message: str) -> None:
         self._document.jobs.failed.emit(message)

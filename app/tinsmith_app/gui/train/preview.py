@@ -90,6 +90,8 @@ class Preview(ResultView[_Survey]):
                 f"{dataset.class_count:,} classes." if dataset.class_count > 1 else "One class."
             )
         span = "The model gets values from {} to {}.".format(*map(spelt, value.span))
+        if shared := value.split.overlapping:
+            span += f" Left out, for overlapping a validation window: {shared:,}."
         self.summary.setText(f"{labels} {span}")
 
     def _show_samples(self) -> None:
