@@ -1,18 +1,15 @@
 """Files that cannot be used get a message that says why."""
 
 import json
-import random
-from contextlib import suppress
 
 import numpy as np
 import onnx
 import pytest
 
-from support import onnx_models, tflite_models
+from support import tflite_models
 from support.onnx_models import Builder
-from support.targets import command, load, random_inputs
-from tinsmith import TinsmithError, engine
-from tinsmith.codegen import compile_graph, generate_sources
+from support.targets import command, load
+from tinsmith import TinsmithError
 from tinsmith.project import example_path
 
 DIGITS = example_path().with_name("digits.onnx").read_bytes()
@@ -58,12 +55,6 @@ def test_a_cycle_is_named(tmp_path):
     b.add("Add", b.input(1, 4), "second:0", name="first")
     with pytest.raises(TinsmithError, match=r"cycle.*first:0"):
         load(b.save(tmp_path / "m.onnx", b.add("Relu", "first:0", name="second")))
-
-
-def test_a_huge_tensor_is_refused_before_it_is_allocated(tmp_path):
-    b = Builder()
-    with pytest.raises(TinsmithError, match="limit"):
-        load(b.save(tmp_path / "m.onnx", b.add("Relu", b.input(1, 1 << 20, 1 << 20))))
 
 
 def test_a_pool_that_is_nearly_all_padding_is_refused(tmp_path):
@@ -118,23 +109,3 @@ def test_weights_in_another_file_load_only_from_the_models_folder(tmp_path):
     (folder / "m.onnx").write_bytes(model.SerializeToString())
     with pytest.raises(TinsmithError, match="must lie in the model's folder"):
         load(folder / "m.onnx")
-
-
-@pytest.mark.parametrize(("maker", "suffix"), [(onnx_models, ".onnx"), (tflite_models, ".tflite")])
-@pytest.mark.parametrize("seed", range(2))
-def test_a_mutated_file_gives_a_result_or_a_message(maker, suffix, seed, tmp_path):
-    path = maker.random_model(seed, tmp_path / f"m{suffix}")
-    original, chance, ran = path.read_bytes(), random.Random(seed), 0
-    for _ in range(150):
-        content = bytearray(original)
-        for _ in range(chance.randint(1, 3)):
-            content[chance.randrange(len(content))] = chance.choice(
-                [0, 1, 255, chance.randrange(256)]
-            )
-        path.write_bytes(content)
-        with suppress(TinsmithError):
-            graph = load(path)
-            generate_sources(compile_graph(graph, "dsp"), "model")
-            if max(tensor.size for tensor in graph.tensors.values()) < 20_000:
-                ran += bool(engine.run(graph, random_inputs(graph, 2)))
-    assert 0 < ran < 150

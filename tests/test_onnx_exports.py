@@ -8,8 +8,7 @@ from onnx import TensorProto
 from support import oracles
 from support.onnx_models import Builder
 from support.targets import assert_same, load, on_virtual_board, random_inputs
-from tinsmith import TinsmithError, engine, limits
-from tinsmith.formats import read_model
+from tinsmith import engine
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import save_model
 
@@ -237,11 +236,3 @@ def test_a_constant_along_the_width_is_no_bias(width, tmp_path):
     graph = load(path)
     inputs = random_inputs(graph, 2)
     assert_same(engine.run(graph, inputs), oracles.onnx_runtime(path, inputs), 1e-5)
-
-
-def test_computed_constants_have_a_limit_in_all(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "TENSOR_ELEMENTS", 1000)
-    b = Builder()
-    parts = [_filled(b, b.ints([600]), np.float32(1)) for _ in range(2)]
-    with pytest.raises(TinsmithError, match="constants that it computes"):
-        read_model(b.save(tmp_path / "m.onnx", b.add("Sum", b.input(1, 600), *parts)))

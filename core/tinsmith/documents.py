@@ -15,6 +15,9 @@ from tinsmith.files import read_bytes
 Document = TypeVar("Document")
 PathText = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
 """A field that names a file: absolute in memory, and relative to the document on disk."""
+# tomllib takes time and memory by the square of the number of a key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTED_FIELDS}}}")
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -46,14 +49,19 @@ def paths_in(section: msgspec.Struct) -> list[str]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_bytes(path, limits.TEXT_FILE_BYTES).decode("utf-8-sig"))
+        text = read_bytes(path, limits.TEXT_FILE_BYTES).decode("utf-8-sig")
+        if _LONG_KEY.search(text):
+            raise RecursionError
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise ProjectError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
         raise ProjectError(f"{path} is nested too deeply to be one of Tinsmith's files.") from None
-    except ValueError as error:
+    except tomllib.TOMLDecodeError as error:
         hint = " Write paths with / or in 'single quotes'." if "\\" in str(error) else ""
         raise ProjectError(f"{path} is not valid TOML: {error}.{hint}") from None
+    except ValueError:
+        raise ProjectError(f"{path} holds a number of thousands of digits. Correct it.") from None
 
 
 def validated(table: dict[str, Any], schema: type[Document], path: Path) -> Document:

@@ -12,7 +12,9 @@ def byte_size(count: int) -> str:
         return f"{count} B"
     if count < 1024**2:
         return f"{count / 1024:.1f} KB".replace(".0 ", " ")
-    return f"{count / 1024**2:.1f} MB".replace(".0 ", " ")
+    if count < 1024**3:
+        return f"{count / 1024**2:.1f} MB".replace(".0 ", " ")
+    return f"{count / 1024**3:.1f} GB".replace(".0 ", " ")
 
 
 def milliseconds(value: float) -> str:

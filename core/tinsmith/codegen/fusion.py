@@ -82,13 +82,18 @@ def _choose(options: list[list[_Option]]) -> list[_Option]:
     lowest = [0]
     for ending in options:
         lowest.append(min(max(lowest[each.start], each.peak) for each in ending))
-    best: list[tuple[int, list[_Option]] | None] = [(0, [])]
-    for ending in options:
+    # For each count of steps: the fewest of them that are chained, and the last option taken.
+    best: dict[int, tuple[int, _Option]] = {0: (0, _Option(0, 0, 0))}
+    for end, ending in enumerate(options, 1):
         ways = [
-            (before[0] + each.end - each.start - 1, [*before[1], each])
+            (best[each.start][0] + each.end - each.start - 1, each)
             for each in ending
-            if each.peak <= lowest[-1] * (1 + _LEAST_GAIN) and (before := best[each.start])
+            if each.peak <= lowest[-1] * (1 + _LEAST_GAIN) and each.start in best
         ]
-        best.append(min(ways, key=lambda way: way[0], default=None))
-    assert best[-1]
-    return best[-1][1]
+        if ways:
+            best[end] = min(ways, key=lambda way: way[0])
+    chosen, end = [], len(options)
+    while end:
+        chosen.append(best[end][1])
+        end = chosen[-1].start
+    return chosen[::-1]

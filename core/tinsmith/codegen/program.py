@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from tinsmith.codegen import dsp, fixed, layers, portable
 from tinsmith.codegen.fusion import fuse
 from tinsmith.codegen.pruning import prune_channels
@@ -80,8 +82,9 @@ def compile_graph(graph: Graph, kernels: KernelSet, optimize: Goal = "speed") ->
 
     def lower(graph: Graph, node: Node, passes: int = 1) -> Step:
         site = Site(graph, node, optimize, passes)
-        tuned = dsp.lower(site) if kernels == "dsp" else None
-        return tuned or fixed.lower(site) or _LOWERINGS[type(node.op)](site, node.op)
+        with np.errstate(over="ignore"):  # a ratio of scales that overflows saturates the result
+            tuned = dsp.lower(site) if kernels == "dsp" else None
+            return tuned or fixed.lower(site) or _LOWERINGS[type(node.op)](site, node.op)
 
     graph = prune_channels(graph)
     steps = [lower(graph, node) for node in graph.nodes]

@@ -17,6 +17,7 @@ import numpy as np
 from tinsmith import limits
 from tinsmith.data import images, tables
 from tinsmith.data.dataset import Dataset, check_size
+from tinsmith.data.numpy_files import check_numpy_file
 from tinsmith.data.settings import DataSource, Preprocessing
 from tinsmith.errors import DataError
 from tinsmith.files import check_file
@@ -130,10 +131,10 @@ def _read_images(
 def _read_numpy(path: Path) -> Dataset:
     expected = "a NumPy file of plain numbers. Save it again with numpy.savez"
     with _reading(path, expected), path.open("rb") as file:
+        check_numpy_file(path)
         loaded = np.load(file, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return Dataset(str(path), (loaded,))
-        check_size(path, sum(entry.file_size for entry in loaded.zip.infolist()))
         keys = {key.strip().lower(): key for key in loaded.files}
         inputs = tuple(np.asarray(loaded[keys[key]]) for key in _input_keys(path, list(keys)))
         names = np.ravel(loaded[keys["names"]]).astype(str) if "names" in keys else ()

@@ -40,7 +40,8 @@ def read_model(source: Path | ModelFile) -> Graph:
     """The graph as the file describes it. Layers that cannot run are kept, as `Opaque`."""
     file = source if isinstance(source, ModelFile) else ModelFile(source)
     path = file.path
-    content = read_bytes(path, limits.MODEL_FILE_BYTES)
+    is_text = path.suffix.lower() == ".prototxt"
+    content = read_bytes(path, limits.TEXT_FILE_BYTES if is_text else limits.MODEL_FILE_BYTES)
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         known = ", ".join(READERS)
@@ -51,5 +52,7 @@ def read_model(source: Path | ModelFile) -> Graph:
     try:
         graph: Graph = import_module(f"{__name__}.{reader}").read(content, file)
     except ModelError as error:
-        raise ModelError(f"Cannot open {path}: {error}.") from None
+        unnamed = file.weights and str(file.weights) not in str(error)
+        paired = f" with {file.weights}" if unnamed else ""
+        raise ModelError(f"Cannot open {path}{paired}: {error}.") from None
     return graph

@@ -1,15 +1,29 @@
 """Everything that stops a graph from running, on the desk or on a chip, found in one go."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.graph.core import Graph, Node
 from tinsmith.numerics import FLOAT32, Whole
 from tinsmith.numerics.integer import INT32_MAX
-from tinsmith.ops import ArgMax, Asymmetric, Convert, Opaque, Reshape, Transpose, Weighted
+from tinsmith.ops import (
+    LRN,
+    ArgMax,
+    Asymmetric,
+    Convert,
+    Opaque,
+    Pool,
+    Recurrent,
+    Reshape,
+    Transpose,
+    Weighted,
+    core_of,
+)
 from tinsmith.ops.weighted import weight_mass
 from tinsmith.text import dimensions
 
@@ -35,9 +49,31 @@ def find_blockers(graph: Graph) -> list[Blocker]:
     for tensor in map(graph.__getitem__, graph.outputs):
         if tensor.data is not None:
             found.append(Blocker(tensor.name, "Output", "it does not depend on any input"))
+    weights = values = operations = steps = 0
     for node in graph.nodes:
+        weights += sum(tensor.size for tensor in graph.constants(node))
+        values += sum(graph[name].size for name in node.outputs)
+        operations += _operations(graph, node)
+        if isinstance(node.op, Recurrent):
+            steps += graph[node.inputs[0]].shape[1]
+        for total, limit, what in (
+            (weights, limits.WEIGHT_VALUES, "weights read"),
+            (values, limits.RUN_VALUES, "values written"),
+            (operations, limits.RUN_OPERATIONS, "operations"),
+            (steps, limits.RUN_TIME_STEPS, "time steps"),
+        ):
+            if total > limit:  # checking the rest would itself take too long
+                reason = f"with it, a run passes the limit of {limit:,} {what}; use a smaller model"
+                return [*found, Blocker(node.name, graph.kind(node), reason)]
         found += [Blocker(node.name, graph.kind(node), why) for why in _reasons(graph, node)]
     return found
+
+
+def _operations(graph: Graph, node: Node) -> int:
+    op, result = core_of(node.op), graph[node.outputs[0]]
+    if isinstance(op, Pool):
+        return result.size * math.prod(op.window.kernel)
+    return result.size * op.size if isinstance(op, LRN) else graph.macs(node)
 
 
 def find_missing_weights(imported: Graph) -> list[Blocker]:

@@ -24,6 +24,26 @@ def check_size(name: str, shape: Sequence[int]) -> None:
         raise ModelError(f"'{name}' is {dimensions(shape)}; {limit}")
 
 
+def check_ports(inputs: int, outputs: int) -> None:
+    for count, side in ((inputs, "inputs"), (outputs, "outputs")):
+        if count > limits.PORTS:
+            raise ModelError(f"it has {count:,} {side}; the limit is {limits.PORTS:,}")
+
+
+class Allowance:
+    """A limit on many constants together: a few bytes of file can ask for any number of them."""
+
+    def __init__(self, what: str, values: int) -> None:
+        self._what, self._limit, self._taken = what, values, 0
+
+    def take(self, name: str, shape: Sequence[int]) -> None:
+        """Call it before the constant is made."""
+        check_size(name, shape)
+        if self._taken + (size := abs(math.prod(shape))) > self._limit:
+            raise ModelError(f"with '{name}', {self._what} pass the limit, {self._limit:,} values")
+        self._taken += size
+
+
 class Names:
     """Hands out names that differ from all that it has seen."""
 
@@ -46,6 +66,9 @@ class Draft:
         self.inputs: list[str] = []
         self.outputs: list[str] = []
         self.tensor_names, self.layer_names = Names(), Names()
+        self.computed = Allowance("the constants that it computes", limits.WEIGHT_VALUES)
+        # A pass may copy each constant more than once, and an importer stores it once.
+        self._stored = Allowance("its weights", limits.WEIGHT_VALUES * (3 if graph else 1))
         self._rank: dict[Node, int] = {}
         self._producer: dict[str, Node] = {}
         self._readers: dict[str, dict[Node, None]] = {}
@@ -73,12 +96,18 @@ class Draft:
 
     def put(self, tensor: Tensor) -> str:
         check_size(tensor.name, tensor.shape)
+        if tensor.name not in self.tensors:
+            if len(self.tensor_names.taken) > limits.TENSORS:
+                raise ModelError(f"it has more tensors than the limit, {limits.TENSORS:,}")
+            if tensor.data is not None:
+                self._stored.take(tensor.name, tensor.shape)
         self.tensors[tensor.name] = tensor
         self.tensor_names.taken.add(tensor.name)
         return tensor.name
 
     def constant(self, name: str, values: Array, format: NumberFormat = FLOAT32) -> str:
         """Add stored values under a fresh name that starts with `name`."""
+        check_size(name, np.shape(values))
         data = np.asarray(values, format.dtype, order="C")
         return self.put(Tensor(self.tensor_names.fresh(name), data.shape, format, data))
 
@@ -88,6 +117,7 @@ class Draft:
 
     def missing(self, name: str, shape: Shape) -> str:
         """A stand-in, taking no memory, for weights that are not at hand."""
+        check_size(name, shape)
         ones = np.broadcast_to(np.float32(1), shape)
         return self.put(
             Tensor(self.tensor_names.fresh(name), shape, data=ones, provenance="missing")
@@ -137,6 +167,7 @@ class Draft:
 
     def finish(self) -> Graph:
         """The graph, in running order, without tensors that nothing touches."""
+        check_ports(len(self.inputs), len(self.outputs))
         ranked = sorted(self._rank, key=self._rank.__getitem__)
         nodes = running_order(ranked, lambda node: node.inputs, lambda node: node.outputs)
         touched = [name for node in nodes for name in (*node.inputs, *node.outputs)]

@@ -31,6 +31,8 @@ from tinsmith.ops import (
     with_core,
 )
 
+_MOST_ABSORBED = 64  # each merger copies the list of names, and often the weights
+
 
 def _all_float(editor: Editor, *nodes: Node) -> bool:
     """Integer layers round at every output, so merging them would change the result."""
@@ -43,6 +45,7 @@ def fold_constants(editor: Editor, node: Node) -> bool:
     if any(editor[name].data is None for name in node.inputs):
         return False
     operands, result = [editor[name] for name in node.inputs], editor[node.output]
+    editor.computed.take(node.name, result.shape)
     stored = [tensor.values[None] for tensor in operands]
     affine = [t.format for t in (*operands, result) if isinstance(t.format, Affine)]
     if isinstance(node.op, Convert):
@@ -105,9 +108,15 @@ def merge_reshapes(editor: Editor, node: Node) -> bool:
     return True
 
 
+def _keeper(editor: Editor, source: str) -> Node | None:
+    """The layer that could take over the work of the one that reads `source`."""
+    layer = editor.sole_producer(source)
+    return layer if layer and len(layer.absorbed) < _MOST_ABSORBED else None
+
+
 def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, offset: Array) -> bool:
     """Merge `source` × gain + offset, by channel, into the layer that writes `source`."""
-    layer = editor.sole_producer(source)
+    layer = _keeper(editor, source)
     if not layer or not isinstance(op := core_of(layer.op), Weighted) or op.activation:
         return False
     by_last_axis = max(gain.size, offset.size) > 1
@@ -201,7 +210,7 @@ def batch_norm_to_depthwise(editor: Editor, node: Node) -> bool:
 def fuse_activation(editor: Editor, node: Node) -> bool:
     if not isinstance(node.op, Clamp):
         return False
-    layer = editor.sole_producer(node.inputs[0])
+    layer = _keeper(editor, node.inputs[0])
     if not layer or not _all_float(editor, layer, node):
         return False
     if not isinstance(op := core_of(layer.op), Fusable):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tinsmith.errors import ModelError
 from tinsmith.graph import folding, layout
 from tinsmith.graph.core import Graph
 from tinsmith.graph.rewrite import Rewrite, Rule, rewrite
@@ -31,6 +32,9 @@ def optimize(graph: Graph) -> tuple[Graph, list[Rewrite]]:
     log: list[Rewrite] = []
     with np.errstate(all="ignore"):  # weights that turn out infinite are reported as blockers
         for rules in PASSES:
-            graph, entries = rewrite(graph, rules)
+            try:
+                graph, entries = rewrite(graph, rules)
+            except ModelError as error:
+                raise ModelError(f"The model is too large: {error}.") from None
             log += entries
     return graph, log

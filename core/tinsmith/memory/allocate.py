@@ -1,11 +1,15 @@
 """Packing blocks with known lifetimes into one arena."""
 
+import heapq
 import random
+from bisect import bisect_left, insort
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
 _SEARCH_EFFORT = 40_000  # block placements; keeps planning quick enough to follow every edit
+_MOST_PAIRS = 200_000  # of blocks alive together, beyond a few for each block
+_FEW_RIVALS = 20
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,40 @@ def live_bytes(blocks: Sequence[Block]) -> list[int]:
 
 def allocate(blocks: Sequence[Block]) -> list[int]:
     """An offset for each block. Repeatable: orders are tried, seeded, until the bound is met."""
+    if _pairs(blocks) > _MOST_PAIRS + _FEW_RIVALS * len(blocks):
+        return _sweep(blocks)
     found, apart = _search(blocks), [replace(block, overlap=None) for block in blocks]
     # Overlaps add up along a run of layers, and can lead the search astray.
     if apart != list(blocks) and found[0] > max(live_bytes(apart)):
         found = min(found, _search(apart))
     return found[1]
+
+
+def _pairs(blocks: Sequence[Block]) -> int:
+    """How many pairs are alive at the same time. The search takes time and memory for each."""
+    ends = sorted(block.end for block in blocks)
+    starts = sorted(block.start for block in blocks)
+    return sum(before - bisect_left(ends, start + 1) for before, start in enumerate(starts))
+
+
+def _sweep(blocks: Sequence[Block]) -> list[int]:
+    """In running order, each block takes the smallest gap that holds it, or goes on top."""
+    offsets, top = [0] * len(blocks), 0
+    gaps: list[tuple[int, int]] = []
+    alive: list[tuple[int, int]] = []
+    for index in sorted(range(len(blocks)), key=lambda i: blocks[i].start):
+        block = blocks[index]
+        while alive and alive[0][0] <= block.start:
+            _, spent = heapq.heappop(alive)
+            insort(gaps, (blocks[spent].size, offsets[spent]))
+        if (place := bisect_left(gaps, (block.size, 0))) < len(gaps):
+            room, offsets[index] = gaps.pop(place)
+            if room > block.size:
+                insort(gaps, (room - block.size, offsets[index] + block.size))
+        else:
+            offsets[index], top = top, top + block.size
+        heapq.heappush(alive, (block.end, index))
+    return offsets
 
 
 def _search(blocks: Sequence[Block]) -> tuple[int, list[int]]:
@@ -79,7 +112,8 @@ def _search(blocks: Sequence[Block]) -> tuple[int, list[int]]:
         attempt(sorted(indexes, key=lambda i: (blocks[i].end - blocks[i].start == 1, -i))),
     )
     chance = random.Random(0)
-    for _ in range(min(1000, _SEARCH_EFFORT // len(blocks))):
+    effort = max(len(blocks), sum(map(len, rivals)) // (2 * _FEW_RIVALS))
+    for _ in range(min(1000, _SEARCH_EFFORT // effort)):
         size, order, offsets = best
         if size == bound:
             break

@@ -22,6 +22,8 @@ class _Partial:
 def leanest_order(graph: Graph, demands: Sequence[Demand]) -> list[int]:
     """Indexes of the nodes, by a beam search. The graph's own order, unless another is better."""
     given = list(range(len(graph.nodes)))
+    if len(given) > _SEARCH_EFFORT:
+        return given
     found = list(_search(graph, demands))
 
     def peak(order: list[int]) -> int:
@@ -32,7 +34,7 @@ def leanest_order(graph: Graph, demands: Sequence[Demand]) -> list[int]:
 
 
 def _search(graph: Graph, demands: Sequence[Demand]) -> tuple[int, ...]:
-    nodes = graph.nodes
+    nodes, outputs = graph.nodes, set(graph.outputs)
     # Sets of nodes are the bits of an integer.
     writer = {node.output: 1 << index for index, node in enumerate(nodes)}
     feeders = [sum({writer.get(name, 0) for name in node.inputs}) for node in nodes]
@@ -47,7 +49,7 @@ def _search(graph: Graph, demands: Sequence[Demand]) -> tuple[int, ...]:
         spent = {
             name: graph[name].nbytes
             for name in node.inputs
-            if graph[name].data is None and name not in graph.outputs and not needs[name] & ~done
+            if graph[name].data is None and name not in outputs and not needs[name] & ~done
         }
         shared = size * (demand.is_view or (demand.in_place and size in spent.values()))
         if demand.lead is not None and node.inputs[0] in spent:

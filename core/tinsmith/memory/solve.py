@@ -11,6 +11,8 @@ from itertools import count
 
 import numpy as np
 
+from tinsmith import limits
+from tinsmith.errors import ModelError
 from tinsmith.memory.allocate import live_bytes, shared_bytes
 from tinsmith.memory.regions import Choice, Puzzle
 from tinsmith.numerics import Array
@@ -33,6 +35,11 @@ def solve(puzzle: Puzzle, progress: Progress = silent, *, nearest: bool = True) 
     movable = [piece for piece in puzzle.pieces if len(piece.rooms) > 1]
     if not movable:
         return tried[0]
+    if len(puzzle.pieces) > limits.PLACED_TENSORS:
+        raise ModelError(
+            f"The model has {len(puzzle.pieces):,} tensors to place; auto-place's limit is "
+            f"{limits.PLACED_TENSORS:,}. Use a board with room for the default placement."
+        )
     is_large = len(movable) > _SEARCHED_PIECES
     is_exact = not is_large and sum(bool(piece.block) for piece in movable) <= _EXACT_BUFFERS
 

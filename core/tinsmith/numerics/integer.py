@@ -43,7 +43,7 @@ class Rescale:
 
     @staticmethod
     def of(factor: Array | float) -> "Rescale":
-        fraction, exponent = np.frexp(np.asarray(factor, np.float64))
+        fraction, exponent = np.frexp(np.nan_to_num(np.asarray(factor, np.float64)))
         multiplier = round_half_away(fraction * (1 << 31)).astype(np.int64)
         carried = multiplier >> 31
         multiplier, shift = multiplier >> carried, exponent + carried

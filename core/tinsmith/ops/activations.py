@@ -8,7 +8,7 @@ import numpy as np
 
 from tinsmith.numerics import Affine, Array, Shape, elementary, tables
 from tinsmith.numerics.integer import Rescale
-from tinsmith.ops.base import Elementwise, Formats, Fusable, Gradients
+from tinsmith.ops.base import LARGEST_FLOAT, Elementwise, Formats, Fusable, Gradients, require
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Clamp(Fusable, Elementwise):
 @dataclass(frozen=True)
 class Curve(Elementwise):
     """A function of one value. In int8 it is a table, which the desk works out."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            require(abs(value) <= LARGEST_FLOAT, f"its {name}, {value}, is out of range")
 
     @abstractmethod
     def at(self, x: Array) -> Array: ...

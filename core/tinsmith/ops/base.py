@@ -13,6 +13,8 @@ from tinsmith.numerics import Affine, Array, Shape
 from tinsmith.numerics.integer import OutputStage
 from tinsmith.text import dimensions
 
+LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
 Gradients: TypeAlias = list[Array | None]
 """One for each input, and shaped like it; None for an input that is not learnt through."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tinsmith.numerics import Array, Shape, elementary
 from tinsmith.numerics.softmax import MAX_CLASSES, OUTPUT_FORMAT, exp_table, softmax_int8
-from tinsmith.ops.base import Formats, Gradients, Op, require, require_axis
+from tinsmith.ops.base import LARGEST_FLOAT, Formats, Gradients, Op, require, require_axis
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,9 @@ class Softmax(Op):
     def output_shape(self, shapes: Sequence[Shape]) -> Shape:
         shape = shapes[0]
         require_axis(self.axis, shape)
-        require(self.beta > 0, f"its beta must be positive, not {self.beta}")
+        require(
+            0 < self.beta <= LARGEST_FLOAT, f"its beta must be positive and finite, not {self.beta}"
+        )
         return shape
 
     def forward(self, inputs: Sequence[Array]) -> Array:

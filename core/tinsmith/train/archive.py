@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from tinsmith import limits
+from tinsmith.data.numpy_files import check_numpy_file
 from tinsmith.errors import ProjectError
 from tinsmith.files import check_file
 from tinsmith.train.task import Arrays
@@ -46,9 +47,8 @@ def unpacked(path: Path, kind: Kind, *groups: str) -> tuple[dict[str, Any], list
     """The header, and the groups that are asked for."""
     check_file(path, limits.DATA_BYTES)
     try:
+        check_numpy_file(path)
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > limits.DATA_BYTES:
-                raise ValueError
             header = msgspec.json.decode(archive["header"].tobytes())
             if header[f"tinsmith_{kind}"] > FORMAT_VERSION:
                 raise ProjectError(f"{path} was saved by a newer Tinsmith. Upgrade to open it.")

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 from msgspec import Meta
 from msgspec.structs import fields, replace
 
+from tinsmith import limits
 from tinsmith.documents import Section
 from tinsmith.errors import ModelError
 from tinsmith.formats.common import add_opaque
@@ -21,7 +22,6 @@ from tinsmith.train.layers import LAYER_KINDS, Add, Layer, Size
 __all__ = ["INPUT", "LAYER_KINDS", "Design", "Layer", "Row"]
 
 INPUT = "input"
-_MOST_PARAMETERS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Design(Section, frozen=True):
     name: str
     input: Annotated[tuple[Size, ...], Meta(min_length=1, max_length=3)]
     """One sample, channels last."""
-    layers: Annotated[tuple[Layer, ...], Meta(min_length=1, max_length=500)]
+    layers: Annotated[tuple[Layer, ...], Meta(min_length=1, max_length=limits.DESIGN_LAYERS)]
 
     def __post_init__(self) -> None:
         seen = {INPUT}
@@ -117,8 +117,8 @@ class Design(Section, frozen=True):
                     output = layer.add_to(draft, source)
                     added = list(draft.tensors.values())[before:]
                     parameters += sum(each.size for each in added if each.provenance == "missing")
-                    too_many = f"it brings the design past {_MOST_PARAMETERS:,} parameters"
-                    require(parameters <= _MOST_PARAMETERS, too_many)
+                    too_many = f"it brings the design past {limits.DESIGN_PARAMETERS:,} parameters"
+                    require(parameters <= limits.DESIGN_PARAMETERS, too_many)
                     source = output
                     continue
                 except ModelError as error:

@@ -1,7 +1,9 @@
 """Giving a model a new last layer, to teach it other classes."""
 
+import math
 from dataclasses import replace
 
+from tinsmith import limits
 from tinsmith.errors import ModelError, UnsupportedError
 from tinsmith.graph import Draft, Graph, Node
 from tinsmith.ops import Conv, Reshape, Weighted, core_of
@@ -36,6 +38,11 @@ def with_new_head(graph: Graph, outputs: int) -> Graph:
         draft.layer_names.taken.discard(node.name)
     head, *rest = tail
     before, *others = graph[head.inputs[1]].shape
+    if (count := outputs * (math.prod(others) + 1)) > limits.DESIGN_PARAMETERS:
+        raise ModelError(
+            f"With {outputs:,} outputs, '{head.name}' would have {count:,} parameters; the limit "
+            f"is {limits.DESIGN_PARAMETERS:,}. Choose fewer."
+        )
     weights = draft.missing(f"{head.name}/head{outputs}/weights", (outputs, *others))
     bias = draft.missing(f"{head.name}/head{outputs}/bias", (outputs,))
     source = draft.layer(head.name, head.op, [head.inputs[0], weights, bias], head.output)

@@ -16,6 +16,8 @@ from tinsmith.workflow.arrangement import Arrangement
 from tinsmith.workflow.pipeline import Pipeline
 
 _MOST_LAYERS = 3
+_MOST_TRIED_UNASKED = 500
+"""Of more tensors, a trial of auto-place would hold up the budget."""
 
 
 def problems(arrangement: Arrangement) -> list[str]:
@@ -24,7 +26,8 @@ def problems(arrangement: Arrangement) -> list[str]:
         f"It needs {size:,} bytes more {region.name} than the {arrangement.board.title} has."
         for region, size in arrangement.excess.items()
     ]
-    if found and not arrangement.is_automatic and _can_fit(arrangement):
+    is_quick = len(arrangement.choice) <= _MOST_TRIED_UNASKED
+    if found and is_quick and not arrangement.is_automatic and _can_fit(arrangement):
         found.append("Auto-place would make it fit: use the Memory pane or `tinsmith place`.")
     return found
 

@@ -14,6 +14,7 @@ from tinsmith.formats.hdf5.messages import Layout, Outline, Request, receive, se
 from tinsmith.numerics import Array
 from tinsmith.processes import NO_WINDOW, Helper
 
+_TIMED_OUT = 1  # the status with which the worker's watchdog ends it
 _idle: dict[int, subprocess.Popen[bytes]] = {}
 """A worker is kept for the next file. It is listed by its parent, as a fork cannot share it."""
 
@@ -49,10 +50,12 @@ def _plain(path: str) -> str:
 def read_store(content: bytes, arrays: str = "", attributes: str = "") -> Store:
     """Reads what lies at paths that start with `arrays`, and the attributes so named: patterns."""
     request = Request(arrays, attributes)
-    # An earlier file may have left a kept worker unsound, so only a new one's end is final.
-    if kept := _idle.pop(os.getpid(), None):
+    # An earlier file may have left a kept worker unsound, so only a new one's crash is final.
+    if (kept := _idle.pop(os.getpid(), None)) and kept.poll() is None:
         with suppress(EOFError, OSError):
             return _ask(kept, request, content)
+        if kept.returncode == _TIMED_OUT:
+            raise ModelError(DAMAGED)
     try:
         return _ask(_start(), request, content)
     except (EOFError, OSError):

@@ -18,10 +18,11 @@ from tinsmith.formats.hdf5.messages import Layout, Outline, Request, receive, se
 from tinsmith.graph.draft import check_size
 from tinsmith.numerics import Array
 
-_STEP_SECONDS = 10
+_STEP_SECONDS = 5
 _SLOWEST_BYTES_PER_SECOND = 5e6
 _MEMORY_BYTES = 4 * limits.MODEL_FILE_BYTES
-_DAMAGE = (OSError, RuntimeError, ValueError, TypeError, LookupError, OverflowError)
+# Sizes are checked before arrays are read, so only a damaged length runs into the cap on memory.
+_DAMAGE = (OSError, RuntimeError, ValueError, TypeError, LookupError, OverflowError, MemoryError)
 _SELF_CONTAINED = "Save the model again, as one plain file"
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tinsmith.formats.common import check_layer_count
 from tinsmith.formats.keras.description import flattened
 from tinsmith.formats.keras.layer import Converter, Layer, Value
 from tinsmith.numerics import Whole
@@ -96,6 +97,7 @@ def _split(layer: Layer) -> list[str]:
     cuts = layer.get("indices_or_sections", "num_or_size_splits")
     if isinstance(cuts, int):
         require(shape[axis] % cuts == 0, f"{shape[axis]} values do not form {cuts} equal parts")
+        check_layer_count(cuts)
         cuts = range(shape[axis] // cuts, shape[axis], shape[axis] // cuts)
     elif layer.get("num_or_size_splits"):
         cuts = np.cumsum([size if size >= 0 else shape[axis] - sum(cuts) - 1 for size in cuts])[:-1]

@@ -75,7 +75,7 @@ def fold(layer: Layer) -> None:
         tensor = types.get(name, onnx.TypeProto()).tensor_type
         sized = tensor.HasField("shape") and all(d.HasField("dim_value") for d in tensor.shape.dim)
         require(sized, "the size of its constant result cannot be worked out")
-        scope.make_room(name, [dim.dim_value for dim in tensor.shape.dim])
+        scope.draft.computed.take(name, [dim.dim_value for dim in tensor.shape.dim])
     feeds = {name: scope.constants[name] for name in filter(None, layer.inputs)}
     inputs, outputs = (
         [onnx.helper.make_empty_tensor_value_info(name) for name in names]

@@ -1,6 +1,5 @@
 """One ONNX node, as a converter sees it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,11 +7,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-from tinsmith import limits
-from tinsmith.errors import ModelError
 from tinsmith.formats.idioms import resolved_axis
 from tinsmith.graph import Draft, Node, Tensor
-from tinsmith.graph.draft import check_size
 from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
 from tinsmith.ops import Convert, MaxPool, Movement, Op, Opaque, Resize, core_of
 from tinsmith.ops.base import require
@@ -32,7 +28,6 @@ class Scope:
         """What would be a constant, but for an open size or a layer that is not supported."""
         self.declared: dict[str, onnx.TypeProto] = {}
         """What the file says of its tensors, if that still holds."""
-        self._computed_values = 0
 
     def __contains__(self, name: str) -> bool:
         return name in self.constants or name in self.draft.tensors
@@ -54,14 +49,6 @@ class Scope:
         tensor, producer = self.draft[name], self.draft.producer(name)
         foreign = producer and isinstance(producer.op, Opaque) and tensor.format != FLOAT32
         return tensor.known and not foreign and name not in self.unresolved
-
-    def make_room(self, name: str, shape: Sequence[int]) -> None:
-        """For a constant about to be computed: a few bytes of file can ask for any number."""
-        check_size(name, shape)
-        self._computed_values += math.prod(shape)
-        if self._computed_values > limits.TENSOR_ELEMENTS:
-            limit = f"{limits.TENSOR_ELEMENTS:,} values"
-            raise ModelError(f"with '{name}', the constants that it computes pass {limit}")
 
     def tensor(self, name: str) -> str:
         if name not in self.draft.tensors:
@@ -116,13 +103,14 @@ class Layer:
     def derived(self, role: str, values: Array, source: str = "") -> str:
         """A float constant that is not in the file in this form."""
         name = self.scope.draft.tensor_names.fresh(f"{self.name}/{role}")
+        self.scope.draft.computed.take(name, np.shape(values))
         self.scope.constants[name] = np.asarray(values, np.float32, order="C")
         self.scope.inherit_grid(name, source)
         return name
 
     def zeros(self, role: str, *shape: int) -> str:
         """A constant that the file leaves out."""
-        name, draft = self.derived(role, np.zeros(shape, np.float32)), self.scope.draft
+        name, draft = self.derived(role, np.broadcast_to(0, shape)), self.scope.draft
         return draft.put(replace(draft[self.scope.tensor(name)], provenance="implied"))
 
     def step(self, op: Op, inputs: Sequence[str], role: str) -> str:
@@ -177,7 +165,7 @@ class Layer:
         scope, draft = self.scope, self.scope.draft
         if all(each in scope.constants for each in inputs):
             shape = op.output_shape([scope.shape(each) for each in inputs])
-            scope.make_room(output, shape)
+            draft.computed.take(output, shape)
             values = op.forward([scope.constants[x][None] for x in inputs])[0]
             scope.constants[output] = np.asarray(values)
             scope.inherit_grid(output, inputs[0])

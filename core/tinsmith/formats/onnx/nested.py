@@ -19,6 +19,12 @@ def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
             yield from all_graphs(inner)
 
 
+def all_tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    for each in all_graphs(graph):
+        yield from each.initializer
+        yield from (a.t for node in each.node for a in node.attribute if a.HasField("t"))
+
+
 def provided(graph: onnx.GraphProto) -> set[str]:
     given = {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
     return given | {name for node in graph.node for name in node.output if name}

@@ -1,13 +1,13 @@
 """From the bytes of an ONNX file to a graph."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx.external_data_helper import load_external_data_for_model
+from onnx.external_data_helper import load_external_data_for_tensor, uses_external_data
 
+from tinsmith import limits
 from tinsmith.errors import ModelError, UnsupportedError
 from tinsmith.formats.common import (
     DAMAGED,
@@ -16,6 +16,7 @@ from tinsmith.formats.common import (
     ModelFile,
     add_opaque,
     check_layer_count,
+    check_unpacked,
 )
 from tinsmith.formats.onnx import constants, nested, qlinear
 from tinsmith.formats.onnx.converters import CONVERTERS
@@ -24,7 +25,7 @@ from tinsmith.formats.onnx.layer import Layer, Scope
 from tinsmith.formats.onnx.qdq import fuse_quantized
 from tinsmith.formats.unsigned import use_signed_bytes
 from tinsmith.graph import Graph, Tensor
-from tinsmith.graph.draft import check_size
+from tinsmith.graph.draft import check_ports, check_size
 from tinsmith.graph.order import running_order
 from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Whole
 from tinsmith.ops import Opaque, core_of
@@ -81,18 +82,32 @@ def _parse(content: bytes, file: ModelFile) -> onnx.ModelProto:
     # Protobuf hands back bytes for a string that is not UTF-8.
     if not graph.output or not all(isinstance(name, str) for name in names):
         raise ModelError(DAMAGED)
-    places = (
-        e for tensor in graph.initializer for e in tensor.external_data if e.key == "location"
-    )
-    locations = sorted({entry.value for entry in places})
-    try:
-        load_external_data_for_model(model, str(file.path.parent))
-        file.companions.extend(filter(Path.is_file, map(file.path.parent.joinpath, locations)))
-    except (onnx.checker.ValidationError, OSError, *_BAD_FIELD) as error:
-        raise ModelError(
-            f"its weights are in another file, which must lie in the model's folder ({error})"
-        ) from None
+    check_ports(0, len(graph.output))
+    _load_other_files(model, file)
     return model
+
+
+def _load_other_files(model: onnx.ModelProto, file: ModelFile) -> None:
+    folder, size, files = file.path.parent, 0, set()
+    elsewhere = [each for each in nested.all_tensors(model.graph) if uses_external_data(each)]
+    try:
+        for tensor in elsewhere:
+            entries = {entry.key: entry.value for entry in tensor.external_data}
+            if (path := folder / entries.get("location", "")).is_file():
+                files.add(path)
+                rest = max(path.stat().st_size - int(entries.get("offset") or 0), 0)
+                size += min(max(int(entries.get("length") or 0), 0) or rest, rest)
+        check_unpacked(size, limits.MODEL_FILE_BYTES, "its weights in other files")
+        for tensor in elsewhere:
+            load_external_data_for_tensor(tensor, str(folder))
+            tensor.data_location = onnx.TensorProto.DEFAULT
+    except (onnx.checker.ValidationError, OSError, RuntimeError, *_BAD_FIELD):
+        place = next((each.value for each in tensor.external_data if each.key == "location"), "")
+        raise ModelError(
+            f"the values of '{tensor.name}' are in another file, '{place}', which must lie in "
+            "the model's folder, and be whole"
+        ) from None
+    file.companions.extend(sorted(files, key=str))
 
 
 def _opset(model: onnx.ModelProto) -> int:
@@ -107,6 +122,8 @@ def _array(tensor: onnx.TensorProto) -> Array:
     check_size(tensor.name, tensor.dims)
     try:
         values = onnx.numpy_helper.to_array(tensor)
+        if values.dtype.kind == "c":
+            raise ModelError(f"'{tensor.name}' holds complex numbers, which are not supported")
         return values if values.dtype.kind in "biuf" else values.astype(np.float32)
     except _BAD_FIELD:
         raise ModelError(f"the values of '{tensor.name}' are missing or not numbers") from None

@@ -6,7 +6,6 @@ import numpy as np
 
 from tinsmith.formats.tflite.layer import PLAIN_TYPES, Layer
 from tinsmith.formats.tflite.options import strided_cuts
-from tinsmith.graph.draft import check_size
 from tinsmith.numerics import Array, Whole
 from tinsmith.ops import Slice
 
@@ -22,8 +21,13 @@ def _strided_slice(layer: Layer) -> Array:
 
 def _fill(layer: Layer) -> Array:
     sizes, value = _all(layer)
-    check_size(layer.outputs[0].name, sizes.tolist())
+    layer.draft.computed.take(layer.name, sizes.tolist())
     return np.full(sizes.tolist(), value)
+
+
+def _dequantized(layer: Layer) -> Array:
+    layer.draft.computed.take(layer.name, layer.constant(0, "input").shape)
+    return layer.real(0, "input")
 
 
 def _product(layer: Layer) -> Array:
@@ -33,7 +37,7 @@ def _product(layer: Layer) -> Array:
 
 
 _ANY_TYPE: dict[str, Callable[[Layer], Array]] = {
-    "DEQUANTIZE": lambda layer: layer.real(0, "input"),
+    "DEQUANTIZE": _dequantized,
     "FILL": _fill,
     "RESHAPE": lambda layer: _all(layer)[0].reshape(layer.outputs[0].shape),
 }
@@ -70,7 +74,9 @@ def fold(layer: Layer) -> bool:
     small = all(each.data is not None and each.data.size <= _LARGEST_SIZE_TENSOR for each in inputs)
     work = _ANY_TYPE.get(layer.kind) or (_ON_SIZES.get(layer.kind) if is_sizes and small else None)
     if work and output.type in PLAIN_TYPES and all(each.data is not None for each in inputs):
-        output.data = np.asarray(work(layer), output.type)
+        if (values := np.asarray(work(layer))).dtype != output.type:
+            layer.draft.computed.take(layer.name, values.shape)
+        output.data = values.astype(output.type, copy=False)
     elif not is_sizes:
         return False
     for each in layer.outputs:  # if its value stays unknown, a reshape goes by its declared shape

@@ -16,13 +16,14 @@ from tinsmith.formats.common import (
     ModelFile,
     add_opaque,
     check_layer_count,
+    check_unpacked,
 )
 from tinsmith.formats.tflite import constants
 from tinsmith.formats.tflite.converters import CONVERTERS
 from tinsmith.formats.tflite.layer import PLAIN_TYPES, Layer, Stored
 from tinsmith.formats.unsigned import use_signed_bytes
 from tinsmith.graph import UNKNOWN_SHAPE, Draft, Graph
-from tinsmith.graph.draft import check_size
+from tinsmith.graph.draft import check_ports, check_size
 from tinsmith.numerics import Array
 from tinsmith.ops import Opaque
 from tinsmith.ops.base import require
@@ -57,12 +58,15 @@ def _vector(table: Any, field: str) -> Array:
 def _read_graph(model: Any, content: bytes, file: ModelFile) -> Graph:
     source, draft = model.Subgraphs(0), Draft()
     check_layer_count(source.OperatorsLength())
-    if source.TensorsLength() > 8 * limits.LAYERS:
-        raise ModelError(DAMAGED)
-    tensors = [
-        _stored(model, content, source.Tensors(index), draft)
-        for index in range(source.TensorsLength())
-    ]
+    check_ports(source.InputsLength(), source.OutputsLength())
+    if (count := source.TensorsLength()) > limits.TENSORS:
+        raise ModelError(f"it has {count:,} tensors; the limit is {limits.TENSORS:,}")
+    # Tables may share their names and lists, so a small file can describe far more than its size.
+    tensors, described = [], 0
+    for index in range(count):
+        tensors.append(stored := _stored(model, content, source.Tensors(index), draft))
+        described += len(stored.name) + 4 * len(stored.scales) + 8 * len(stored.zero_points)
+        check_unpacked(described, limits.DESCRIPTION_BYTES, "its description")
     for index in _vector(source, "Inputs"):
         stored = tensors[index]
         declared = tuple(_vector(source.Tensors(index), "ShapeSignature").tolist()) or stored.shape
@@ -71,6 +75,8 @@ def _read_graph(model: Any, content: bytes, file: ModelFile) -> Graph:
     draft.outputs = [tensors[index].name for index in _vector(source, "Outputs")]
     for index in range(source.OperatorsLength()):
         operator = source.Operators(index)
+        described += 4 * (operator.InputsLength() + operator.OutputsLength())
+        check_unpacked(described, limits.DESCRIPTION_BYTES, "its description")
         outputs = [tensors[each] for each in _vector(operator, "Outputs")]
         _add_layer(
             Layer(
@@ -136,8 +142,9 @@ def _add_layer(layer: Layer) -> None:
         for each in layer.inputs
         if each and (each.data is not None or each.name in draft.tensors)
     ]
+    provided = set(inputs)
     for stored in layer.inputs:
-        lacking = stored and stored not in inputs and not stored.from_shapes
+        lacking = stored and stored not in provided and not stored.from_shapes
         # A recurrent layer, and others that are not supported, read a state that nothing writes.
         if stored and lacking and layer.kind in CONVERTERS and "LSTM" not in layer.kind:
             problem = f"reads '{stored.name}', which nothing before it provides"

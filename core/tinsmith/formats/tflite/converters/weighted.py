@@ -113,7 +113,7 @@ def _lstm(layer: Layer) -> None:
     for role, first in (("weights", 1), ("recurrent", 5), ("bias", 12)):
         gates = np.concatenate([layer.real(first + gate, role) for gate in range(4)])
         operands.append(draft.constant(f"{layer.name}/{role}", gates))
-    state = np.zeros((draft[source].shape[0], layer.shape(5)[-1]))
+    state = np.broadcast_to(0, (draft[source].shape[0], layer.shape(5)[-1]))
     operands += [draft.implied(f"{layer.name}/state", state)] * 2
     cell = Tanh() if is_tanh else Clamp(activation=fused_activation(options))
     op = LSTM("sequence", cell=cell, cell_limit=max(options.CellClip(), 0) or math.inf)
