@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 Entry = tuple[str, str, str]
 """As PyInstaller lists a file: its name in the bundle, its source, and its kind."""
 
-_DATA_PACKAGES = {"tinsmith_firmware": "firmware", "tinsmith_resources": "resources"}
+_DATA_PACKAGES = {f"tinsmith_{folder}": folder for folder in ("docs", "firmware", "resources")}
 _OWN_MODULES_LEFT_OUT = re.compile(
     rf"{Helper.BOARD.value}|tinsmith\.train\.tensorflow\.(worker|trainer|network|lowering)"
 )

@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = {
     "core/": "",
     "app/": "",
+    "docs/": "tinsmith_docs/",
     "firmware/": "tinsmith_firmware/",
     "resources/": "tinsmith_resources/",
 }

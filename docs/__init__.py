@@ -1,0 +1,1 @@
+"""The manual, which ships so that the window can show it."""

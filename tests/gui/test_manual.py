@@ -1,0 +1,18 @@
+from PySide6.QtCore import QUrl
+
+from tinsmith_app.gui.manual import Manual
+
+
+def test_the_manual_follows_links_and_finds_words(qtbot):
+    manual = Manual(None)
+    manual.show()
+    manual.follow(QUrl("serial.md#frames-version-1"))
+    assert manual.contents.currentItem().text() == "The serial line"
+    assert manual.page.cursorForPosition(manual.page.rect().topLeft()).position() > 500
+
+    qtbot.keyClicks(manual.search, "TS_ONNX_find_weight")
+    assert manual.page.toPlainText().startswith("Loading ONNX on the device")
+    assert manual.page.textCursor().selectedText() == "ts_onnx_find_weight"
+    rows = range(manual.contents.count())
+    assert sum(not manual.contents.isRowHidden(row) for row in rows) == 1
+    manual.close()
