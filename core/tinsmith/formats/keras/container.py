@@ -48,6 +48,11 @@ def _describe(store: Store) -> tuple[str, str]:
             "it holds only weights, as `save_weights` writes them, and not the layers. "
             f"Load them into the model. {_SAVE_AGAIN}"
         )
+    if "data" in store.children(""):
+        raise ModelError(
+            "it seems to hold Caffe weights. Open the net's .prototxt, and choose this file as its "
+            "weights (--weights)"
+        )
     raise ModelError(f"it is an HDF5 file with no Keras model in it. {_SAVE_AGAIN}")
 
 
