@@ -58,12 +58,15 @@ class Affine:
             (bounds.max - self.zero_point) * self.scale,
         )
 
-    def encode(self, real: Array) -> Array:
+    def saturate(self, centred: Array) -> Array:
+        """The stored values for so many steps from the zero point."""
         bounds = np.iinfo(self.dtype)
+        return np.asarray(np.clip(centred + self.zero_point, bounds.min, bounds.max), self.dtype)
+
+    def encode(self, real: Array) -> Array:
         with np.errstate(over="ignore"):
             steps = round_half_away(np.asarray(real, np.float32) / self._scales_for(real))
-        steps = np.where(np.isnan(steps), 0, steps)
-        return np.asarray(np.clip(steps + self.zero_point, bounds.min, bounds.max), self.dtype)
+        return self.saturate(np.where(np.isnan(steps), 0, steps))
 
     def decode(self, stored: Array) -> Array:
         return np.asarray((stored.astype(np.float32) - self.zero_point) * self._scales_for(stored))

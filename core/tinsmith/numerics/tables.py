@@ -27,13 +27,8 @@ def _centred(format: Affine) -> Array:
     return all_values(format) - format.zero_point
 
 
-def _stored(centred: Array, format: Affine) -> Array:
-    bounds = np.iinfo(format.dtype)
-    return np.asarray(np.clip(centred + format.zero_point, bounds.min, bounds.max), format.dtype)
-
-
 def requantize(source: Affine, target: Affine) -> Array:
-    return _stored(Rescale.of(source.scale / target.scale)(_centred(source)), target)
+    return target.saturate(Rescale.of(source.scale / target.scale)(_centred(source)))
 
 
 def _saturating(source: Affine) -> tuple[Array, Array]:
@@ -68,14 +63,14 @@ def leaky_relu(source: Affine, target: Affine, alpha: float) -> Array:
     x, step, result_step = _centred(source), np.float32(source.scale), np.float32(target.scale)
     below = Rescale.of(float(step * np.float32(abs(alpha)) / result_step))(x)
     above = Rescale.of(float(step / result_step))(x)
-    return _stored(np.where(x >= 0, above, -below if alpha < 0 else below), target)
+    return target.saturate(np.where(x >= 0, above, -below if alpha < 0 else below))
 
 
 def elu(source: Affine, target: Affine, alpha: float) -> Array:
     x = source.decode(all_values(source))
     below = np.exp(np.minimum(x, 0).astype(np.float64)).astype(np.float32) - 1
     y = np.where(x < 0, np.float32(alpha) * below, x)
-    return _stored(round_half_away(y * (1 / np.float32(target.scale))), target)
+    return target.saturate(round_half_away(y * (1 / np.float32(target.scale))))
 
 
 def _times_q15(values: Array, factor: float) -> tuple[Array, int]:
@@ -97,4 +92,4 @@ def hard_swish(source: Affine, target: Affine) -> Array:
     else:
         gate = shift_right_rounded(_times_q15(x, to_gate)[0], -exponent)
     product = np.trunc(((gate + 32768) >> 1) * scaled / 32768).astype(np.int64)
-    return _stored(shift_right_rounded(product, -owed), target)
+    return target.saturate(shift_right_rounded(product, -owed))

@@ -24,10 +24,11 @@ class Asymmetric(Op):
         return self.inner.forward(inputs)
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
-        values, weights = (
-            inputs[i].astype(np.float64) - formats.inputs[i].zero_point for i in (0, 1)
+        values, (weights,), (bias,) = inputs
+        centred = weights.astype(np.int16) - formats.inputs[1].zero_point
+        sums = (
+            self.inner.integer_products(values, centred, 255, formats.inputs[0].zero_point) + bias
         )
-        sums = self.inner.products(values, weights[0]).astype(np.int64) + inputs[2][0]
         return self.inner.activation.stage(formats.output)(self.rescale(formats)(sums))
 
     def rescale(self, formats: Formats) -> Rescale:

@@ -27,15 +27,11 @@ class Convert(Elementwise):
             shift = source.fraction_bits - target.fraction_bits
             return target.saturate(fixed.shift_to_even(stored, shift))
         if isinstance(source, Affine | Fixed) and isinstance(target, Affine | Fixed):
-            bounds, centred = np.iinfo(target.dtype), stored.astype(np.int64) - source.zero_point
-            steps = Rescale.of(source.scale / target.scale)(centred) + target.zero_point
-            return np.asarray(steps.clip(bounds.min, bounds.max), target.dtype)
+            centred = stored.astype(np.int64) - source.zero_point
+            return target.saturate(Rescale.of(source.scale / target.scale)(centred))
         real = np.nan_to_num(source.decode(stored))
         if self.ties_to_even and isinstance(target, Affine):
-            bounds, steps = np.iinfo(target.dtype), np.rint(real / np.float32(target.scale))
-            return np.asarray(
-                (steps + target.zero_point).clip(bounds.min, bounds.max), target.dtype
-            )
+            return target.saturate(np.rint(real / np.float32(target.scale)))
         return target.encode(real)
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:

@@ -118,10 +118,10 @@ def _unsaturated(op: Op, inputs: Sequence[Array], formats: FixedFormats) -> Arra
     if isinstance(op, Weighted):
         return _weighted(op, inputs, formats)
     if isinstance(op, MaxPool):
-        return op._reduce(np.maximum, values, np.iinfo(values.dtype).min)
+        return op.reduce(np.maximum, values, np.iinfo(values.dtype).min)
     if isinstance(op, AveragePool):
-        totals = op._reduce(np.add, values.astype(np.int32), 0)
-        return fixed.mean(totals, op._counts(values.shape[-3:-1]))
+        totals = op.reduce(np.add, values.astype(np.int32), 0)
+        return fixed.mean(totals, op.counts(values.shape[-3:-1]))
     if isinstance(op, Mean):
         totals = values.sum(tuple(axis + 1 for axis in op.axes), np.int64, keepdims=op.keep_dims)
         return fixed.mean(totals, np.array(op.count(values.shape[1:])))
@@ -142,9 +142,6 @@ def _leak(values: Array, slopes: Array, bits: int) -> Array:
 
 def _weighted(op: Weighted, inputs: Sequence[Array], formats: FixedFormats) -> Array:
     values, (weights,), (bias,) = inputs
-    # Floating point reaches BLAS, and is exact for as long as every partial sum fits.
-    mass = weight_mass(weights).max()
-    exact = np.float32 if mass << (formats.inputs[0].bits - 1) < 1 << 24 else np.float64
-    sums = op.products(values.astype(exact), weights.astype(exact)).astype(np.int64)
+    sums = op.integer_products(values, weights, 1 << (formats.inputs[0].bits - 1))
     sums += bias.astype(np.int64) << fixed.useful_shift(formats.bias_shift)
     return fixed.shift_to_even(sums, formats.output_shift)

@@ -34,27 +34,31 @@ class Adapted(Op):
     def _shapes(self, shapes: Sequence[Shape]) -> list[Shape]:
         return [self.before(s).output_shape([s]) if len(s) == len(shapes[0]) else s for s in shapes]
 
-    def _entered(self, arrays: Sequence[Array]) -> list[Array]:
+    def entered(self, arrays: Sequence[Array]) -> list[Array]:
+        """As `inner` takes them."""
         rank = arrays[0].ndim
         return [self.before(x.shape[1:]).forward([x]) if x.ndim == rank else x for x in arrays]
 
-    def _left(self, values: Array) -> Array:
+    def left(self, values: Array) -> Array:
         return self.after(values.shape[1:]).forward([values])
+
+    def left_gradients(self, found: Sequence[Array | None], rank: int) -> Gradients:
+        """From those that `inner` gives, where it works on `rank` axes."""
+        return [self.left(g) if g is not None and g.ndim == rank else g for g in found]
 
     def output_shape(self, shapes: Sequence[Shape]) -> Shape:
         shape = self.inner.output_shape(self._shapes(shapes))
         return self.after(shape).output_shape([shape])
 
     def forward(self, inputs: Sequence[Array]) -> Array:
-        return self._left(self.inner.forward(self._entered(inputs)))
+        return self.left(self.inner.forward(self.entered(inputs)))
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
-        return self._left(self.inner.forward_int8(self._entered(inputs), formats))
+        return self.left(self.inner.forward_int8(self.entered(inputs), formats))
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
-        *entered, output, gradient = self._entered([*inputs, output, gradient])
-        found = self.inner.backward(entered, output, gradient)
-        return [self._left(g) if g is not None and g.ndim == output.ndim else g for g in found]
+        *entered, output, gradient = self.entered([*inputs, output, gradient])
+        return self.left_gradients(self.inner.backward(entered, output, gradient), output.ndim)
 
     def int8_limits(self, shapes: Sequence[Shape], formats: Formats) -> list[str]:
         return self.inner.int8_limits(self._shapes(shapes), formats)

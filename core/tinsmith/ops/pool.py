@@ -40,7 +40,8 @@ class Pool(Fusable):
     def settings(self) -> dict[str, str]:
         return self.window.settings()
 
-    def _reduce(self, combine: np.ufunc, images: Array, fill: float) -> Array:
+    def reduce(self, combine: np.ufunc, images: Array, fill: float) -> Array:
+        """The cells under each window, combined. The padding holds `fill`."""
         taps = self.window.taps(images, fill)
         result = next(taps).copy(order="K")
         for tap in taps:
@@ -65,11 +66,11 @@ class Pool(Fusable):
 @dataclass(frozen=True)
 class MaxPool(Pool):
     def forward(self, inputs: Sequence[Array]) -> Array:
-        return self.activation(self._reduce(np.maximum, inputs[0], -np.inf))
+        return self.activation(self.reduce(np.maximum, inputs[0], -np.inf))
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         stage = self.activation.stage(formats.output)
-        return np.clip(self._reduce(np.maximum, inputs[0], -128), stage.low, stage.high)
+        return np.clip(self.reduce(np.maximum, inputs[0], -128), stage.low, stage.high)
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
         def shares(unclaimed: Array) -> Iterator[Array]:
@@ -88,23 +89,23 @@ class AveragePool(Pool):
     """How much of the padding (top, left, bottom, right) enters the mean, as zeros."""
 
     def forward(self, inputs: Sequence[Array]) -> Array:
-        counts = self._counts(inputs[0].shape[-3:-1]).astype(np.float32)
-        return self.activation(self._reduce(np.add, inputs[0], 0) / counts)
+        counts = self.counts(inputs[0].shape[-3:-1]).astype(np.float32)
+        return self.activation(self.reduce(np.add, inputs[0], 0) / counts)
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         stage = self.activation.stage(formats.output)
-        counts = self._counts(inputs[0].shape[-3:-1])
+        counts = self.counts(inputs[0].shape[-3:-1])
         centred = inputs[0].astype(np.int64) - stage.zero_point
         # The mean is rounded with its zero point in, which decides the way that ties go.
-        totals = self._reduce(np.add, centred, 0) + counts * stage.zero_point
+        totals = self.reduce(np.add, centred, 0) + counts * stage.zero_point
         return np.asarray(np.clip(divide_rounded(totals, counts), stage.low, stage.high), np.int8)
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
         share = self._arriving(output, gradient)
-        share /= self._counts(inputs[0].shape[-3:-1]).astype(share.dtype)
+        share /= self.counts(inputs[0].shape[-3:-1]).astype(share.dtype)
         return self._spread(inputs[0], repeat(share))
 
-    def _counts(self, size: Shape) -> Array:
+    def counts(self, size: Shape) -> Array:
         """The divisor at each output position, shaped height × width × 1."""
         window, along = self.window, []
         for axis, length in enumerate(window.output_size(size)):

@@ -51,16 +51,17 @@ class Slice(Movement):
         )
         return self.sizes
 
-    def _index(self) -> tuple[slice, ...]:
+    def index(self) -> tuple[slice, ...]:
+        """For an array with a batch axis in front."""
         cuts = (slice(r.start, r.stop if r.stop >= 0 else None, r.step) for r in self._ranges())
         return (slice(None), *cuts)
 
     def forward(self, inputs: Sequence[Array]) -> Array:
-        return inputs[0][self._index()]
+        return inputs[0][self.index()]
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
         spread = np.zeros(inputs[0].shape, gradient.dtype)
-        spread[self._index()] = gradient
+        spread[self.index()] = gradient
         return [spread]
 
     def with_axes(self, places: Sequence[int]) -> Op:

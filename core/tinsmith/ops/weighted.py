@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinsmith.numerics import Array, Shape
-from tinsmith.numerics.integer import Rescale
+from tinsmith.numerics.integer import INT32_MAX, Rescale
 from tinsmith.ops.base import Formats, Fusable, Gradients, require
 from tinsmith.ops.planes import from_planes, gather, scatter, to_planes
 from tinsmith.ops.window import Window
@@ -24,11 +24,26 @@ def weight_mass(weights: Array, zero_point: int = 0) -> Array:
     return np.asarray(np.abs(centred).sum(1, np.int64))
 
 
+def int8_sums_fit(weights: Array, bias: Array, zero_point: int = 0) -> bool:
+    """Whether 32 bits hold the sums of these stored weights, whatever the input."""
+    largest = 255 * weight_mass(weights, zero_point) + np.abs(bias.astype(np.int64))
+    return bool(largest.max() <= INT32_MAX)
+
+
 @dataclass(frozen=True)
 class Weighted(Fusable):
     @abstractmethod
     def products(self, values: Array, weights: Array) -> Array:
         """The sums of products, without bias, with the output channel last."""
+
+    def integer_products(
+        self, values: Array, weights: Array, largest: int, zero_point: int = 0
+    ) -> Array:
+        """`products` as int64, for values that lie at most `largest` from their zero point."""
+        # Floating point reaches BLAS, and is exact for as long as every partial sum fits.
+        fits = largest * weight_mass(weights).max() < _EXACT_IN_FLOAT32
+        centred = np.subtract(values, zero_point, dtype=np.float32 if fits else np.float64)
+        return self.products(centred, weights.astype(centred.dtype)).astype(np.int64)
 
     def forward(self, inputs: Sequence[Array]) -> Array:
         values, (weights,), (bias,) = inputs
@@ -36,10 +51,7 @@ class Weighted(Fusable):
 
     def forward_int8(self, inputs: Sequence[Array], formats: Formats) -> Array:
         values, (weights,), (bias,) = inputs
-        # Floating point reaches BLAS, and is exact for as long as every partial sum fits.
-        exact = np.float32 if 255 * weight_mass(weights).max() < _EXACT_IN_FLOAT32 else np.float64
-        centred = values.astype(exact) - formats.inputs[0].zero_point
-        sums = self.products(centred, weights.astype(exact)).astype(np.int64) + bias
+        sums = self.integer_products(values, weights, 255, formats.inputs[0].zero_point) + bias
         return self.activation.stage(formats.output)(self.rescale(formats)(sums))
 
     def rescale(self, formats: Formats) -> Rescale:

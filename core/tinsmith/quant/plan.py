@@ -12,6 +12,7 @@ from tinsmith.graph import Draft, Graph, Node
 from tinsmith.numerics import FLOAT32, Affine, Array, Fixed, NumberFormat
 from tinsmith.ops import Convert, Weighted
 from tinsmith.ops.fixed import FixedFormats, sums_fit
+from tinsmith.ops.weighted import int8_sums_fit
 from tinsmith.quant import int8
 from tinsmith.quant.fixed import Accumulator, integer_bits, with_integer_bits
 from tinsmith.quant.groups import Group, cells_of, find_groups
@@ -193,8 +194,7 @@ class Plan:
         weights, bias = (self.stored(cell) for cell in weighted_cells(layer)[1:3])
         if formats := self.fixed_formats(layer):
             return sums_fit(weights, bias, formats)
-        mass = np.abs(weights.reshape(len(weights), -1)).sum(1, np.int64)
-        return bool((255 * mass + np.abs(bias.astype(np.int64))).max() < 1 << 31)
+        return int8_sums_fit(weights, bias)
 
     @cached_property
     def graph(self) -> Graph:

@@ -88,6 +88,11 @@ _RULES: dict[OptimizerKind, tuple[_Rule, int]] = {
 }
 
 
+def slot_count(kind: OptimizerKind) -> int:
+    """How many running means the rule keeps for each parameter."""
+    return _RULES[kind][1]
+
+
 class Updater:
     """Changes the arrays of `weights` in place."""
 

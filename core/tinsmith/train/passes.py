@@ -27,17 +27,8 @@ def forward(op: Op, inputs: Sequence[Array], reaches_source: bool = True) -> Pas
 
 def _through(op: Adapted, inputs: Sequence[Array], reaches_source: bool) -> Pass:
     """Opens a wrapper, so that a convolution inside it takes the fast way too."""
-
-    def into(values: Array) -> Array:
-        moves = values.ndim == inputs[0].ndim
-        return op.before(values.shape[1:]).forward([values]) if moves else values
-
-    def back(values: Array) -> Array:
-        moves = values.ndim == output.ndim
-        return op.after(values.shape[1:]).forward([values]) if moves else values
-
-    output, pullback = forward(op.inner, [into(values) for values in inputs], reaches_source)
-    return back(output), lambda g: [x if x is None else back(x) for x in pullback(into(g))]
+    output, pullback = forward(op.inner, op.entered(inputs), reaches_source)
+    return op.left(output), lambda g: op.left_gradients(pullback(*op.entered([g])), output.ndim)
 
 
 def dropout(rate: float, values: Array, random: np.random.Generator) -> Pass:

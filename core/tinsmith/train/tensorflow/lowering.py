@@ -123,14 +123,6 @@ def _lrn(op: ours.LRN, x: Tensor) -> Tensor:
     return x * (op.bias + op.alpha / op.size * sums) ** -op.beta
 
 
-def _slice(op: ours.Slice, x: Tensor) -> Tensor:
-    cuts = [
-        slice(start, end if (end := start + size * step) >= 0 else None, step)
-        for start, size, step in zip(op.starts, op.sizes, op.steps, strict=True)
-    ]
-    return x[(slice(None), *cuts)]
-
-
 def _for_each_run(inputs: Sequence[Tensor], runs: int) -> list[Tensor]:
     return [ops.broadcast_to(x, (runs, *_shape(x))) for x in inputs]
 
@@ -210,7 +202,7 @@ _LOWERINGS: dict[type[Op], Callable[..., Tensor]] = {
     ours.Reshape: lambda op, x: ops.reshape(x, (x.shape[0], *op.shape)),
     ours.Resize: _resize,
     ours.Sigmoid: lambda op, x: ops.sigmoid(x),
-    ours.Slice: _slice,
+    ours.Slice: lambda op, x: x[op.index()],
     ours.Softmax: lambda op, x: ops.softmax(x * op.beta, op.axis + 1),
     ours.Sub: _binary(ops.subtract),
     ours.Tanh: lambda op, x: ops.tanh(x),

@@ -7,6 +7,7 @@ import tensorflow as tf
 from keras import ops
 
 from tinsmith.numerics import Array
+from tinsmith.train.optimizers import slot_count
 from tinsmith.train.settings import Optimizer
 from tinsmith.train.task import Arrays, Loss, Task
 from tinsmith.train.tensorflow.lowering import Tensor
@@ -65,7 +66,7 @@ class Trainer:
     def __init__(self, task: Task) -> None:
         self._task, self._network = task, Network(task)
         self._weights = {name: self._network.stored(name).value for name in task.changing}
-        count = 2 if task.settings.optimizer.kind in ("adam", "adadelta") else 1
+        count = slot_count(task.settings.optimizer.kind)
         self._slots = {
             name: [tf.Variable(tf.zeros_like(self._weights[name])) for _ in range(count)]
             for name in task.parameters
@@ -102,9 +103,8 @@ class Trainer:
         learnt = [self._weights[name] for name in task.parameters]
         with tf.GradientTape() as tape:
             rows = ops.reshape(self._network.call(inputs, number), (-1, targets.shape[1]))
-            scores = rows[
-                : targets.shape[0]
-            ]  # a file with a fixed batch has its last run filled up
+            # A file with a fixed batch has its last run filled up.
+            scores = rows[: targets.shape[0]]
             loss = _loss(task.loss, scores, targets)
         found = tape.gradient(loss, learnt, unconnected_gradients=tf.UnconnectedGradients.ZERO)
         gradients = [tf.convert_to_tensor(each) for each in found]
