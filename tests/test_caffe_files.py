@@ -18,9 +18,10 @@ from support.caffe_models import (
 )
 from tinsmith import TinsmithError
 from tinsmith.formats import ModelFile, read_model
-from tinsmith.formats.caffe import Filler, is_solver, read_mean, read_net_training, read_solver
+from tinsmith.formats.caffe import is_solver, read_mean, read_net_training, read_solver
 from tinsmith.formats.proto.caffe import caffe_message
 from tinsmith.graph.blockers import find_blockers, find_missing_weights
+from tinsmith.numerics.fillers import Filler
 
 INPUT = header(1, 2, 4, 4)
 CONV = layer(

@@ -11,9 +11,9 @@ from support import needs
 from support.runs import DIGITS, EXAMPLE, accuracy, same, saved, start
 from support.targets import command
 from tinsmith import TinsmithError, engine
+from tinsmith.numerics.fillers import Filler
 from tinsmith.project import open_project, save_project
 from tinsmith.train import Design, Optimizer, layers, templates
-from tinsmith.train.fillers import Filler
 from tinsmith.train.snapshots import snapshots_in
 from tinsmith.workflow import designing, solvers, training
 from tinsmith.workflow.confusion import confusion

@@ -8,6 +8,7 @@ import numpy as np
 from tinsmith.errors import ModelError, ProjectError
 from tinsmith.graph import Draft, Graph, Node, Tensor
 from tinsmith.graph.rewrite import rewrite
+from tinsmith.numerics.fillers import Filler
 from tinsmith.ops import (
     Add,
     ArgMax,
@@ -23,7 +24,7 @@ from tinsmith.ops import (
     core_of,
 )
 from tinsmith.text import suggestion
-from tinsmith.train.fillers import Filler, starting_values
+from tinsmith.train.fillers import starting_values
 from tinsmith.train.settings import Training
 from tinsmith.train.task import Arrays, Loss, Parameter, Task
 from tinsmith.train.weights import with_values

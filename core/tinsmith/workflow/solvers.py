@@ -1,7 +1,6 @@
 """Training as Caffe's files describe it: a solver's settings, and a net's own."""
 
 from collections.abc import Collection
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,8 @@ import numpy as np
 from tinsmith.errors import ModelError
 from tinsmith.formats import ModelFile
 from tinsmith.formats.caffe import NetTraining, Solver, read_net_training, read_solver
+from tinsmith.numerics.fillers import FILLERS
 from tinsmith.train import Parameter
-from tinsmith.train.fillers import FILLERS, Filler
 from tinsmith.train.plan import Hints
 from tinsmith.workflow.designing import with_settings
 from tinsmith.workflow.loading import is_caffe, model_file
@@ -130,8 +129,7 @@ def hints(pipeline: Pipeline) -> tuple[Hints, list[str]]:
         # Nets for deployment often name no filler, and Caffe's zeros could never learn.
         is_zero = (given.type, given.value) == ("constant", 0)
         if not (is_zero and name in graph.tensors and len(graph[name].shape) > 1):
-            fields: dict[str, Any] = asdict(given) | {"variance_norm": given.variance_norm.lower()}
-            fillers[name] = Filler(**fields)
+            fillers[name] = given
     if net.losses and net.losses[0] not in _LOSSES:
         remarks.append(f"The net's {net.losses[0]} is replaced by the loss in the settings.")
     if net.train and (net.train.crop_size or net.train.mirror):

@@ -2,7 +2,7 @@
 
 from tinsmith.formats.caffe.blobs import read_mean
 from tinsmith.formats.caffe.converters import OPERATORS
-from tinsmith.formats.caffe.layer import Filler, Learning
+from tinsmith.formats.caffe.layer import Learning
 from tinsmith.formats.caffe.reader import read
 from tinsmith.formats.caffe.sources import Samples
 from tinsmith.formats.caffe.training import (
@@ -15,7 +15,6 @@ from tinsmith.formats.caffe.training import (
 
 __all__ = [
     "OPERATORS",
-    "Filler",
     "Learning",
     "NetTraining",
     "Samples",

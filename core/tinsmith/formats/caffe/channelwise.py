@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from tinsmith import ops
-from tinsmith.formats.caffe.layer import Filler, Layer, Learning
+from tinsmith.formats.caffe.layer import Layer, Learning, read_filler
 from tinsmith.formats.proto.literals import shortest
 from tinsmith.graph import Tensor
 from tinsmith.numerics import Shape
+from tinsmith.numerics.fillers import Filler
 from tinsmith.ops.base import require
 from tinsmith.text import dimensions
 
 
 def _filler(settings: Any, otherwise: float) -> Filler:
-    return Filler.of(settings.filler) if settings.HasField("filler") else Filler(value=otherwise)
+    return read_filler(settings.filler) if settings.HasField("filler") else Filler(value=otherwise)
 
 
 def batch_norm(layer: Layer) -> None:
@@ -76,7 +77,7 @@ def _joins_batch_norm(layer: Layer, settings: Any) -> bool:
     shape, inputs = layer.shape()[1:2], list(norm.inputs)
     inputs[1] = layer.parameter(0, "scale", shape, _filler(settings, 1))
     if settings.bias_term:
-        inputs[2] = layer.parameter(1, "bias", shape, Filler.of(settings.bias_filler))
+        inputs[2] = layer.parameter(1, "bias", shape, read_filler(settings.bias_filler))
     output = draft.put(Tensor(layer.outputs[0], layer.shape()))
     name = draft.layer_names.fresh(layer.name)
     draft.swap(norm, replace(norm, inputs=tuple(inputs), outputs=(output,), absorbed=(name,)))
@@ -91,7 +92,7 @@ def scale(layer: Layer) -> None:
         return
     operands = [layer.inputs[0], _operand(layer, "scale", shape, _filler(settings, 1))]
     if settings.bias_term:
-        offset = layer.parameter(int(learned), "bias", shape, Filler.of(settings.bias_filler))
+        offset = layer.parameter(int(learned), "bias", shape, read_filler(settings.bias_filler))
         layer.emit(ops.Add(), [layer.step(ops.Mul(), operands, "product"), offset])
     else:
         layer.emit(ops.Mul(), operands)

@@ -16,6 +16,7 @@ from tinsmith.formats.proto.literals import shortest
 from tinsmith.graph import Draft
 from tinsmith.graph.draft import check_size
 from tinsmith.numerics import FLOAT32, Array, NumberFormat, Shape
+from tinsmith.numerics.fillers import Filler
 from tinsmith.ops import Op
 from tinsmith.ops.base import require
 from tinsmith.text import counted, dimensions
@@ -23,25 +24,12 @@ from tinsmith.text import counted, dimensions
 MISMATCH = "Check that the weights belong to this net, and its input size"
 
 
-@dataclass(frozen=True)
-class Filler:
-    """How Caffe draws a tensor's first values."""
-
-    type: str = "constant"
-    value: float = 0.0
-    min: float = 0.0
-    max: float = 1.0
-    mean: float = 0.0
-    std: float = 1.0
-    sparse: int = -1
-    variance_norm: str = "FAN_IN"
-
-    @staticmethod
-    def of(message: Any) -> "Filler":
-        numbers = (message.value, message.min, message.max, message.mean, message.std)
-        value, low, high, mean, std = map(shortest, numbers)
-        norm = ("FAN_IN", "FAN_OUT", "AVERAGE")[message.variance_norm]
-        return Filler(message.type, value, low, high, mean, std, message.sparse, norm)
+def read_filler(message: Any) -> Filler:
+    """Its type may be unknown, which matters only once the net is trained."""
+    numbers = (message.value, message.min, message.max, message.mean, message.std)
+    value, low, high, mean, std = map(shortest, numbers)
+    norm = ("fan_in", "fan_out", "average")[message.variance_norm]
+    return Filler(message.type, value, low, high, mean, std, message.sparse, norm)
 
 
 @dataclass(frozen=True)

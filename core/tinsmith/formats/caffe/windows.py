@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinsmith import ops
-from tinsmith.formats.caffe.layer import Filler, Layer
+from tinsmith.formats.caffe.layer import Layer, read_filler
 from tinsmith.numerics import Shape
 from tinsmith.ops.base import require
 from tinsmith.text import dimensions
@@ -49,9 +49,9 @@ def convolution(layer: Layer) -> None:
     require(len(layer.inputs) == len(layer.outputs), "it needs one top for each bottom")
     layer.expect_blobs(1 + settings.bias_term)
     shape = (filters, channels // groups, *window.kernel[-axes:])
-    weights = layer.parameter(0, "weights", shape, Filler.of(settings.weight_filler))
+    weights = layer.parameter(0, "weights", shape, read_filler(settings.weight_filler))
     if settings.bias_term:
-        bias = layer.parameter(1, "bias", (filters,), Filler.of(settings.bias_filler))
+        bias = layer.parameter(1, "bias", (filters,), read_filler(settings.bias_filler))
     else:
         bias = layer.implied("bias", 0, (filters,))
     conv = ops.Conv(window, groups)
