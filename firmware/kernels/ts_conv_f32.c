@@ -6,36 +6,30 @@ TS_INLINE void conv(const ts_conv_f32_layer *layer, const float *input, float *o
 {
     const ts_window *window = &layer->window;
     const ts_range_f32 range = layer->filters.range;
-    const int32_t depth = window->input_channels / layer->groups;
-    const int32_t filters_per_group = window->output_channels / layer->groups;
-    const int32_t row_step = ts_row_step(window), column_step = ts_column_step(window);
-    const int32_t filter_row = window->kernel.width * depth;
-    const int32_t filter_size = window->kernel.height * filter_row;
-    /* Cells that touch in the input form one run, which makes the inner loop longer. */
-    const int touching = layer->groups == 1 && window->dilation.width == 1;
+    const ts_conv_steps steps = ts_conv_steps_of(window, layer->groups);
 
     for (ts_cursor at = ts_before_first_patch(); ts_next_patch(window, &at);) {
-        const int32_t skipped = at.patch.first_row * filter_row + at.patch.first_column * depth;
-        const int32_t runs = touching ? 1 : at.patch.columns;
-        const int32_t run_length = touching ? at.patch.columns * depth : depth;
-        int32_t first = at.patch.offset, left = filters_per_group;
+        const int32_t skipped = at.patch.first_row * steps.filter_row + at.patch.first_column * steps.depth;
+        const int32_t runs = steps.touching ? 1 : at.patch.columns;
+        const int32_t run_length = steps.touching ? at.patch.columns * steps.depth : steps.depth;
+        int32_t first = at.patch.offset, left = steps.filters_per_group;
 
         for (int32_t channel = 0; channel < window->output_channels;) {
             const int32_t width = ts_min(lanes, left);
-            const float *block = layer->filters.weights + channel * filter_size;
+            const float *block = layer->filters.weights + channel * steps.filter_size;
             ts_sums_f32 sums = {0, 0, 0, 0, 0, 0, 0, 0};
             for (int32_t row = 0; row < at.patch.rows; row++) {
-                const float *values = input + first + row * row_step;
-                const float *weights = block + (skipped + row * filter_row) * width;
+                const float *values = input + first + row * steps.row_step;
+                const float *weights = block + (skipped + row * steps.filter_row) * width;
                 ts_accumulate_f32(&sums, lanes, values, run_length, weights, width);
                 for (int32_t run = 1; run < runs; run++) {
-                    ts_accumulate_f32(&sums, lanes, values + run * column_step, depth, weights + run * depth * width, width);
+                    ts_accumulate_f32(&sums, lanes, values + run * steps.column_step, steps.depth, weights + run * steps.depth * width, width);
                 }
             }
             ts_finish_f32(&sums, lanes, width, layer->filters.bias + channel, range, output);
             output += width, channel += width, left -= width;
             if (left == 0) {
-                first += depth, left = filters_per_group;
+                first += steps.depth, left = steps.filters_per_group;
             }
         }
     }

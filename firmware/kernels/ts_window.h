@@ -96,6 +96,27 @@ TS_INLINE int32_t ts_column_step(const ts_window *window)
     return ts_min(window->dilation.width, window->input.width) * window->input_channels;
 }
 
+/* How a convolution steps through its input and through a filter, in elements. */
+typedef struct {
+    int32_t depth, filters_per_group; /* input and output channels of one group */
+    int32_t row_step, column_step;
+    int32_t filter_row, filter_size;
+    int touching; /* cells that touch in the input form one run, which makes the inner loop longer */
+} ts_conv_steps;
+
+TS_INLINE ts_conv_steps ts_conv_steps_of(const ts_window *window, int32_t groups)
+{
+    ts_conv_steps steps;
+    steps.depth = window->input_channels / groups;
+    steps.filters_per_group = window->output_channels / groups;
+    steps.row_step = ts_row_step(window);
+    steps.column_step = ts_column_step(window);
+    steps.filter_row = window->kernel.width * steps.depth;
+    steps.filter_size = window->kernel.height * steps.filter_row;
+    steps.touching = groups == 1 && window->dilation.width == 1;
+    return steps;
+}
+
 /* The divisor of an average pool. */
 TS_INLINE int32_t ts_counted_cells(const ts_patch *patch, ts_size kernel, const ts_area *area)
 {
