@@ -12,7 +12,10 @@ _Kind: TypeAlias = Literal[
     "constant", "uniform", "gaussian", "xavier", "msra", "positive_unitball", "bilinear",
     "orthogonal",
 ]  # fmt: skip
+_Norm: TypeAlias = Literal["fan_in", "fan_out", "average"]
 FILLERS = get_args(_Kind)
+VARIANCE_NORMS = get_args(_Norm)
+"""In the order of Caffe's numbers for them."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Filler:
     mean: float = 0.0
     std: float = 1.0
     sparse: int = -1
-    variance_norm: Literal["fan_in", "fan_out", "average"] = "fan_in"
+    variance_norm: _Norm = "fan_in"
 
     def fill(self, shape: Shape, input_axis: int, random: np.random.RandomState) -> Array:
         size = math.prod(shape)

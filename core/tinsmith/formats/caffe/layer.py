@@ -16,7 +16,7 @@ from tinsmith.formats.proto.literals import shortest
 from tinsmith.graph import Draft
 from tinsmith.graph.draft import check_size
 from tinsmith.numerics import FLOAT32, Array, NumberFormat, Shape
-from tinsmith.numerics.fillers import Filler
+from tinsmith.numerics.fillers import VARIANCE_NORMS, Filler
 from tinsmith.ops import Op
 from tinsmith.ops.base import require
 from tinsmith.text import counted, dimensions
@@ -28,7 +28,7 @@ def read_filler(message: Any) -> Filler:
     """Its type may be unknown, which matters only once the net is trained."""
     numbers = (message.value, message.min, message.max, message.mean, message.std)
     value, low, high, mean, std = map(shortest, numbers)
-    norm = ("fan_in", "fan_out", "average")[message.variance_norm]
+    norm = VARIANCE_NORMS[message.variance_norm]
     return Filler(message.type, value, low, high, mean, std, message.sparse, norm)
 
 
