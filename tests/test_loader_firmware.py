@@ -104,7 +104,7 @@ def test_the_shell_describes_and_runs_what_was_sent(link):
     info = send_file(link, "a.onnx", content)
     said = shell(link, "info")
     assert "model:   a.onnx" in said and "x, 1x40 float32" in said and info.build in said
-    assert f"(file {len(content)}, arena {info.loader.arena_bytes}," in said
+    assert f"file:    {len(content)} bytes\r\narena:   {info.loader.arena_bytes} bytes" in said
     assert "no scores yet" in shell(link, "scores") and _gives(link, expected)
     printed = re.findall(r"score\[\d\]: (\S+)", shell(link, "scores"))
     np.testing.assert_allclose(np.array(printed, float), expected[0], atol=1e-4)

@@ -8,7 +8,7 @@ import pytest
 from support import needs, onnx_models
 from support.oracles import onnx_runtime
 from support.targets import command, shell
-from tinsmith import engine
+from tinsmith import TinsmithError, engine, load
 from tinsmith.device import flashing, loader_firmware
 from tinsmith.device.boards import load_board
 from tinsmith.device.image import read_image
@@ -138,6 +138,17 @@ def test_a_project_is_converted_and_runs_in_floats(chip, digits, tmp_path):
     evaluated = command("eval", project, "--limit", 5, *on_loader)
     assert "5 of 5" in evaluated.stdout and "Sending" not in evaluated.stderr
     assert "2 of 2" in command("monitor", project, "--limit", 2, *on_loader).stdout
+
+
+def test_python_sends_a_file_rewritten_if_need_be(chip, tmp_path):
+    path = _normalized(tmp_path / "bn.onnx")
+    x = np.random.default_rng(0).random((1, 2, 6, 6), np.float32)
+    ours = load(path).run(x, loader=True, port=chip.address)
+    np.testing.assert_allclose(ours, onnx_runtime(path, [x[None]])[0][0], atol=1e-4)
+    b = onnx_models.Builder()
+    path = b.save(tmp_path / "wide.onnx", b.add("Relu", b.input(1, 40_000)))
+    with pytest.raises(TinsmithError, match="needs an arena"):
+        load(path).run(np.zeros((1, 40_000), np.float32), loader=True, port=chip.address)
 
 
 def test_the_loader_is_built_and_flashed_without_a_model(tmp_path):

@@ -175,8 +175,8 @@ void receiver_print_info(void)
         print("\n");
     }
     const uint32_t file = if_loaded(upload.size), arena = if_loaded(upload.arena_bytes);
-    print("ram:     %u of %u bytes, with the stack\n", file + arena + static_bytes() + board_stack_peak_bytes(), ram_size());
-    print("         (file %u, arena %u, firmware %u)\n", file, arena, static_bytes());
+    print("ram:     %u of %u bytes in use\n", file + arena + static_bytes() + board_stack_peak_bytes(), ram_size());
+    print("file:    %u bytes\narena:   %u bytes\nstatic:  %u bytes\n", file, arena, static_bytes());
 }
 
 int receiver_lacks_model(void)

@@ -11,7 +11,7 @@ import click
 
 from tinsmith import TinsmithError
 from tinsmith.device import flashing
-from tinsmith.device.boards import VIRTUAL, Board, board_names, load_board
+from tinsmith.device.boards import Board, board_names, load_board
 from tinsmith.device.firmware import Firmware
 from tinsmith.device.loader_firmware import build_loader
 from tinsmith.device.outputs import check_replaceable, write_firmware
@@ -69,8 +69,8 @@ def _wanted(
             "`tinsmith send MODEL`."
         )
     if loader:
-        toolchain, via = options["toolchain"] or "clang", options["via"] or "auto"
-        target = Target(options["board"] or VIRTUAL, toolchain, flasher=via)
+        given = {name: options[name] for name in ("board", "toolchain")}
+        target = Target(**{k: v for k, v in (given | {"flasher": options["via"]}).items() if v})
         board = load_board(target.board)
         return _Wanted(board, target, partial(build_loader, board, target.toolchain))
     if model is None:

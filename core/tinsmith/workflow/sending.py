@@ -50,6 +50,8 @@ class Verdict:
     model: str
     loads: bool
     rewritten: bool = False
+    file_bytes: int = 0
+    """Of the ONNX file, if there came to be one."""
     problem: str = ""
     unsupported_operators: tuple[str, ...] = ()
     loads_rewritten: bool = False
@@ -149,6 +151,7 @@ def _verdict(
         content = save.loadable_onnx(pipeline) if rewrite else _own_bytes(pipeline)
     except TinsmithError as error:
         return replace(verdict, problem=str(error))
+    verdict = replace(verdict, file_bytes=len(content))
     if lacking := unsupported_operators(content):
         problem = f"{pipeline.name} uses {', '.join(lacking)}, which the loader lacks."
         verdict = replace(verdict, problem=problem, unsupported_operators=lacking)
@@ -163,14 +166,24 @@ def _verdict(
                 comparison = _compare(pipeline, link, info, progress)
                 ram = ram_in_use(link, loader_of(link, info))
                 return replace(verdict, loads=True, ram=ram, comparison=comparison)
-    if rewrite:
-        return verdict
+    return _with_way_out(verdict, pipeline, board, progress)
 
+
+def _with_way_out(
+    refused: Verdict, pipeline: Pipeline, board: Board, progress: Progress
+) -> Verdict:
     def trying(stage: str, done: int = 0, total: int = 0) -> None:
         progress("Trying it rewritten", done, total)
 
-    other = _verdict(pipeline, True, lambda: _twin(pipeline, board, trying), trying)
-    return replace(verdict, loads_rewritten=other.loads)
+    if not refused.rewritten:
+        other = _verdict(pipeline, True, lambda: _twin(pipeline, board, trying), trying)
+        if other.loads:
+            return replace(refused, loads_rewritten=True)
+        if refused.unsupported_operators and other.file_bytes:
+            also = f"Rewriting cures that, but not this: {other.problem}"
+            return replace(refused, problem=f"{refused.problem} {also}")
+    advice = "" if pipeline.model.blockers else " Try flashing the model instead."
+    return replace(refused, problem=refused.problem + advice)
 
 
 def _own_bytes(pipeline: Pipeline) -> bytes:

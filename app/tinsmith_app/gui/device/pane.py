@@ -17,7 +17,7 @@ from tinsmith_app.gui.device.layers import Layers
 from tinsmith_app.gui.device.port_box import PortBox
 from tinsmith_app.gui.device.predictions import Predictions
 from tinsmith_app.gui.device.records import History, RecordButton, Tally
-from tinsmith_app.gui.device.send_bar import SendBar
+from tinsmith_app.gui.device.send_bar import BUTTON_WIDTH, SendBar
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions
@@ -87,7 +87,7 @@ class DevicePane(QWidget):
 
     def _controls(self) -> Card:
         self.flash_button = button("Flash", self._flash, "primary")
-        self.flash_button.setMinimumWidth(96)
+        self.flash_button.setMinimumWidth(BUTTON_WIDTH)
         self.disconnect_button = button("Disconnect", self.connection.stop)
         self.send_bar = SendBar(self._document, self._send)
         rates = {f"At {rate} baud": partial(self._listen, rate) for rate in USUAL_BAUD_RATES}

@@ -13,6 +13,7 @@ from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure
 from tinsmith_app.gui.widgets import button, label, row, set_role, tooltip
 
+BUTTON_WIDTH = 124
 _STAGE = "Checking whether it will load"
 _PURPOSE = "Upload the model over the serial line. The board is flashed once, with the loader."
 _LONGEST_TEXT = 240
@@ -35,6 +36,7 @@ class SendBar(QWidget):
         self.check = Figure(document, _STAGE, _check, _inputs, wanted=False)
         self.button = button("Send model", lambda: send(self._needs_rewriting))
         self.button.setToolTip(_PURPOSE)
+        self.button.setMinimumWidth(BUTTON_WIDTH)
         self.text = label(role="muted", wrap=True)
         layout = row(self.button, self.text, spacing=10)
         layout.setStretch(1, 1)
@@ -73,8 +75,8 @@ class SendBar(QWidget):
         if verdict.loads_rewritten:
             return f"It will load once it is rewritten. {verdict.problem}", ""
         if not verdict.loads:
-            return f"It cannot be sent. {verdict.problem}", "muted"
-        how = "Converted to ONNX, it" if verdict.rewritten else "It"
+            return f"It will not load. {verdict.problem}", "muted"
+        how = "Converted to ONNX, it" if verdict.rewritten else "As it is, the file"
         if self._document.pipeline.project.quantization:
             how = "The loader runs floats. Without its quantization, it"
-        return f"{how} will load without a reflash, in {verdict.ram}.", "muted"
+        return f"{how} will load, in {verdict.ram}.", "muted"
