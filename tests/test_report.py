@@ -139,6 +139,10 @@ def test_unsaved_training_is_copied_and_judged_on_what_it_did_not_see(tmp_path, 
     model.quantize().report(tmp_path / "r.html", data=tmp_path / "mixed.npz", board=str(bare))
     assert "which include 7 of these" in Page(tmp_path / "r.html").tables["exposures"][1][1]
 
+    model.quantize().with_data(tmp_path / "mixed.npz").report(tmp_path / "r.html", board=str(bare))
+    page = Page(tmp_path / "r.html")
+    assert "held out? Unknown." in page.texts["accuracy"] and "held-out" not in page.texts["header"]
+
 
 def test_the_options_of_a_model_file_are_repeated(tmp_path, bare, monkeypatch):
     b = Builder()

@@ -1,6 +1,7 @@
 """From samples as they were saved to the tensors that a model file takes."""
 
 import copy
+import hashlib
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from tinsmith.text import counted, dimensions
 
 _MOST_OUT_OF_RANGE = 0.1
 _PROBED_VALUES = 1 << 20
+_FINGERPRINTED = 64
 
 
 class Feed:
@@ -64,6 +66,18 @@ class Feed:
         for known in ("classes", "targets"):
             vars(part).pop(known, None)
         return part
+
+    def content(self, index: int) -> bytes:
+        """One sample of every input, the same whatever type its file has."""
+        at = self.indexes[index]
+        return b"".join(port.samples[at].astype("<f4").tobytes() for port in self.ports)
+
+    def fingerprint(self) -> str:
+        """Tells one set of samples from another, by their number and a spread of them."""
+        digest = hashlib.sha256(str(len(self)).encode())
+        for index in range(0, len(self), 1 + len(self) // _FINGERPRINTED):
+            digest.update(self.content(index))
+        return digest.hexdigest()[:16]
 
     def batch(self, indexes: Array) -> list[Array]:
         """These samples preprocessed, as float32, a sample on axis 0."""

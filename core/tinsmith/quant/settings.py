@@ -115,6 +115,8 @@ class Quantization(Section, frozen=True):
     tuned: PathText | None = None
     """Weights that were fine-tuned for these formats."""
     layers: dict[str, LayerChoices] = {}
+    samples_fingerprint: str = ""
+    """Of the project's data when calibration drew from it."""
 
     def choices(self, layer: str) -> LayerChoices:
         return self.layers.get(layer, _UNSET)

@@ -40,6 +40,8 @@ class Run(Struct, frozen=True):
     message: str
     kept_step: int
     """The step whose weights the run ended with."""
+    samples_fingerprint: str = ""
+    """Of those that it learnt from."""
 
     @property
     def kept_validation(self) -> Validation | None:

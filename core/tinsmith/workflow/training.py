@@ -123,6 +123,7 @@ def train_graph(
         if resume:
             loop.resume(resume)
         weights, run = loop.run(watch, control, progress)
+    run = replace(run, samples_fingerprint=split.training.fingerprint())
     return filled | (units.folded(weights) if units else weights), run
 
 

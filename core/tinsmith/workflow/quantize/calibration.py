@@ -64,5 +64,6 @@ def quantize(
         gains,
         observe_means(graph, batches("Correcting biases")) if calibration.correct_bias else {},
         layers=old.layers,
+        samples_fingerprint=pipeline.feed.fingerprint() if pipeline.project.data else "",
     )
     return pipeline.edited(quantization=settings)

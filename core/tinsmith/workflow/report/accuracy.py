@@ -1,7 +1,7 @@
 """A model's answers before and after quantization, and how fair the samples are."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,8 @@ from tinsmith.numerics import Array
 from tinsmith.progress import Progress
 from tinsmith.quant.measure import Error
 from tinsmith.text import counted
+from tinsmith.train import Run
+from tinsmith.train.weights import read_weights
 from tinsmith.workflow import predict
 from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
@@ -110,7 +112,7 @@ def judge(pipeline: Pipeline, judged: Pipeline, limit: int | None, progress: Pro
         answers(after),
         changed,
         snr_db,
-        _exposures(pipeline, feed),
+        _exposures(pipeline, judged, feed),
         remark,
         judged.label,
     )
@@ -133,37 +135,46 @@ def _classified(right: Array, expected: Array) -> Answers:
     return Answers(among(right), by_class, None)
 
 
-def _exposures(pipeline: Pipeline, feed: Feed) -> list[Exposure]:
-    """By the samples' content, so a copy under another name is no fresh sample."""
-    project, formats, judged = pipeline.project, pipeline.project.quantization, _fingerprints(feed)
-
-    def exposure(step: str, verb: str, is_split: bool) -> Exposure:
+def _exposures(pipeline: Pipeline, judged: Pipeline, feed: Feed) -> list[Exposure]:
+    project, formats, contents = pipeline.project, pipeline.project.quantization, _contents(feed)
+    pools = {}
+    for each in (judged, pipeline):
         with suppress(TinsmithError):
-            pool = pipeline.split.training if is_split else pipeline.feed
-            seen = int(np.isin(judged, _fingerprints(pool)).sum())
-            shared = "none" if not seen else "all" if seen == len(feed) else f"{seen:,}"
-            where = f"{counted(len(pool), 'sample')} of {Path(pool.dataset.source).name}"
-            return Exposure(step, seen, f"{verb} {where}, which include {shared} of these.")
-        return Exposure(step, None, "Its samples cannot be read, so there is no telling.")
+            pools[each.feed.fingerprint()] = each.feed
+            pools[each.split.training.fingerprint()] = each.split.training
+
+    def exposure(step: str, verb: str, fingerprints: set[str]) -> Exposure:
+        """By the samples' content, so a copy under another name is no fresh sample."""
+        known = [pools[each] for each in sorted(fingerprints) if each in pools]
+        seen = int(np.isin(contents, [c for pool in known for c in _contents(pool)]).sum())
+        if len(known) < len(fingerprints) and not seen:
+            text = "Used samples that are not known to be the project's, so there is no telling."
+            return Exposure(step, None, text)
+        shared = "none" if not seen else "all" if seen == len(feed) else f"{seen:,}"
+        where = " and ".join(
+            f"{counted(len(pool), 'sample')} of {Path(pool.dataset.source).name}" for pool in known
+        )
+        return Exposure(step, seen, f"{verb} {where}, which include {shared} of these.")
+
+    def learning(step: str, records: Sequence[Run]) -> Exposure:
+        return exposure(step, "Learnt from", {run.samples_fingerprint for run in records} or {""})
 
     found = []
-    if pipeline.model.runs:
-        found.append(exposure("Training", "Learnt from", is_split=True))
-        if project.training.keep_best or project.training.patience:
-            text = "Chose its weights by the validation samples, which flatters those a little."
-            found.append(Exposure("Validation", 0, text))
     if project.model.path:
         text = "Trained elsewhere. Tinsmith cannot tell whether that saw these samples."
-        found.insert(0, Exposure("The model file", None, text))
+        found.append(Exposure("The model file", None, text))
+    if pipeline.model.runs:
+        found.append(learning("Training", pipeline.model.runs))
+        if project.training.keep_best or project.training.patience:
+            text = "Chose the weights by the validation samples, which flatters those a little."
+            found.append(Exposure("Validation", 0, text))
     if formats:
-        found.append(exposure("Calibration", f"Drew {formats.samples:,} from the", is_split=False))
+        drew = f"Drew {formats.samples:,} from the"
+        found.append(exposure("Calibration", drew, {formats.samples_fingerprint}))
         if formats.tuned:
-            found.append(exposure("Fine-tuning", "Learnt from", is_split=True))
+            found.append(learning("Fine-tuning", read_weights(Path(formats.tuned))[1]))
     return found
 
 
-def _fingerprints(feed: Feed) -> list[int]:
-    return [
-        hash(tuple(port.samples[index].astype(np.float32).tobytes() for port in feed.ports))
-        for index in feed.indexes
-    ]
+def _contents(feed: Feed) -> list[int]:
+    return [hash(feed.content(index)) for index in range(len(feed))]
