@@ -163,6 +163,17 @@ def test_a_calibration_tells_of_a_change_in_a_project_without_a_fingerprint(tmp_
     assert Pipeline.open(folder / "net.toml").plan.settings.layers == layers
 
 
+def test_trained_weights_are_not_silently_put_on_a_model_that_may_be_another(tmp_path):
+    for name in ("caffe.toml", "net.prototxt", "caffe-fdd6f02571c1.weights.npz"):
+        shutil.copy(SAVED / f"format-1-{name}", tmp_path)
+    path, net = tmp_path / "format-1-caffe.toml", tmp_path / "format-1-net.prototxt"
+    (other := tmp_path / "other.prototxt").write_text(net.read_text() + "# edited\n")
+    arguments = ("relink", path, "--model", other, "-o", tmp_path / "q.toml")
+    assert "are dropped" in command(*arguments).stdout
+    net.unlink()
+    assert "no fingerprint" in command(*arguments).stdout
+
+
 def test_a_saved_fingerprint_keeps_its_meaning(tmp_path):
     path = SAVED / "format-1-fingerprint.toml"
     assert _states(path, 0) == {"model": "found", "weights": "found"}

@@ -176,7 +176,7 @@ def load(
     pipeline = links.open_linked(Path(path), Path(weights) if weights else None)
     for link in links.troubled(pipeline):
         if link.state == "changed":
-            warnings.warn(links.caution(link, pipeline, Path(path)), stacklevel=2)
+            warnings.warn(links.caution(link, pipeline), stacklevel=2)
     pipeline = links.accepted_if_harmless(pipeline)
     sizes = {name: parse_dimensions(str(tuple(map(int, s)))) for name, s in (shapes or {}).items()}
     return Model(pipeline.with_model(input_shapes=sizes))

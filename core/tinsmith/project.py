@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 import tomli_w
@@ -29,6 +30,8 @@ from tinsmith.train.weights import WEIGHTS_SUFFIX, weights_name
 FORMAT_VERSION = 1
 SUFFIX = ".toml"
 _BUNDLED = "tinsmith:"
+_ESCAPED = "bytes:"
+"""Starts a percent-encoded path: TOML holds only Unicode, and a file's name may be any bytes."""
 
 
 class ModelSource(Section, frozen=True):
@@ -104,6 +107,9 @@ def open_project(path: Path) -> Project:
     def located(saved: str) -> str:
         if saved.startswith(_BUNDLED):
             return absolute(_resources() / saved.removeprefix(_BUNDLED))
+        if saved.startswith(_ESCAPED):
+            name = os.fsdecode(unquote_to_bytes(saved.removeprefix(_ESCAPED)))
+            return absolute(folder / name.replace("\0", "%00"))
         if "\\" in saved and not os.path.lexists(folder / saved):  # typed on Windows
             saved = saved.replace("\\", "/")
         return absolute(folder / os.path.expanduser(saved))  # noqa: PTH111
@@ -161,7 +167,9 @@ def _spelt_from(folder: Path, file: Path) -> str:
         relative = Path(os.path.relpath(file, folder)).as_posix()
     except ValueError:  # another drive
         return file.as_posix()
-    return f"./{relative}" if relative.startswith(("~", _BUNDLED)) else relative
+    if re.search("[\ud800-\udfff]", relative):
+        return _ESCAPED + quote(os.fsencode(relative))
+    return f"./{relative}" if relative.startswith(("~", _BUNDLED, _ESCAPED)) else relative
 
 
 def _brought_beside(weights: Path, folder: Path, stem: str, added: list[Path]) -> Path:

@@ -1,6 +1,7 @@
 """Figures and names as people read them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -41,7 +42,10 @@ def counted(count: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """Text from a file, without the control characters that would steer a terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return "".join(
+        letter if letter.isprintable() or unicodedata.category(letter) == "Zs" else "?"
+        for letter in text
+    )
 
 
 def as_cell(text: str) -> str:

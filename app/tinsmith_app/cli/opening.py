@@ -32,7 +32,7 @@ def open_pipeline(
     pipeline = pipeline.with_target(board, toolchain, kernels, optimize, via)
     pipeline = with_samples(pipeline, **samples)
     for link in links.troubled(pipeline):
-        note(f"Warning: {links.caution(link, pipeline, model)}")
+        note(f"Warning: {links.caution(link, pipeline)}")
     pipeline = links.accepted_if_harmless(pipeline)
     if not to_train and (caution := pipeline.model.caution):
         note(f"Warning: in {pipeline.name}, {caution}")

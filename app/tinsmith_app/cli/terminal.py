@@ -1,7 +1,9 @@
 """Tables, JSON and progress. Results go to standard output, progress to standard error."""
 
+import json
 import sys
 import time
+import unicodedata
 from collections.abc import Sequence
 from typing import Self
 
@@ -26,19 +28,30 @@ def note(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value)))
+    try:
+        content = msgspec.json.encode(value)
+    except UnicodeEncodeError:  # a file's name need not be Unicode
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        content = text.encode(errors="replace")
+    click.echo(msgspec.json.format(content))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int) -> None:
     """The first `text_columns` are aligned left, and the rest right."""
     lines = [[_cell(value) for value in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         cells = (
-            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            (cell.ljust if index < text_columns else cell.rjust)(width + len(cell) - _width(cell))
             for index, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
         click.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def _width(text: str) -> int:
+    """In a terminal, a Chinese character takes two columns, and an accent none."""
+    wide = sum(unicodedata.east_asian_width(letter) in ("W", "F") for letter in text)
+    return len(text) + wide - sum(unicodedata.category(letter) == "Mn" for letter in text)
 
 
 def _cell(value: object) -> str:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame, QWidget
 
 from tinsmith.device.boards import board_names, load_board, stand_in_names
-from tinsmith.text import byte_size, milliseconds
+from tinsmith.text import byte_size, milliseconds, printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure, Figures
@@ -105,7 +105,7 @@ class BudgetStrip(QFrame):
             self._format.setText("float32" if pipeline.model.optimized.is_float else "int8")
         board = pipeline.project.target.board
         if self.board.findData(board) < 0:
-            self.board.insertItem(self.board.count() - 1, Path(board).name, board)
+            self.board.insertItem(self.board.count() - 1, printable(Path(board).name), board)
         self.board.setCurrentIndex(self.board.findData(board))
         self._show_figures()
 

@@ -26,6 +26,8 @@ from tinsmith_app.gui.relinker import Relinker
 
 DATA_PATTERNS = ("*.npz", "*.npy", "*ubyte", "*ubyte.gz", "*.csv", "*.tsv", "*.txt", "*.bin")
 _MOST_RECENT = 8
+_NEWLINE = "/./"
+"""Stands for one within a recent file's path, which is normalized and so never holds this."""
 _PROTOBUF_MODELS = (".onnx", ".caffemodel", ".prototxt")
 _MESSAGE_SUFFIXES = (
     ".binaryproto",
@@ -58,11 +60,13 @@ class FileActions(QObject):
         self.relinker = Relinker(window, document)
 
     def recent(self) -> list[Path]:
-        return [Path(line) for line in str(self._settings.value("recent", "")).splitlines()]
+        lines = str(self._settings.value("recent", "")).split("\n")
+        return [Path(line.replace(_NEWLINE, "\n")) for line in lines if line]
 
     def _remember(self, path: Path) -> None:
         paths = dict.fromkeys([absolute(path), *map(str, self.recent())])
-        self._settings.setValue("recent", "\n".join(list(paths)[:_MOST_RECENT]))
+        lines = [each.replace("\n", _NEWLINE) for each in paths]
+        self._settings.setValue("recent", "\n".join(lines[:_MOST_RECENT]))
         self.recent_changed.emit()
 
     def _folder(self) -> Path:

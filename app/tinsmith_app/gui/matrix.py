@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from tinsmith.numerics import Array
-from tinsmith.text import counted
+from tinsmith.text import counted, printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.table import ROOT, Index
 from tinsmith_app.gui.widgets import tooltip
@@ -50,7 +50,7 @@ class _Cells(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
         if role == _Role.DisplayRole:
-            return self.names[section][:12]
+            return printable(self.names[section][:12])
         return tooltip(self.names[section]) if role == _Role.ToolTipRole else None
 
 

@@ -11,6 +11,7 @@ from PySide6.QtCore import QLockFile, QObject, Qt, QTimer, Signal
 
 from tinsmith import TinsmithError
 from tinsmith.project import Project
+from tinsmith.text import printable
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.recovery import Copy, Unsaved
 from tinsmith_app.gui.document import Document
@@ -125,7 +126,8 @@ class Recovery(QObject):
             return
         unsaved = self._offers[-1][1]
         when = datetime.fromtimestamp(unsaved.time).strftime("%d %B at %H:%M").lstrip("0")
-        text = f"Tinsmith ended with unsaved changes to {unsaved.origin.name}, made on {when}."
+        name = printable(unsaved.origin.name)
+        text = f"Tinsmith ended with unsaved changes to {name}, made on {when}."
         if unsaved.is_overtaken:
             text += " The project has been saved since, so they will open as a new one."
         if len(self._offers) > 1:
@@ -134,7 +136,7 @@ class Recovery(QObject):
 
     def _restore(self) -> None:
         offer = held, unsaved = self._offers[-1]
-        path = Path(unsaved.origin.path) if unsaved.origin.path else None
+        path = unsaved.origin.file
 
         def show(pipeline: Pipeline, relinked: bool) -> bool:
             if offer not in self._offers or not self._files.may_discard():

@@ -40,8 +40,8 @@ class _Row:
     def __init__(self, link: Link, choose: dict[str, Callable[[], object]]) -> None:
         self.link, self.state, self.path = link, label(*_STATES[link.state]), ElidedLabel()
         self.state.setMinimumWidth(70)
-        self.button = menu_button("Change", choose)
-        self.button.setAccessibleName(f"Change the {link.title}")
+        self.button = menu_button("Choose", choose)
+        self.button.setAccessibleName(f"Choose the {link.title}")
         self._show_path(link.path)
 
     def show_choice(self, path: Path | None) -> None:
@@ -100,11 +100,11 @@ class RelinkDialog(QDialog):
         self._show_job()
 
     def _ways(self, link: Link) -> dict[str, Callable[[], object]]:
-        ways: dict[str, Callable[[], object]] = {"Choose a File…": partial(self._ask, link, False)}
+        ways: dict[str, Callable[[], object]] = {"A File…": partial(self._ask, link, False)}
         if link.role in ("data", "validation"):
-            ways["Choose a Folder…"] = partial(self._ask, link, True)
+            ways["A Folder…"] = partial(self._ask, link, True)
         if link.role != "model":
-            ways["Do Without It"] = partial(self._choose, {link.role: None})
+            ways["None: Do Without"] = partial(self._choose, {link.role: None})
         return ways
 
     def _ask(self, link: Link, for_folder: bool) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from tinsmith import TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.project import Project
+from tinsmith.text import printable
 from tinsmith.workflow import links
 from tinsmith.workflow.links import Link
 from tinsmith.workflow.pipeline import Pipeline
@@ -106,5 +107,9 @@ class Relinker(QObject):
     def _show_trouble(self) -> None:
         if self._troubled.stale or not self._troubled.value:
             self.notice.hide()
-        else:
-            self.notice.say("\n".join(map(str, self._troubled.value)))
+            return
+        lines = [printable(str(link)) for link in self._troubled.value]
+        is_changed = any(link.state == "changed" for link in self._troubled.value)
+        if is_changed and self._document.pipeline.project.model.trained:
+            lines.append("Until you relink it, weights trained on the old file lie over its own.")
+        self.notice.say("\n".join(lines))

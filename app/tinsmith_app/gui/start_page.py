@@ -67,6 +67,7 @@ class StartPage(QWidget):
 
     def _list_recent(self) -> None:
         while (item := self._recent.takeAt(0)) and (widget := item.widget()):
+            widget.hide()
             widget.deleteLater()
         paths = self._files.recent()[:5]
         for path in paths:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
+from tinsmith.text import printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.widgets import tooltip
@@ -42,7 +43,7 @@ class _Rows(QAbstractTableModel):
     def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
         row, column = self.rows[index.row()], self.columns[index.column()]
         if role == _Role.DisplayRole:
-            return column.text(row)
+            return printable(column.text(row))
         if role == _Role.ToolTipRole and index.column() == 0:
             return tooltip(column.text(row))
         if role == _Role.ForegroundRole and row.name in self.flagged:

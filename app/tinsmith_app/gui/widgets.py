@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tinsmith.text import printable
 from tinsmith_app.gui import theme
 
 GAP = 12
@@ -50,11 +51,12 @@ def set_role(widget: QWidget, role: str) -> None:
 
 def tooltip(text: str) -> str:
     """Tooltips guess whether they hold markup, so always give them markup."""
-    return f"<p>{html.escape(text).replace(chr(10), '<br>')}</p>" if text else ""
+    lines = (html.escape(printable(line.expandtabs())) for line in text.splitlines())
+    return f"<p>{'<br>'.join(lines)}</p>" if text else ""
 
 
 def without_mnemonic(text: str) -> str:
-    return text.replace("&", "&&")
+    return printable(text).replace("&", "&&")
 
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
@@ -218,6 +220,9 @@ class ElidedLabel(QLabel):
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def setText(self, text: str) -> None:
+        super().setText(printable(text))
 
     def minimumSizeHint(self) -> QSize:
         return QSize(40, self.fontMetrics().height())

@@ -10,6 +10,7 @@ import numpy as np
 
 from tinsmith.files import bundled
 from tinsmith.numerics import Array
+from tinsmith.text import printable
 
 if TYPE_CHECKING:
     import jinja2
@@ -28,8 +29,8 @@ def identifier(text: str) -> str:
 
 
 def comment(text: str) -> str:
-    """Text that can neither end a comment, nor open one, nor form a trigraph."""
-    plain = re.sub(r"[^ -~]|\\", "_", text.replace("×", "x"))
+    """Text that can neither end a comment, nor open one, nor form a trigraph or join lines."""
+    plain = printable(text).replace("\\", "_").replace("×", "x")
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain)
 
 

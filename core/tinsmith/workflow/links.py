@@ -161,22 +161,22 @@ def open_linked(path: Path, weights: Path | None = None) -> Pipeline:
             raise
         needed = [link for link in links(Pipeline(open_project(path))) if link.role in MODEL_ROLES]
         if missing := [link for link in needed if link.state == "missing"]:
-            hint = f"`tinsmith relink {path} --{missing[0].role} FILE`"
+            hint = f"`tinsmith relink` and --{missing[0].role}"
             raise ProjectError(f"{' '.join(map(str, missing))} Name it with {hint}.") from None
         raise
 
 
-def caution(link: Link, pipeline: Pipeline, project: Path) -> str:
+def caution(link: Link, pipeline: Pipeline) -> str:
     """For a script that goes on all the same."""
     if link.state == "missing":
-        return f"{link} Name it with `tinsmith relink {project} --{link.role} FILE`."
+        return f"{link} Name it with `tinsmith relink` and --{link.role}."
     if pipeline.project.model.trained:
         return (
             f"{link} Weights that were trained on the old file still lie over the new one's. "
-            f"`tinsmith relink {project}` drops them, or with --keep-trained accepts them."
+            f"`tinsmith relink` drops them, or with --keep-trained accepts them."
         )
     stale = ", but not with the old calibration" if pipeline.project.quantization else ""
-    return f"{link} The new file is used{stale}. `tinsmith relink {project}` accepts it."
+    return f"{link} The new file is used{stale}. `tinsmith relink` accepts it."
 
 
 def accepted_if_harmless(pipeline: Pipeline) -> Pipeline:

@@ -1,5 +1,6 @@
 """Copies of unsaved work, each an ordinary project in a folder of its own with its weights."""
 
+import os
 import secrets
 import shutil
 from contextlib import suppress
@@ -13,13 +14,18 @@ from tinsmith.documents import paths_in, with_paths
 from tinsmith.errors import TinsmithError
 from tinsmith.files import read_bytes, state_folder, write_atomically
 from tinsmith.project import Project, absolute, open_project, save_project
+from tinsmith.text import printable
 from tinsmith.train.weights import WEIGHTS_SUFFIX, hold
 
 
 class Origin(msgspec.Struct, frozen=True):
     name: str = "a project"
-    path: str = ""
-    """Of the project's own file, if it has one."""
+    path: bytes = b""
+    """Of the project's own file, if it has one. A path need not be Unicode."""
+
+    @property
+    def file(self) -> Path | None:
+        return Path(os.fsdecode(self.path)) if self.path else None
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,7 @@ class Copy:
         return self.folder / "origin.json"
 
     def write(self, project: Project, name: str, path: Path | None) -> None:
-        texts = (name, absolute(path) if path else "")
-        origin = Origin(*(text.encode(errors="replace").decode() for text in texts))
+        origin = Origin(printable(name), os.fsencode(absolute(path) if path else ""))
         write_atomically(self._origin, msgspec.json.encode(origin))
         save_project(project, self._project)
         needed = {Path(each).name for each in paths_in(open_project(self._project))}
@@ -79,7 +84,7 @@ class Copy:
         with suppress(TinsmithError, OSError, ValueError):  # the work matters more than its name
             content = read_bytes(self._origin, limits.TEXT_FILE_BYTES)
             origin = msgspec.json.decode(content, type=Origin)
-            is_overtaken = bool(origin.path) and Path(origin.path).stat().st_mtime > time
+            is_overtaken = origin.file is not None and origin.file.stat().st_mtime > time
         return Unsaved(origin, time, is_overtaken)
 
     def read(self) -> Project:

@@ -1,6 +1,7 @@
 """Giving a project other files, and keeping as much of the user's work as still applies."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,10 @@ def relink(
     """The project on the chosen files, and on the others as they are now."""
     progress("Reading the model")
     notes: list[str] = []
+    if not project.model.sha256:
+        with suppress(TinsmithError):  # its old files may still be there to compare with
+            project = Pipeline(project).with_model().project
+    is_unproven = not project.model.sha256 and bool(chosen.keys() & {"model", "weights"})
     for role in reversed(ROLES):  # the validation samples before the table that holds them
         if role in chosen:
             if (path := chosen[role]) and not path.exists():
@@ -42,12 +47,17 @@ def relink(
             project = with_path(project, role, path)
     pipeline, is_changed = _read(project, keep_trained, notes)
     _check_chosen(pipeline, chosen, progress)
-    if is_changed:
+    if is_unproven and pipeline.project.model.trained:
+        notes.append(
+            "The project has no fingerprint to tell whether this is the model that was trained. "
+            "The trained weights fit it, and are kept."
+        )
+    if is_changed or is_unproven:
         pipeline = _without_lost_frozen(pipeline, notes)
     settings = pipeline.project.quantization
     if settings and (is_changed or settings.model_sha256 != pipeline.model.sha256):
         pipeline = _recalibrated(pipeline, progress, notes)
-    if is_changed:
+    if is_changed or is_unproven:
         notes += _misfits(pipeline)
     return Relinked(pipeline, notes)
 

@@ -86,14 +86,14 @@ class Recording:
     def _name(self, index: int | None) -> str:
         if index is None:
             return ""
-        return as_cell(self._labels[index]) if index < len(self._labels) else str(index)
+        return self._labels[index] if index < len(self._labels) else str(index)
 
     def _row(self, prediction: Prediction) -> list[object]:
         return [
             datetime.now().isoformat(timespec="milliseconds"),
             "" if prediction.index is None else prediction.index,
-            self._name(prediction.expected),
-            self._name(prediction.best) if len(prediction.scores) > 1 else "",
+            as_cell(self._name(prediction.expected)),
+            as_cell(self._name(prediction.best)) if len(prediction.scores) > 1 else "",
             "" if prediction.seconds is None else f"{1000 * prediction.seconds:.6g}",
             *(f"{score:.7g}" for score in prediction.scores),
         ]

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from tinsmith.numerics import Array
+from tinsmith.text import printable
 from tinsmith.workflow.predict import Prediction
 from tinsmith_app.gui.plots import Plot, colour, pg
 from tinsmith_app.gui.widgets import column, label
@@ -75,7 +76,7 @@ class HistoryPlots(QWidget):
         if as_curves:
             keys = zip(range(scores.shape[1]), ("blue", "orange", "teal"), strict=False)
             self._scores_title.setText(
-                "Scores: " + ", ".join(f"{name(i)[:20]} in {c}" for i, c in keys)
+                "Scores: " + ", ".join(f"{printable(name(i)[:20])} in {c}" for i, c in keys)
                 if scores.shape[1] > 1
                 else "Output"
             )
@@ -87,7 +88,7 @@ class HistoryPlots(QWidget):
         self.heat.setImage(scores[:, rows].T, levels=(low, high))
         self.heat.setRect(numbers[0] - 0.5, -0.5, len(numbers), len(rows))
         chart.getAxis("left").setTicks(
-            [[(place, name(int(i))[:9]) for place, i in enumerate(rows)]]
+            [[(place, printable(name(int(i))[:9])) for place, i in enumerate(rows)]]
         )
         chart.setYRange(-0.5, len(rows) - 0.5, padding=0)
         self._scores_title.setText(f"Scores, from {low:.3g} (faint) to {high:.3g} (strong)")

@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from tinsmith.numerics import Array
+from tinsmith.text import printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.widgets import draw_bar
 
@@ -46,7 +47,7 @@ class ScoreBars(QWidget):
                 draw_bar(painter, track, 1, colours.window)
                 draw_bar(painter, track, share, colours.accent if best else colours.faint)
                 painter.setPen(QColor(colours.text if best else colours.muted))
-                shown = metrics.elidedText(name, Qt.TextElideMode.ElideRight, names)
+                shown = metrics.elidedText(printable(name), Qt.TextElideMode.ElideRight, names)
                 painter.drawText(
                     QRectF(0, line.y(), names, height),
                     _Align.AlignRight | _Align.AlignVCenter,

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QPainter, QPaintEvent, QPen, QPolygonF
 
 from tinsmith.device.regions import Region
-from tinsmith.text import byte_size
+from tinsmith.text import byte_size, printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.memory.dragging import Drag
 from tinsmith_app.gui.memory.picking import Picture
@@ -218,7 +218,7 @@ class RegionMap(Picture):
             return
         titles = (segment.title, segment.title.removesuffix(".weights"))
         text = next((each for each in titles if metrics.horizontalAdvance(each) <= room), titles[1])
-        text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+        text = metrics.elidedText(printable(text), Qt.TextElideMode.ElideMiddle, room)
         if box.height() >= 2 * metrics.height() and metrics.horizontalAdvance(size) <= room:
             text += f"\n{size}"
         elif metrics.horizontalAdvance(f"{text}  {size}") <= room:

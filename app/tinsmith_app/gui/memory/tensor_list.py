@@ -4,7 +4,7 @@ from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionMo
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
-from tinsmith.text import byte_size
+from tinsmith.text import byte_size, printable
 from tinsmith.workflow.memory_map import TensorRow
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.memory.dragging import Drag
@@ -39,7 +39,7 @@ class _Rows(QAbstractTableModel):
         if role == _Role.DisplayRole:
             address = "" if row.address is None else f"0x{row.address:08X}"
             name = view.short(row.name) if view else row.name
-            return (name, byte_size(row.bytes), row.region, address)[column]
+            return (printable(name), byte_size(row.bytes), row.region, address)[column]
         if role == _Role.ToolTipRole and view:
             return tooltip(view.describe(row.name))
         if role == _Role.DecorationRole and column == _NAME:

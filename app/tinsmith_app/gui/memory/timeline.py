@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy
 
 from tinsmith.codegen.items import Item, layer_names
-from tinsmith.text import byte_size
+from tinsmith.text import byte_size, printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.memory.dragging import Drag
 from tinsmith_app.gui.memory.picking import Picture
@@ -137,7 +137,7 @@ class Timeline(Picture):
         for step in range(0, len(self._layers), 1 + int(28 / width)):
             under = self.column(step, step + 1)
             title = metrics.elidedText(
-                self._titles[step], Qt.TextElideMode.ElideMiddle, int(width) - 6
+                printable(self._titles[step]), Qt.TextElideMode.ElideMiddle, int(width) - 6
             )
             painter.setPen(QColor(theme.colours().bad if step == peak else theme.colours().muted))
             place = QRectF(under.center().x() - 200, under.bottom() + 3, 400, metrics.height())

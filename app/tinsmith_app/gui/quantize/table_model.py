@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 from tinsmith.quant import Cell
 from tinsmith.quant.problems import Problem
 from tinsmith.quant.settings import PRECISIONS
+from tinsmith.text import printable
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.quantize import cells
 from tinsmith_app.gui.quantize.cells import Line
@@ -152,7 +153,7 @@ class Editors(QStyledItemDelegate):
         painter.setFont(font)
         painter.setPen(QColor(getattr(colours, model.colour(line, column))))
         text = painter.fontMetrics().elidedText(
-            line.texts[column], Qt.TextElideMode.ElideMiddle, area.width()
+            printable(line.texts[column]), Qt.TextElideMode.ElideMiddle, area.width()
         )
         painter.drawText(area, _alignment(bool(line.tensor) and column > cells.TYPE), text)
         painter.restore()
