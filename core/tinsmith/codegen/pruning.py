@@ -30,7 +30,7 @@ def prune_channels(graph: Graph) -> Graph:
 
 
 def _formats(graph: Graph | Draft, node: Node) -> Formats | None:
-    formats = Graph((), graph.tensors, (), ()).int8_formats(node)
+    formats = Formats.of([graph[name].format for name in (*node.inputs, node.output)])
     return formats if formats and formats.output.storage == "int8" else None
 
 

@@ -84,7 +84,7 @@ class Steps:
     def mix(self, source: str, axis: int, matrix: Array) -> str:
         """Each cell along `axis` becomes a fixed blend of the others."""
         rank = len(self.shape(source))
-        move = Transpose((*(other for other in range(rank) if other != axis), axis))
+        move = Transpose.to_last(axis, rank)
         operands = self.constant(matrix), self.constant(np.zeros(len(matrix)))
         if axis == rank - 1:
             return self(Dense(), source, *operands)

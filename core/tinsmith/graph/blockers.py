@@ -10,7 +10,6 @@ from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.graph.core import Graph, Node
 from tinsmith.numerics import FLOAT32, Whole
-from tinsmith.numerics.integer import INT32_MAX
 from tinsmith.ops import (
     LRN,
     ArgMax,
@@ -24,7 +23,7 @@ from tinsmith.ops import (
     Weighted,
     core_of,
 )
-from tinsmith.ops.weighted import weight_mass
+from tinsmith.ops.weighted import int8_sums_fit
 from tinsmith.text import dimensions
 
 _LISTED = 12
@@ -107,8 +106,7 @@ def _reasons(graph: Graph, node: Node) -> Iterator[str]:
     yield from node.op.int8_limits(graph.input_shapes(node), formats)
     if isinstance(node.op, Weighted | Asymmetric):
         weights, bias = (graph[name].values for name in node.inputs[1:])
-        mass = weight_mass(weights, formats.inputs[1].zero_point)
-        if (255 * mass + np.abs(bias.astype(np.int64))).max() > INT32_MAX:
+        if not int8_sums_fit(weights, bias, formats.inputs[1].zero_point):
             yield "its sums can overflow 32 bits"
 
 

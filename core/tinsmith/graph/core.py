@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from tinsmith.numerics import FLOAT32, Affine, Array, NumberFormat, Shape, Whole
+from tinsmith.numerics import FLOAT32, Array, NumberFormat, Shape, Whole
 from tinsmith.ops import Clamp, Formats, Fusable, Op, core_of
 
 UNKNOWN_SHAPE: Shape = (-1,)
@@ -86,10 +86,7 @@ class Graph:
         return [self[name].format for name in (*node.inputs, node.output)]
 
     def int8_formats(self, node: Node) -> Formats | None:
-        """None unless every input and the output are integers."""
-        around = self.formats(node)
-        affine = [each for each in around if isinstance(each, Affine)]
-        return Formats(tuple(affine[:-1]), affine[-1]) if len(affine) == len(around) else None
+        return Formats.of(self.formats(node))
 
     def kind(self, node: Node) -> str:
         """What a person would call the layer, such as "Conv + ReLU"."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from tinsmith.graph.core import Node
 from tinsmith.graph.rewrite import Editor
-from tinsmith.numerics import FLOAT32, Affine, Array
+from tinsmith.numerics import FLOAT32, Array
 from tinsmith.ops import (
     Add,
     ArgMax,
@@ -47,13 +47,11 @@ def fold_constants(editor: Editor, node: Node) -> bool:
     operands, result = [editor[name] for name in node.inputs], editor[node.output]
     editor.computed.take(node.name, result.shape)
     stored = [tensor.values[None] for tensor in operands]
-    affine = [t.format for t in (*operands, result) if isinstance(t.format, Affine)]
     if isinstance(node.op, Convert):
         values = node.op.convert(stored[0], operands[0].format, result.format)
     elif _all_float(editor, node) or isinstance(node.op, ArgMax):
         values = node.op.forward(stored)
-    elif len(affine) > len(operands):
-        formats = Formats(tuple(affine[:-1]), affine[-1])
+    elif formats := Formats.of([tensor.format for tensor in (*operands, result)]):
         if node.op.int8_limits([tensor.shape for tensor in operands], formats):
             return False
         values = node.op.forward_int8(stored, formats)
@@ -191,7 +189,7 @@ def batch_norm_to_depthwise(editor: Editor, node: Node) -> bool:
     gain, offset = _gain_and_offset(editor, node, node.op)
     source, rank = node.inputs[0], len(editor[node.output].shape)
     if node.op.axis != rank - 1:
-        move = Transpose((*(axis for axis in range(rank) if axis != node.op.axis), node.op.axis))
+        move = Transpose.to_last(node.op.axis, rank)
         moved = editor.step(node, move, [source], source, "channels_last").output
         last = replace(node.op, axis=rank - 1)
         editor.wrap(node, last, [moved, *node.inputs[1:]], move.inverse, "channels_first")

@@ -154,3 +154,13 @@ def transpose_to_reshape(editor: Editor, node: Node) -> bool:
         return False
     editor.swap(node, replace(node, op=Reshape(editor[node.output].shape)))
     return True
+
+
+CHANNELS_LAST = (
+    use_channels_last,
+    merge_transposes,
+    sink_transpose,
+    fold_transpose_into_dense,
+    fold_transpose_into_mean,
+)
+"""The rules that belong in one pass."""

@@ -14,14 +14,7 @@ _FUSE = (folding.fold_bias, folding.fold_batch_norm, folding.fuse_activation, fo
 # to be a mere reshape, and a batch norm must have its chance to fold.
 PASSES: tuple[tuple[Rule, ...], ...] = (
     _TIDY,
-    (
-        *_TIDY,
-        layout.use_channels_last,
-        layout.merge_transposes,
-        layout.sink_transpose,
-        layout.fold_transpose_into_dense,
-        layout.fold_transpose_into_mean,
-    ),
+    (*_TIDY, *layout.CHANNELS_LAST),
     (*_TIDY, *_FUSE),
     (*_TIDY, *_FUSE, folding.batch_norm_to_depthwise, layout.transpose_to_reshape),
     (*_TIDY, layout.use_two_dimensions),

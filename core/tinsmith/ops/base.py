@@ -9,7 +9,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from tinsmith.errors import UnsupportedError
-from tinsmith.numerics import Affine, Array, Shape
+from tinsmith.numerics import Affine, Array, NumberFormat, Shape
 from tinsmith.numerics.integer import OutputStage
 from tinsmith.text import dimensions
 
@@ -41,6 +41,12 @@ class Formats:
 
     inputs: tuple[Affine, ...]
     output: Affine
+
+    @staticmethod
+    def of(around: Sequence[NumberFormat]) -> "Formats | None":
+        """From those of the inputs and the output; None unless all have a scale and zero point."""
+        found = [each for each in around if isinstance(each, Affine)]
+        return Formats(tuple(found[:-1]), found[-1]) if len(found) == len(around) else None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tinsmith.text import dimensions
 
 
 def to_channels_last(rank: int) -> Transpose:
-    return Transpose((0, *range(2, rank), 1))
+    return Transpose.to_last(1, rank)
 
 
 TO_CHANNELS_LAST = to_channels_last(4)

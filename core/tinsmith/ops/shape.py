@@ -63,6 +63,11 @@ class Transpose(Movement):
     order: tuple[int, ...]
     """Output axis i is input axis order[i]."""
 
+    @staticmethod
+    def to_last(axis: int, rank: int) -> "Transpose":
+        """Moves one axis to the end, and keeps the others in order."""
+        return Transpose((*(other for other in range(rank) if other != axis), axis))
+
     def output_shape(self, shapes: Sequence[Shape]) -> Shape:
         require(
             sorted(self.order) == list(range(len(shapes[0]))),

@@ -149,14 +149,7 @@ def _cancel_reversals(editor: Editor, node: Node) -> bool:
 _TIDY = (folding.fold_constants, _drop_identity, folding.merge_reshapes)
 _PASSES = (
     _TIDY,
-    (
-        *_TIDY,
-        layout.use_channels_last,
-        layout.merge_transposes,
-        layout.sink_transpose,
-        layout.fold_transpose_into_dense,
-        layout.fold_transpose_into_mean,
-    ),
+    (*_TIDY, *layout.CHANNELS_LAST),
     (*_TIDY, folding.fold_bias, layout.transpose_to_reshape, _fit_recurrent),
     (*_TIDY, _cancel_reversals),
     (

@@ -162,7 +162,7 @@ def softmax_last(editor: Editor, node: Node) -> bool:
     rank = len(editor[node.output].shape)
     if not isinstance(op := node.op, Softmax) or op.axis == rank - 1:
         return False
-    move = Transpose((*(axis for axis in range(rank) if axis != op.axis), op.axis))
+    move = Transpose.to_last(op.axis, rank)
     moved = Steps(editor, node)(move, *node.inputs)
     editor.wrap(node, replace(op, axis=rank - 1), [moved], move.inverse, "restore")
     return True
