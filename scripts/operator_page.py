@@ -40,6 +40,7 @@ _LAYERS: dict[str, list[ops.Op]] = {
     ],
     "Nearest resize": [ops.Resize((2, 2), "nearest", "asymmetric")],
     "Bilinear resize": [ops.Resize((2, 2), "bilinear", "asymmetric")],
+    "Log softmax": [ops.LogSoftmax(1)],
     "Local response normalization": [ops.LRN(3, 1, 1)],
     "LSTM and GRU, in either direction": [ops.LSTM(), ops.GRU()],
 }

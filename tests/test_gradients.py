@@ -82,6 +82,7 @@ CASES = [
     *((kind(), [IMAGE], 1) for kind in (ops.Sigmoid, ops.Tanh, ops.HardSigmoid, ops.HardSwish)),
     *((op, [IMAGE], 1) for op in (ops.LeakyRelu(0.2), ops.Elu(0.7), ops.Clamp(activation=RELU6))),
     (ops.Softmax(2, 0.5), [IMAGE], 1),
+    (ops.LogSoftmax(2), [IMAGE], 1),
     (ops.LRN(3, 0.5, 0.75, 1.5), [IMAGE], 1),
     (ChannelsFirst(ops.LRN(3, 0.5, 0.75, 1.5)), [IMAGE], 1),
     (ops.Mean((1, 2)), [IMAGE], 1),

@@ -12,7 +12,7 @@ from tinsmith import engine
 from tinsmith.errors import TinsmithError
 from tinsmith.formats import read_model
 from tinsmith.graph import Draft, Tensor
-from tinsmith.ops import LRN, Dense, Dropout
+from tinsmith.ops import LRN, Dense, Dropout, LogSoftmax
 from tinsmith.progress import Cancelled, silent
 from tinsmith.train import USUAL_RATES, Optimizer, Parameter, Training
 from tinsmith.train.numpy_backend import NumpyBackend
@@ -62,7 +62,7 @@ def test_each_optimizer_and_loss_matches_the_numpy_trainer(kind):
         regularization=("l2", "l1")[index % 2],
         clip_gradients=(0, 0.3, 0.3)[index % 3],
     )
-    task, _ = make_task(_stack(LRN(4, 0.5, 0.75)), settings, classifies=True)
+    task, _ = make_task(_stack(LRN(4, 0.5, 0.75), LogSoftmax(1)), settings, classifies=True)
     _, *free = task.parameters
     task = replace(
         task,

@@ -1,4 +1,4 @@
-/* Layers that work along one axis: mean, argmax and local response normalization. */
+/* Layers that work along one axis: mean, argmax, log softmax and local response normalization. */
 #include "ts_float.h"
 
 /* Where the line that gives output number `line` starts. */
@@ -62,6 +62,25 @@ void ts_argmax(const ts_argmax_layer *layer, const void *input, void *output)
         uint8_t *bytes = (uint8_t *)output + line * layer->index_bytes;
         for (int32_t byte = 0; byte < layer->index_bytes; byte++, best >>= 8) {
             bytes[little_endian.first_byte ? byte : layer->index_bytes - 1 - byte] = (uint8_t)best;
+        }
+    }
+}
+
+void ts_log_softmax_f32(const ts_log_softmax_f32_layer *layer, const float *input, float *output)
+{
+    const ts_axis axis = layer->axis;
+    for (int32_t line = 0; line < axis.outer * axis.inner; line++) {
+        const int32_t start = line_start(axis, line), end = start + axis.length * axis.inner;
+        float largest = input[start], sum = 0.0f;
+        for (int32_t i = start; i < end; i += axis.inner) {
+            largest = input[i] > largest ? input[i] : largest;
+        }
+        for (int32_t i = start; i < end; i += axis.inner) {
+            sum += ts_exp(input[i] - largest);
+        }
+        const float logarithm = sum >= 1.0f ? ts_log(sum) : sum; /* NaN stays NaN */
+        for (int32_t i = start; i < end; i += axis.inner) {
+            output[i] = input[i] - largest - logarithm;
         }
     }
 }

@@ -113,6 +113,10 @@ typedef struct {
     ts_output_s8 output;
 } ts_mean_s8_layer;
 
+typedef struct {
+    ts_axis axis;
+} ts_log_softmax_f32_layer;
+
 /* Inputs of 1, 2 and 4 bytes are int8, int16 and float. Indexes are int32 or int64. */
 typedef struct {
     ts_axis axis;
@@ -130,6 +134,8 @@ void ts_mean_f32(const ts_mean_f32_layer *layer, const float *input, float *outp
 void ts_mean_s8(const ts_mean_s8_layer *layer, const int8_t *input, int8_t *output);
 void ts_argmax(const ts_argmax_layer *layer, const void *input, void *output);
 void ts_lrn_f32(const ts_lrn_f32_layer *layer, const float *input, float *output);
+/* It may write over its input. */
+void ts_log_softmax_f32(const ts_log_softmax_f32_layer *layer, const float *input, float *output);
 
 /* ---- Resizing ---- */
 

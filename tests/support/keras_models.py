@@ -240,6 +240,7 @@ def operations(b):
         *(ops.squeeze(ops.expand_dims(y, -1), -1), ops.pad(y, [[0, 0], [1, 2], [0, 1]])),
         *(nn.relu(y), nn.relu6(y), nn.sigmoid(y), nn.tanh(y), nn.softmax(y), nn.silu(y)),
         *(nn.leaky_relu(y, 0.1), nn.elu(y), ops.argmax(y, axis=-1), total(y, axis=2)),
+        *(nn.log_softmax(y), nn.log_softmax(y, axis=1), b.layers.Dense(3, nn.log_softmax)(y)),
     ]
     return b.keras.Model(x, outputs)
 

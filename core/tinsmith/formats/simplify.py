@@ -22,6 +22,7 @@ from tinsmith.ops import (
     Conv,
     Dense,
     HardSigmoid,
+    LogSoftmax,
     Mul,
     Op,
     Pad,
@@ -29,6 +30,7 @@ from tinsmith.ops import (
     Reshape,
     Resize,
     Slice,
+    Softmax,
     Sub,
     Transpose,
     Window,
@@ -80,6 +82,16 @@ class Steps:
         last = self.editor.producer(result)
         assert last
         return self.finish(last.op, *last.inputs)
+
+    def along_last_axis(self, op: Softmax | LogSoftmax) -> bool:
+        """Between transposes. Declines a layer that works along the last axis already."""
+        rank = len(self.shape())
+        if op.axis == rank - 1:
+            return False
+        move = Transpose.to_last(op.axis, rank)
+        moved = self(move, *self.node.inputs)
+        self.editor.wrap(self.node, replace(op, axis=rank - 1), [moved], move.inverse, "restore")
+        return True
 
     def mix(self, source: str, axis: int, matrix: Array) -> str:
         """Each cell along `axis` becomes a fixed blend of the others."""

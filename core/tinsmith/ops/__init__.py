@@ -34,7 +34,7 @@ from tinsmith.ops.reduce import ArgMax, Mean
 from tinsmith.ops.regions import Concat, Pad, Slice
 from tinsmith.ops.resize import Resize
 from tinsmith.ops.shape import Dropout, Movement, Reshape, Transpose
-from tinsmith.ops.softmax import Softmax
+from tinsmith.ops.softmax import LogSoftmax, Softmax
 from tinsmith.ops.weighted import Conv, Dense, Weighted
 from tinsmith.ops.window import Window
 
@@ -68,6 +68,7 @@ __all__ = [
     "HardSigmoid",
     "HardSwish",
     "LeakyRelu",
+    "LogSoftmax",
     "MaxPool",
     "Maximum",
     "Mean",

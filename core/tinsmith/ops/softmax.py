@@ -1,4 +1,4 @@
-"""Softmax along one axis."""
+"""Softmax along one axis, and its logarithm."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -53,3 +53,31 @@ class Softmax(Op):
 
     def settings(self) -> dict[str, str]:
         return {"axis": str(self.axis)} | ({"beta": f"{self.beta:g}"} if self.beta != 1 else {})
+
+
+@dataclass(frozen=True)
+class LogSoftmax(Op):
+    """In float only: its results have no lower bound, and the best ones crowd just below 0."""
+
+    float_only = True
+
+    axis: int
+
+    def output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        require_axis(self.axis, shapes[0])
+        return shapes[0]
+
+    def forward(self, inputs: Sequence[Array]) -> Array:
+        axis = self.axis + 1
+        shifted = inputs[0] - inputs[0].max(axis, keepdims=True)
+        total = elementary.exp(shifted).cumsum(axis).take([-1], axis)  # in the chip's order
+        return np.asarray(shifted - elementary.log(total))
+
+    def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
+        return [gradient - np.exp(output) * gradient.sum(self.axis + 1, keepdims=True)]
+
+    def with_axes(self, places: Sequence[int]) -> Op:
+        return replace(self, axis=places[self.axis])
+
+    def settings(self) -> dict[str, str]:
+        return {"axis": str(self.axis)}

@@ -14,6 +14,7 @@ from tinsmith.ops import (
     ArgMax,
     BatchNorm,
     Dropout,
+    LogSoftmax,
     Mul,
     PRelu,
     Recurrent,
@@ -71,7 +72,7 @@ def _scores(graph: Graph, wants_logits: bool) -> tuple[Graph, Node | None]:
     while (node := draft.producer(name)) and isinstance(node.op, Reshape | Dropout | ArgMax):
         name = node.inputs[0]
         scores = name if isinstance(node.op, ArgMax) else scores
-    if wants_logits and node and isinstance(node.op, Softmax | Sigmoid):
+    if wants_logits and node and isinstance(node.op, Softmax | LogSoftmax | Sigmoid):
         scores, squashing = node.inputs[0], node
         if isinstance(node.op, Softmax) and node.op.beta != 1:
             beta = draft.implied(f"{node.name}/beta", np.array([node.op.beta]))
@@ -88,6 +89,7 @@ def scores_of(graph: Graph) -> Tensor:
 
 
 def ends_in_probabilities(graph: Graph) -> bool:
+    """Or in their logarithms."""
     return _scores(graph, wants_logits=True)[1] is not None
 
 
@@ -98,7 +100,7 @@ def _objective(graph: Graph, settings: Training, classifies: bool) -> tuple[Grap
         return _scores(graph, wants_logits=False)[0], "squared_error"
     cut, squashing = _scores(graph, wants_logits=True)
     scores = cut[cut.outputs[0]]
-    if squashing and isinstance(squashing.op, Softmax):
+    if squashing and isinstance(squashing.op, Softmax | LogSoftmax):
         classes, runs = scores.shape[squashing.op.axis], scores.shape[0]
         if classes == 1 or scores.size not in (classes, classes * runs):
             raise ModelError(

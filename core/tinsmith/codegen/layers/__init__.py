@@ -15,6 +15,7 @@ LOWERINGS: dict[type[ops.Op], Callable[[Site, Any], Step]] = {
     ops.Concat: regions.concat,
     ops.Convert: elementwise.convert,
     ops.GRU: whole.recurrent,
+    ops.LogSoftmax: whole.log_softmax,
     ops.LRN: whole.lrn,
     ops.LSTM: whole.recurrent,
     ops.Mean: whole.mean,

@@ -6,7 +6,7 @@ from tinsmith import ops
 from tinsmith.codegen import structs
 from tinsmith.codegen.layers import common
 from tinsmith.codegen.layers.elementwise import curve_fields
-from tinsmith.codegen.steps import Call, Fields, Operand, Scratch, Site, Step, Table
+from tinsmith.codegen.steps import IN_PLACE, Call, Fields, Operand, Scratch, Site, Step, Table
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
 from tinsmith.numerics import Shape
@@ -50,6 +50,13 @@ def argmax(site: Site, op: ops.ArgMax) -> Step:
     fields["index_bytes"] = result.format.dtype.itemsize
     call = site.call(common.kernel("argmax", "argmax", "along_axis", 350), fields)
     return site.step(call, cycles=20 * source.size + 70 * site.size)
+
+
+def log_softmax(site: Site, op: ops.LogSoftmax) -> Step:
+    kernel = common.kernel("log_softmax_f32", "log_softmax_f32", "along_axis", 650)
+    call = site.call(kernel, _around(site.shape(), op.axis, op.axis))
+    lines = site.size // site.shape()[op.axis]
+    return site.step(call, cycles=80 * site.size + 150 * lines, demand=IN_PLACE)
 
 
 def lrn(site: Site, op: ops.LRN) -> Step:

@@ -12,6 +12,7 @@ from tinsmith.ops import (
     HardSigmoid,
     HardSwish,
     LeakyRelu,
+    LogSoftmax,
     Mul,
     Op,
     Opaque,
@@ -23,7 +24,14 @@ from tinsmith.ops import (
 from tinsmith.ops.base import require
 
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-_SYNONYMS = {"swish": "silu", "hard_swish": "hard_silu", "celu": "elu", "softmax_v2": "softmax"}
+_SYNONYMS = {
+    "swish": "silu",
+    "hard_swish": "hard_silu",
+    "celu": "elu",
+    "softmax_v2": "softmax",
+    "log_softmax_v2": "log_softmax",
+}
+_SOFTMAXES: dict[str, type[Softmax | LogSoftmax]] = {"softmax": Softmax, "log_softmax": LogSoftmax}
 _CLAMPS = {
     "linear": Activation(),
     "relu": Activation(0, math.inf),
@@ -68,7 +76,7 @@ def finish(layer: Layer, source: str) -> str:
 def check(layer: Layer) -> None:
     """What can be told of a layer's activation while its input's shape is unknown."""
     name = function_name(layer.get("activation", default="linear"))
-    known = name in ("", "softmax", "silu", "selu") or simple_function(name, layer.scope.version)
+    known = name in ("", *_SOFTMAXES, "silu", "selu") or simple_function(name, layer.scope.version)
     require(known, f"its activation, {name}, is not supported")
 
 
@@ -79,8 +87,8 @@ def _apply(layer: Layer, setting: Any, source: str, role: str = "") -> str:
         return layer.scope.apply(layer.inner(parse(setting), [source], label))[0]
     if name == "linear":
         return layer.reshape(source, shape, role)
-    if name == "softmax":
-        return layer.add(Softmax(len(shape) - 1), [source], role)
+    if name in _SOFTMAXES:
+        return layer.add(_SOFTMAXES[name](len(shape) - 1), [source], role)
     if name == "silu":
         return layer.add(Mul(), [source, layer.add(Sigmoid(), [source], "sigmoid")], role)
     if name == "selu":
@@ -123,11 +131,11 @@ def _prelu(layer: Layer) -> str:
     return layer.add(PRelu(), [layer.source, layer.parameter("slopes", slopes)])
 
 
-def _softmax(layer: Layer) -> str:
+def _softmax(layer: Layer, kind: type[Softmax | LogSoftmax] = Softmax) -> str:
     require(len(layer.inputs) == 1, "masks are not supported")
     axes = layer.axes(layer.get("axis", default=-1))
     require(len(axes) == 1, "it must act along one axis")
-    return layer.add(Softmax(axes[0]))
+    return layer.add(kind(axes[0]))
 
 
 def _clip(layer: Layer) -> str:
@@ -148,6 +156,7 @@ OPERATIONS: dict[str, Converter] = {
     "clip": _clip,
     "elu": _elu,
     "leaky_relu": _leaky_relu,
+    "log_softmax": lambda layer: _softmax(layer, LogSoftmax),
     "softmax": _softmax,
     **{name: _named(name) for name in ("relu", "relu6", "sigmoid", "tanh", "silu", "selu")},
     **{name: _named(name) for name in ("hard_sigmoid", "hard_silu", "hard_tanh")},

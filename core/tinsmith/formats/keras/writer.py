@@ -138,6 +138,10 @@ def _fit_recurrent(editor: Editor, node: Node) -> bool:
     return True
 
 
+def _log_softmax_last(editor: Editor, node: Node) -> bool:
+    return isinstance(node.op, ops.LogSoftmax) and Steps(editor, node).along_last_axis(node.op)
+
+
 def _cancel_reversals(editor: Editor, node: Node) -> bool:
     earlier = editor.producer(node.inputs[0])
     if not earlier or not isinstance(node.op, ops.Slice) or earlier.op != node.op:
@@ -162,5 +166,6 @@ _PASSES = (
         _pad_with_zeros,
         _reverse_by_matrix,
         _spell_hard_sigmoid,
+        _log_softmax_last,
     ),
 )

@@ -149,6 +149,11 @@ def _softmax(site: Site, op: ops.Softmax) -> Port:
     return site.add("Softmax", source, axis=site.axis(op.axis))
 
 
+def _log_softmax(site: Site, op: ops.LogSoftmax) -> Port:
+    site.model.version = 3
+    return site.add("Activation", site.operand(), activation="log_softmax")
+
+
 def _transpose(site: Site, op: ops.Transpose) -> Port:
     dims = [site.axis(axis) for axis in op.order[site.lean :]]
     return site.add("Permute", site.operand(), site.shape, dims=dims)
@@ -272,6 +277,7 @@ _WRITERS: dict[type[Op], Callable[[Site, Any], Port]] = {
     ops.Dropout: lambda site, op: site.add("Dropout", site.operand(), rate=float(op.rate)),
     ops.Elu: lambda site, op: site.add("ELU", site.operand(), alpha=float(op.alpha)),
     ops.LeakyRelu: _leaky_relu,
+    ops.LogSoftmax: _log_softmax,
     ops.Mean: _mean,
     ops.Pad: _pad,
     ops.PRelu: _prelu,

@@ -28,7 +28,7 @@ def keeps_batch(graph: Graph, node: Node, batch: int) -> bool:
             return {*map(len, live)} == {len(result)} and max(wide, default=1) == 1
         case ops.Concat():
             return op.axis != 0 and (batch == 1 or len(live) == len(tensors))
-        case ops.Softmax() | ops.ArgMax() | ops.BatchNorm():
+        case ops.Softmax() | ops.LogSoftmax() | ops.ArgMax() | ops.BatchNorm():
             return op.axis != 0
         case ops.Mean():
             return 0 not in op.axes

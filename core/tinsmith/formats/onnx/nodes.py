@@ -86,6 +86,8 @@ def _plain(output: Output, node: Node, op: ops.Op, places: Order | None) -> str:
             if op.beta != 1:
                 x = add("Mul", x, output.constant("beta", op.beta), role="beta")
             return add(kind, x, axis=op.axis)
+        case ops.LogSoftmax():
+            return add(kind, x, axis=op.axis)
         case ops.Slice():
             ends = np.add(op.starts, np.multiply(op.sizes, op.steps)).tolist()
             ends = [end if end >= 0 else _BEFORE_THE_START for end in ends]

@@ -37,7 +37,6 @@ _SEVERAL_OUTPUTS = ("GRU", "LSTM", "Split")
 _CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _ADVICE = {
-    "LogSoftmax": "it is not supported; end with a softmax or with none, which keeps the class",
     **dict.fromkeys(
         ("DynamicQuantizeLinear", "DynamicQuantizeLSTM", "ConvInteger", "MatMulInteger"),
         "dynamic quantization is not supported; open the float model, and quantize it here",

@@ -117,11 +117,13 @@ class Layer:
     def axis(self, value: Array | int, index: int = 0) -> int:
         return resolved_axis(int(np.ravel(value)[0]), len(self.shape(index)))
 
-    def step(self, op: Op, inputs: Sequence[str], role: str) -> str:
-        """A layer, in its first input's format, on the way to this operator's own work."""
+    def step(
+        self, op: Op, inputs: Sequence[str], role: str, format: NumberFormat | None = None
+    ) -> str:
+        """A layer, by default in its first input's format, on the way to this operator's work."""
         name = f"{self.name}/{role}"
         output = self.draft.tensor_names.fresh(name)
-        return self._add(name, op, inputs, output, self.draft[inputs[0]].format)
+        return self._add(name, op, inputs, output, format or self.draft[inputs[0]].format)
 
     def emit(self, op: Op, inputs: Sequence[str] | None = None, index: int = 0) -> None:
         output = self.outputs[index]

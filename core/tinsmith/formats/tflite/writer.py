@@ -21,6 +21,7 @@ from tinsmith.ops.base import require
 _WITHOUT_OPTIONS: dict[type[ops.Op], str] = {
     ops.Elu: "ELU",
     ops.HardSwish: "HARD_SWISH",
+    ops.LogSoftmax: "LOG_SOFTMAX",
     ops.Maximum: "MAXIMUM",
     ops.Minimum: "MINIMUM",
     ops.PRelu: "PRELU",

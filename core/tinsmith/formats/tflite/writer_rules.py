@@ -20,6 +20,7 @@ from tinsmith.ops import (
     HardSigmoid,
     HardSwish,
     LeakyRelu,
+    LogSoftmax,
     Maximum,
     Mean,
     Minimum,
@@ -159,13 +160,8 @@ def join_fewer(editor: Editor, node: Node) -> bool:
 
 
 def softmax_last(editor: Editor, node: Node) -> bool:
-    rank = len(editor[node.output].shape)
-    if not isinstance(op := node.op, Softmax) or op.axis == rank - 1:
-        return False
-    move = Transpose.to_last(op.axis, rank)
-    moved = Steps(editor, node)(move, *node.inputs)
-    editor.wrap(node, replace(op, axis=rank - 1), [moved], move.inverse, "restore")
-    return True
+    op = node.op
+    return isinstance(op, Softmax | LogSoftmax) and Steps(editor, node).along_last_axis(op)
 
 
 def mean_of_rows(editor: Editor, node: Node) -> bool:

@@ -190,6 +190,7 @@ _LOWERINGS: dict[type[Op], Callable[..., Tensor]] = {
     ours.HardSigmoid: lambda op, x: _clamped(Activation(0.0, 1.0), x * op.alpha + op.beta),
     ours.HardSwish: lambda op, x: ops.hard_silu(x),
     ours.LeakyRelu: lambda op, x: ops.where(x < 0, x * op.alpha, x),
+    ours.LogSoftmax: lambda op, x: ops.log_softmax(x, op.axis + 1),
     ours.LRN: _lrn,
     ours.LSTM: _recurrent,
     ours.Maximum: _binary(tf.maximum),

@@ -19,7 +19,7 @@ TERMINAL = "Input or output"
 _FAMILIES: dict[str, tuple[type[ops.Op], ...]] = {
     "Weighted": (ops.Weighted, ops.LSTM, ops.GRU),
     "Pooling": (ops.MaxPool, ops.AveragePool, ops.Mean, ops.ArgMax),
-    "Normalizing": (ops.BatchNorm, ops.LRN, ops.Softmax),
+    "Normalizing": (ops.BatchNorm, ops.LRN, ops.Softmax, ops.LogSoftmax),
     "Merging": (ops.Add, ops.Sub, ops.Mul, ops.Maximum, ops.Minimum, ops.Concat),
     "Other": (ops.Reshape, ops.Transpose, ops.Pad, ops.Slice, ops.Resize, ops.Dropout, ops.Convert,
               ops.Opaque),

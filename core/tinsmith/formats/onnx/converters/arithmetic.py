@@ -22,6 +22,7 @@ from tinsmith.ops import (
     HardSigmoid,
     HardSwish,
     LeakyRelu,
+    LogSoftmax,
     Maximum,
     Mean,
     Minimum,
@@ -98,11 +99,12 @@ def _clip(layer: Layer) -> None:
 def _softmax(layer: Layer) -> None:
     shape = layer.shape()
     axis = layer.axis(layer.get("axis", -1 if layer.opset >= 13 else 1))
+    op = LogSoftmax(axis) if layer.kind == "LogSoftmax" else Softmax(axis)
     if layer.opset >= 13 or math.prod(shape[axis + 1 :]) == 1:
-        layer.emit(Softmax(axis))
+        layer.emit(op)
     else:  # before opset 13, all axes from `axis` on count as one
         rows = layer.step(Reshape.resolved(shape, (*shape[:axis], -1)), layer.inputs, "rows")
-        layer.finish([Reshape(shape)], layer.work(Softmax(axis), [rows], "scores"))
+        layer.finish([Reshape(shape)], layer.work(op, [rows], "scores"))
 
 
 def _binary(layer: Layer) -> None:
@@ -176,6 +178,7 @@ CONVERTERS: dict[str, Callable[[Layer], None]] = {
     "ReduceMax": _reduce,
     "ReduceMean": _reduce,
     "ReduceSum": _reduce,
+    "LogSoftmax": _softmax,
     "Softmax": _softmax,
     **dict.fromkeys(_BINARIES, _binary),
     **dict.fromkeys(CURVES, _curve),

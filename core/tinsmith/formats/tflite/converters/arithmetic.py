@@ -18,6 +18,7 @@ from tinsmith.ops import (
     Elu,
     HardSwish,
     LeakyRelu,
+    LogSoftmax,
     Maximum,
     Mean,
     Minimum,
@@ -100,6 +101,15 @@ def _softmax(layer: Layer) -> None:
     layer.emit(Softmax(len(layer.shape()) - 1, layer.options("SoftmaxOptions").Beta()))
 
 
+def _log_softmax(layer: Layer) -> None:
+    op, source = LogSoftmax(len(layer.shape()) - 1), layer.operand()
+    if layer.draft[source].format == FLOAT32:
+        layer.emit(op)
+    else:  # it has no int8 form, so it runs between conversions
+        real = layer.step(Convert(), [source], "to_float", FLOAT32)
+        layer.emit(Convert(), [layer.step(op, [real], "in_float")])
+
+
 def _reduce(layer: Layer) -> None:
     axes = tuple(sorted({layer.axis(axis) for axis in layer.constant(1, "axes").ravel()}))
     mean = Mean(axes, bool(layer.option_table and layer.options("ReducerOptions").KeepDims()))
@@ -124,6 +134,7 @@ CONVERTERS: dict[str, Callable[[Layer], None]] = {
     "QUANTIZE": _convert,
     "DIV": _div,
     "LEAKY_RELU": _leaky_relu,
+    "LOG_SOFTMAX": _log_softmax,
     "NEG": _neg,
     "MEAN": _reduce,
     "REDUCE_MAX": _reduce,
