@@ -4,9 +4,6 @@ import gzip
 import math
 import re
 import struct
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +14,7 @@ import numpy as np
 from tinsmith import limits
 from tinsmith.data import images, tables
 from tinsmith.data.dataset import Dataset, check_size
-from tinsmith.data.numpy_files import check_numpy_file
+from tinsmith.data.numpy_files import DAMAGE, check_numpy_file
 from tinsmith.data.settings import DataSource, Preprocessing
 from tinsmith.errors import DataError
 from tinsmith.files import check_file
@@ -25,10 +22,6 @@ from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 from tinsmith.text import counted
 
-_DAMAGE = (
-    ValueError, EOFError, OSError, MemoryError, RuntimeError, SyntaxError, TypeError,
-    zipfile.BadZipFile, zlib.error, struct.error, tokenize.TokenError,
-)  # fmt: skip
 _CIFAR_PIXELS = 3 * 32 * 32
 _AS_SAVED = Preprocessing()
 _EXPECTED = (*images.SUFFIXES, ".db", ".ini")  # Windows leaves the last two
@@ -170,7 +163,7 @@ def _reading(path: Path, expected: str) -> Iterator[None]:
         yield
     except PermissionError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    except _DAMAGE:
+    except DAMAGE:
         raise DataError(f"{path} is damaged, or is not {expected}.") from None
 
 

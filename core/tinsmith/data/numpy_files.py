@@ -1,13 +1,22 @@
 """NumPy's files, checked before NumPy makes room for whatever their headers claim."""
 
 import math
+import struct
+import tokenize
 import zipfile
+import zlib
 from pathlib import Path
 from typing import IO
 
 from numpy.lib import format as npy
 
 from tinsmith.data.dataset import check_size
+
+DAMAGE = (
+    ValueError, EOFError, OSError, MemoryError, RuntimeError, SyntaxError, TypeError,
+    zipfile.BadZipFile, zlib.error, struct.error, tokenize.TokenError,
+)  # fmt: skip
+"""What NumPy and the unpackers raise for a damaged file."""
 
 
 def check_numpy_file(path: Path) -> None:

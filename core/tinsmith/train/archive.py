@@ -5,9 +5,6 @@
 """
 
 import io
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -16,7 +13,7 @@ import msgspec
 import numpy as np
 
 from tinsmith import limits
-from tinsmith.data.numpy_files import check_numpy_file
+from tinsmith.data.numpy_files import DAMAGE, check_numpy_file
 from tinsmith.errors import ProjectError
 from tinsmith.files import check_file
 from tinsmith.train.task import Arrays
@@ -24,10 +21,6 @@ from tinsmith.train.task import Arrays
 Kind: TypeAlias = Literal["weights", "snapshot"]
 
 FORMAT_VERSION = 1
-_DAMAGE = (
-    ValueError, KeyError, EOFError, OSError, MemoryError, RuntimeError, SyntaxError, TypeError,
-    zipfile.BadZipFile, zlib.error, tokenize.TokenError,
-)  # fmt: skip
 
 
 def packed(kind: Kind, facts: Mapping[str, object], **groups: Arrays) -> bytes:
@@ -59,7 +52,7 @@ def unpacked(path: Path, kind: Kind, *groups: str) -> tuple[dict[str, Any], list
                 }
                 for group in groups
             ]
-    except _DAMAGE:
+    except (KeyError, *DAMAGE):
         raise damaged(path, kind) from None
 
 
