@@ -20,6 +20,7 @@ from tinsmith.project import (
 )
 from tinsmith.workflow import choosing, deploy, designing, memory_files, mli, rt_thread
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.report import write_report
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.relinker import Relinker
@@ -151,7 +152,7 @@ class FileActions(QObject):
         )
 
     def choose_weights(self) -> None:
-        if path := self.ask_to_open("Choose weights", "Caffe weights (*.caffemodel)"):
+        if path := self.ask_to_open("Choose weights", "Caffe weights (*.caffemodel *.h5)"):
             self.use_weights(path)
 
     def use_weights(self, path: Path) -> None:
@@ -241,6 +242,11 @@ class FileActions(QObject):
             self.write(
                 path, lambda pipeline, job: write_firmware(deploy.build(pipeline, job), path)
             )
+
+    def export_report(self) -> None:
+        if path := self.ask_to_save("Write a report", "HTML", ".html"):
+            opened = self._document.path
+            self.write(path, lambda pipeline, job: write_report(pipeline, path, job, opened=opened))
 
     def write(self, path: Path, work: Callable[[Pipeline, Progress], object]) -> None:
         """If `work` returns text, that is advice for the user."""

@@ -56,6 +56,7 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         _add(menu, "Export M&LI Application…", files.export_mli),
         _rt_thread_menu(menu, files),
         _add(menu, "&Build Firmware…", files.export_firmware, "Ctrl+B"),
+        _add(menu, "&Write Report…", files.export_report, "Ctrl+R"),
     ]
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)

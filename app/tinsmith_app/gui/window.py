@@ -149,7 +149,7 @@ class MainWindow(QMainWindow):
         if not (path := _dropped_file(event.mimeData())):
             return
         is_data = path.is_dir() or any(map(Path(path.name.lower()).match, DATA_PATTERNS))
-        is_weights = path.suffix.lower() == ".caffemodel"
+        is_weights = path.name.lower().endswith((".caffemodel", ".caffemodel.h5"))
         if self.document.is_open and is_data:
             self.files.use_data(path)
         elif self.document.is_open and is_weights and self.model_pane.blockers.awaits_weights:
