@@ -121,11 +121,11 @@ def open_project(path: Path) -> Project:
 def _fingerprinted(project: Project) -> Project:
     """One that lacks `model.sha256` may still have it at the start of its calibration's."""
     source, calibration = project.model, project.quantization
-    if source.sha256 or source.design or not calibration:
-        return project
-    digests = calibration.model_sha256.split()
-    of_files = digests[: len(digests) - bool(source.head) - bool(source.trained)]
-    return replace(project, model=replace(source, sha256=" ".join(of_files)))
+    digests = source.sha256.lower().split()
+    if not digests and source.path and calibration:
+        digests = calibration.model_sha256.split()
+        digests = digests[: len(digests) - bool(source.head) - bool(source.trained)]
+    return replace(project, model=replace(source, sha256=" ".join(digests)))
 
 
 def check_project_name(path: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QSettings
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMessageBox
 
 from support.driver import Driver
@@ -191,13 +192,12 @@ def test_a_changed_model_is_named_and_relinking_it_can_be_undone(window, tmp_pat
     write_model(path.parent / "net.onnx", seed=1)
     (path.parent / "board.toml").rename(path.parent / "b")
     window.open(path)
-    for pane in window.panes:
-        window.go_to(pane)
+    window.go_to("Device")
     window.settle()
     trouble = relinker.notice.message.text()
     assert "net.onnx (model file) has changed" in trouble and "board.toml" in trouble
     (path.parent / "b").rename(path.parent / "board.toml")
-    window.click(relinker.notice.buttons["Relink…"])
+    next(each for each in window.findChildren(QAction) if "Relink" in each.text()).trigger()
     window.settle()
     _relink(window)
     assert "trained weights were for the old model" in relinker.outcome.message.text()
