@@ -30,7 +30,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._settings = settings
         self.theme_choice = str(settings.value("theme", "system"))
-        self._apply_theme()
+        theme.apply_colours(self.theme_choice)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self.document = document = Document(self)
         self.figures = figures = Figures(document)
@@ -53,6 +53,7 @@ class MainWindow(QMainWindow):
         }
         self._lay_out()
         self._need_model = build_menus(self)
+        self._apply_theme()
 
         document.jobs.failed.connect(self.banner.say)
         document.changed.connect(self.banner.hide)
