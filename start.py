@@ -83,7 +83,7 @@ def bundle(arguments: list[str]) -> int:
     make_environment()
     if not install("[bundle]"):
         sys.exit("pip could not install PyInstaller; its messages are above.")
-    command = [PYTHON, "-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *arguments]
+    command = [PYTHON, "-m", "PyInstaller", "--noconfirm", "--log-level=ERROR", *arguments]
     print("Building the bundle. This takes a few minutes.", file=sys.stderr)
     return subprocess.call([*command, "build.spec"], cwd=ROOT)
 

@@ -1,12 +1,12 @@
 """Help > About."""
 
 from PySide6.QtCore import Qt, qVersion
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLabel, QPlainTextEdit, QWidget
 
 from tinsmith import __version__
 from tinsmith.files import bundled
 from tinsmith_app.gui import theme
-from tinsmith_app.gui.widgets import GAP, STRETCH, column, label, row
+from tinsmith_app.gui.widgets import GAP, STRETCH, button, column, label, row
 
 NOTICES = bundled("tinsmith_resources", "THIRD-PARTY-NOTICES.txt")
 """Only the bundle has it. In an install, each library brings its own licence."""
@@ -37,7 +37,5 @@ class About(QDialog):
             notices.setFont(theme.monospace())
             body.addWidget(notices, 1)
             self.resize(820, 600)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(self.reject)
-        body.addWidget(buttons)
+        body.addLayout(row(STRETCH, button("Close", self.reject)))
         self.setLayout(body)
