@@ -8,11 +8,11 @@ from PySide6.QtCore import QEvent, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QDesktopServices,
+    QImage,
     QTextBlock,
     QTextCursor,
     QTextDocument,
     QTextFormat,
-    QTextLength,
     QTextTable,
 )
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
@@ -22,7 +22,7 @@ from tinsmith_app.gui import theme
 from tinsmith_app.gui.widgets import GAP, Card, column, row
 
 _LANGUAGE = QTextFormat.Property.BlockCodeLanguage
-_FULL_WIDTH = QTextLength(QTextLength.Type.PercentageLength, 100)
+_IMAGE_WIDTH = 740
 
 
 def _blocks(document: QTextDocument) -> list[QTextBlock]:
@@ -31,7 +31,6 @@ def _blocks(document: QTextDocument) -> list[QTextBlock]:
 
 def _style_block(block: QTextBlock) -> None:
     cursor, form = QTextCursor(block), block.blockFormat()
-    form.setLineHeight(4, form.LineHeightTypes.LineDistanceHeight.value)
     if form.hasProperty(_LANGUAGE):
         if block.previous().blockFormat().property(_LANGUAGE) != form.property(_LANGUAGE):
             form.setTopMargin(8)
@@ -40,13 +39,9 @@ def _style_block(block: QTextBlock) -> None:
     elif form.headingLevel():
         form.setTopMargin(22)
         form.setBottomMargin(6)
+    else:
+        form.setLineHeight(4, form.LineHeightTypes.LineDistanceHeight.value)
     cursor.setBlockFormat(form)
-    for place in (match.start() for match in re.finditer("\ufffc", block.text())):  # images
-        cursor.setPosition(block.position() + place)
-        cursor.movePosition(cursor.MoveOperation.NextCharacter, cursor.MoveMode.KeepAnchor)
-        image = cursor.charFormat().toImageFormat()
-        image.setMaximumWidth(_FULL_WIDTH)
-        cursor.setCharFormat(image)
 
 
 def _style_table(table: QTextTable) -> None:
@@ -83,7 +78,7 @@ class Manual(QDialog):
         self.contents.setAccessibleName("Pages")
         self.contents.addItems([titles[name] for name in names])
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.page = QTextBrowser(openLinks=False, searchPaths=[str(self._folder)])
+        self.page = QTextBrowser(openLinks=False)
         self.page.setAccessibleName("Page")
         self.page.setFrameShape(QTextBrowser.Shape.NoFrame)
         side = Card("", column(self.search, self.contents))
@@ -117,7 +112,10 @@ class Manual(QDialog):
 
     def _show_page(self) -> None:
         document = QTextDocument(self.page)
-        document.setMarkdown(list(self._texts.values())[self.contents.currentRow()])
+        text = list(self._texts.values())[self.contents.currentRow()]
+        document.setMarkdown(text)
+        for name in re.findall(r"!\[[^]]*]\(([^)]+)\)", text):
+            document.addResource(document.ResourceType.ImageResource, QUrl(name), self._image(name))
         for block in _blocks(document):
             _style_block(block)
         for frame in document.rootFrame().childFrames():
@@ -125,6 +123,14 @@ class Manual(QDialog):
                 _style_table(frame)
         self.page.setDocument(document)
         self._find_next()
+
+    def _image(self, name: str) -> QImage:
+        """Scaled here, since the page would drop pixels instead of blending them."""
+        image, ratio = QImage(str(self._folder / name)), self.devicePixelRatioF()
+        width = round(min(image.width(), _IMAGE_WIDTH) * ratio)
+        image = image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+        image.setDevicePixelRatio(ratio)
+        return image
 
     def _filter(self, words: str) -> None:
         matching = [words.lower() in text.lower() for text in self._texts.values()]
