@@ -20,7 +20,6 @@ from tinsmith.project import (
 )
 from tinsmith.workflow import choosing, deploy, designing, memory_files, mli, rt_thread
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.report import write_report
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.relinker import Relinker
@@ -244,6 +243,8 @@ class FileActions(QObject):
             )
 
     def export_report(self) -> None:
+        from tinsmith.workflow.report import write_report  # the window starts without it
+
         if path := self.ask_to_save("Write a report", "HTML", ".html"):
             opened = self._document.path
             self.write(path, lambda pipeline, job: write_report(pipeline, path, job, opened=opened))
