@@ -11,7 +11,8 @@ from tinsmith.project import example_path
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.about import About
 from tinsmith_app.gui.file_actions import FileActions
-from tinsmith_app.gui.train.template_menu import list_templates
+from tinsmith_app.gui.manual import Manual
+from tinsmith_app.gui.template_menu import list_templates
 from tinsmith_app.gui.widgets import without_mnemonic
 
 if TYPE_CHECKING:
@@ -94,7 +95,9 @@ def build_menus(window: "MainWindow") -> list[QAction]:
         _add(menu, "&Send Model", partial(_send_model, window), "Shift+F5"),
     ]
 
-    about = _add(bar.addMenu("&Help"), "&About Tinsmith", lambda: About(window).open())
+    menu = bar.addMenu("&Help")
+    _add(menu, "&Manual and Tutorials", lambda: Manual(window).show(), _Key.HelpContents)
+    about = _add(menu, "&About Tinsmith", lambda: About(window).open())
     about.setMenuRole(QAction.MenuRole.AboutRole)
     return need_model
 

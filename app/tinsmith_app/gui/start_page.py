@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QLabel, QWidget
 from tinsmith.project import example_path
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.file_actions import FileActions
-from tinsmith_app.gui.train.template_menu import list_templates
+from tinsmith_app.gui.manual import Manual
+from tinsmith_app.gui.template_menu import list_templates
 from tinsmith_app.gui.widgets import (
     GAP,
     STRETCH,
@@ -34,6 +35,7 @@ class StartPage(QWidget):
             logo,
             column(STRETCH, label("Tinsmith", "title"), promise, STRETCH, spacing=0),
             STRETCH,
+            button("Tutorials", lambda: Manual(self.window()).show()),
             spacing=16,
         )
 

@@ -1,5 +1,6 @@
 """The arenas over the course of a run: layers across, addresses up, one region above another."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -72,7 +73,7 @@ class Timeline(Picture):
     def _plot(self) -> QRectF:
         metrics = self.fontMetrics()
         left = metrics.horizontalAdvance("AXI SRAM") + 14
-        return QRectF(self.rect()).adjusted(left, 3, -2, -metrics.height() - 4)
+        return QRectF(self.rect()).adjusted(left, 3, -2, -2 * metrics.height() - 4)
 
     def column(self, start: int, end: int) -> QRectF:
         plot = self._plot()
@@ -136,12 +137,14 @@ class Timeline(Picture):
         are_named = width >= metrics.horizontalAdvance("conv1") + 8
         for step in range(0, len(self._layers), 1 + int(28 / width)):
             under = self.column(step, step + 1)
-            title = metrics.elidedText(
-                printable(self._titles[step]), Qt.TextElideMode.ElideMiddle, int(width) - 6
-            )
+            lines = [
+                metrics.elidedText(printable(line), Qt.TextElideMode.ElideMiddle, int(width) - 6)
+                for line in re.split(r" (?=\+ )|(?=/[^/]*$)", self._titles[step], maxsplit=1)
+            ]
             painter.setPen(QColor(theme.colours().bad if step == peak else theme.colours().muted))
-            place = QRectF(under.center().x() - 200, under.bottom() + 3, 400, metrics.height())
-            painter.drawText(place, _Align.AlignCenter, title if are_named else str(step + 1))
+            place = QRectF(under.center().x() - 200, under.bottom() + 3, 400, 2 * metrics.height())
+            title = "\n".join(lines) if are_named else str(step + 1)
+            painter.drawText(place, _Align.AlignHCenter | _Align.AlignTop, title)
 
     def _draw_buffer(
         self, painter: QPainter, item: Item, box: QRectF, labels: list[QRectF]
