@@ -23,6 +23,7 @@ from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
 
 _MOST_CLASSES = 40
+_ELSEWHERE = "The model file"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,14 @@ class Judgement:
     @property
     def is_held_out(self) -> bool:
         return all(each.seen == 0 for each in self.exposures)
+
+    @property
+    def verdict(self) -> str:
+        """On whether the samples were held out."""
+        if self.seen_by or self.is_held_out:
+            return "No." if self.seen_by else "Yes."
+        here = {each.seen for each in self.exposures if each.step != _ELSEWHERE}
+        return "Yes, from all that was done in Tinsmith." if here == {0} else "Unknown."
 
 
 def judge(pipeline: Pipeline, judged: Pipeline, limit: int | None, progress: Progress) -> Judgement:
@@ -162,7 +171,7 @@ def _exposures(pipeline: Pipeline, judged: Pipeline, feed: Feed) -> list[Exposur
     found = []
     if project.model.path:
         text = "Trained elsewhere. Tinsmith cannot tell whether that saw these samples."
-        found.append(Exposure("The model file", None, text))
+        found.append(Exposure(_ELSEWHERE, None, text))
     if pipeline.model.runs:
         found.append(learning("Training", pipeline.model.runs))
         if project.training.keep_best or project.training.patience:
