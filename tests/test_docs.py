@@ -34,3 +34,11 @@ def test_every_page_and_command_is_listed():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
     shown = [name for name, command in tinsmith.commands.items() if not command.hidden]
     assert [name for name in shown if f"| `{name}" not in commands] == []
+
+
+def test_every_image_is_a_screenshot_that_a_page_shows():
+    taken = re.findall(
+        r'shoot\("(\w+)"\)', (ROOT / "scripts" / "screenshots.py").read_text("utf-8")
+    )
+    shown = re.findall(r"images/(\w+)\.png", "".join(page.read_text("utf-8") for page in PAGES))
+    assert {path.stem for path in (ROOT / "docs" / "images").iterdir()} == set(taken) == set(shown)

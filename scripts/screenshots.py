@@ -1,0 +1,189 @@
+"""Writes every image in docs/images, by following both tutorials in the real window.
+
+    python scripts/screenshots.py [--cifar FOLDER] [--output FOLDER] [--theme dark]
+
+It needs no display. `--cifar` has the second tutorial's files; by default they are made as for
+the tests.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from math import cos, radians, sin
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+from PIL import Image, ImageQt  # noqa: E402
+from PySide6.QtCore import QPoint, QSettings, Qt  # noqa: E402
+from PySide6.QtTest import QTest  # noqa: E402
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog  # noqa: E402
+
+from support.tutorial_files import write_cifar_files  # noqa: E402
+from tinsmith_app.gui.window import MainWindow  # noqa: E402
+
+LEFT = Qt.MouseButton.LeftButton
+THREE = [
+    (round(95 + across * sin(radians(angle))), round(middle - down * cos(radians(angle))))
+    for middle, across, down, angles in ((62, 38, 32, (-70, 190)), (131, 44, 37, (-10, 250)))
+    for angle in range(*angles, 10)
+]
+"""Two arcs."""
+COLOURS = 128
+PATIENCE_SECONDS = 300
+
+
+class Tour:
+    """Finds controls by the words that the tutorials use, so it fails when those go stale."""
+
+    def __init__(self, window, output):
+        self.window, self._output, self._problems = window, output, []
+        window.document.jobs.failed.connect(self._problems.append)
+
+    def wait(self, condition=lambda: True):
+        deadline, quiet = time.monotonic() + PATIENCE_SECONDS, 0
+        while quiet < 10:
+            QApplication.processEvents()
+            time.sleep(0.02)
+            if self._problems or time.monotonic() > deadline:
+                sys.exit(f"The window did not get there. {' '.join(self._problems)}")
+            is_idle = set(self.window.document.jobs.running) <= {"device"}
+            quiet = quiet + 1 if is_idle and condition() else 0
+
+    def menu(self, *titles):
+        menu = self.window.menuBar()
+        for title in titles:
+            (action,) = (each for each in menu.actions() if _plain(each.text()) == title)
+            menu = action.menu()
+        self.window.document.history.setClean()
+        action.trigger()
+        self.wait()
+
+    def press(self, title, within=None):
+        buttons = (within or self.window).findChildren(QAbstractButton)
+        (button,) = (each for each in buttons if each.isVisible() and _plain(each.text()) == title)
+        QTest.mouseClick(button, LEFT)
+        self.wait()
+
+    def go_to(self, pane):
+        self.press(pane, self.window.rail)
+
+    def choose(self, box, title):
+        index = box.findText(title)
+        assert index >= 0, title
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
+        self.wait()
+
+    def type(self, field, text):
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        self.wait()
+
+    def shoot(self, name):
+        if focused := QApplication.focusWidget():
+            focused.clearFocus()
+        self.window.statusBar().clearMessage()
+        self.wait()
+        image = ImageQt.fromqpixmap(self.window.grab()).convert("RGB")
+        image = image.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, 4, dither=Image.Dither.NONE)
+        image.save(self._output / f"{name}.png", optimize=True)
+
+
+def _plain(title):
+    return title.replace("&", "").removesuffix("…")
+
+
+def next_dialog_picks(path):
+    QFileDialog.getOpenFileName = lambda *arguments: (str(path), "")
+
+
+def digits(tour):
+    window = tour.window
+    tour.menu("File", "New", "Small CNN")
+    tour.choose(window.strip.board, "Virtual NUCLEO-F411RE")
+    tour.press("Use the example digits")
+    tour.press("Train", window.train_pane)
+    tour.shoot("train")
+
+    tour.press("Go on to Quantize")
+    tour.press("Quantize to int8")
+    tour.go_to("Device")
+    tour.press("Flash")
+    live = window.device_pane.predictions
+    tour.wait(lambda: live.outcomes)
+    tour.choose(live.source, "A drawing")
+    QTest.mousePress(live.pad, LEFT, pos=QPoint(*THREE[0]))
+    for point in THREE:
+        QTest.mouseMove(live.pad, QPoint(*point))
+    QTest.mouseRelease(live.pad, LEFT, pos=QPoint(*THREE[-1]))
+    tour.wait(lambda: live.best.text() == "3")
+    window.device_pane.console.times.setChecked(False)
+    tour.shoot("device")
+
+
+def cifar10(tour, folder):
+    window, pane = tour.window, tour.window.quantize_pane
+    next_dialog_picks(folder / "cifar10_small.prototxt")
+    tour.menu("File", "Open")
+    next_dialog_picks(folder / "cifar10_small.caffemodel.h5")
+    tour.press("Choose weights")
+    tour.choose(window.strip.board, "ARC IoT Development Kit")
+    window.document.select("conv1")
+    tour.shoot("model")
+
+    tour.go_to("Quantize")
+    next_dialog_picks(folder / "cifar-10-batches-bin" / "data_batch_1.bin")
+    tour.press("Choose")
+    tour.type(pane.data.mean, "128")
+    tour.type(pane.data.scale, "1/128")
+    tour.choose(pane.calibration.scheme, "fx8")
+    tour.press("Quantize to fx8")
+    pane.tabs.show_page(pane.calibration)
+    next_dialog_picks(folder / "cifar-10-batches-bin" / "test_batch.bin")
+    tour.press("Choose")
+    pane.tabs.show_page(pane.formats)
+    pane.results.show_page(pane.errors)  # the other tab shows images that are not ours
+    tour.shoot("quantize")
+
+    tour.go_to("Memory")
+    window.memory_pane.state.choose(["conv2.weights"])
+    tour.wait()
+    window.memory_pane.state.move_to("XCCM")
+    tour.wait()
+    tour.press("Auto-Place")
+    tour.shoot("memory")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cifar", type=Path)
+    parser.add_argument("--output", type=Path, default=ROOT / "docs" / "images")
+    parser.add_argument("--theme", choices=["light", "dark"], default="light")
+    options = parser.parse_args()
+    options.output.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TINSMITH_STATE"] = scratch
+        if options.cifar is None:
+            write_cifar_files(Path(scratch))
+        application = QApplication([])
+        window = MainWindow(QSettings(f"{scratch}/settings.ini", QSettings.Format.IniFormat))
+        window.set_theme(options.theme)
+        window.show()
+        tour = Tour(window, options.output)
+        try:
+            digits(tour)
+            cifar10(tour, options.cifar or Path(scratch))
+        finally:
+            window.document.history.setClean()
+            window.close()
+            application.quit()
+
+
+if __name__ == "__main__":
+    main()

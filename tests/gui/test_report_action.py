@@ -1,0 +1,33 @@
+"""File > Write Report."""
+
+from PySide6.QtGui import QAction
+
+from support.pages import Page
+from tinsmith.project import open_project, save_project
+from tinsmith.workflow import deploy
+
+
+def write_report(window, path):
+    window.next_dialog_picks(path)
+    (action,) = (each for each in window.findChildren(QAction) if "Write Report" in each.text())
+    action.trigger()
+
+
+def test_it_is_of_what_the_window_shows(window, digits, digits_firmware, tmp_path, monkeypatch):
+    monkeypatch.setattr(deploy, "build", lambda pipeline, progress: digits_firmware)
+    save_project(digits.project, tmp_path / "p.toml")
+    window.open(tmp_path / "p.toml")
+    write_report(window, tmp_path / "cancelled")
+    window.click(window.job_indicator.cancel)
+    write_report(window, tmp_path / "saved")
+    window.settle()
+    page = Page(tmp_path / "saved.html")
+    assert page.commands["Layers and budget"] == "tinsmith inspect p.toml"
+    assert page.numbers("scores", "Correct")[1] == window.figures.accuracy[1].correct
+
+    window.document.edit("Rename", window.document.pipeline.edited(labels=tuple("abcdefghij")))
+    write_report(window, tmp_path / "edited")
+    window.settle()
+    assert "edited.report.toml" in window.statusBar().currentMessage()
+    assert open_project(tmp_path / "edited.report.toml") == window.document.pipeline.project
+    assert not list(tmp_path.glob("cancelled*"))
