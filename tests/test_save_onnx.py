@@ -5,8 +5,10 @@ import onnx
 import pytest
 
 from support import needs, onnx_models, oracles, tflite_models
+from support.mixed_models import Net
 from support.targets import assert_same, command, load, random_inputs
-from tinsmith import engine
+from tinsmith import engine, ops
+from tinsmith.errors import ModelError
 from tinsmith.formats import read_model
 from tinsmith.formats.onnx import to_onnx
 from tinsmith.project import example_path
@@ -80,3 +82,16 @@ def test_save_refuses_an_unknown_suffix_and_its_own_source(tmp_path):
     assert ".tflite" in command("save", source, "-o", tmp_path / "m.pt", status=1).stderr
     assert "another name" in command("save", source, "-o", source, status=1).stderr
     assert source.read_bytes() == content
+
+
+def test_a_limit_on_an_lstms_cell_is_left_out_only_where_it_cannot_matter():
+    def lstm(first_cell, **settings):
+        net = Net(0, (1, 3, 2))
+        weights = [net.constant(*shape) for shape in ((8, 2), (8, 2), (8,))]
+        states = [net.draft.constant("state", np.full((1, 2), x)) for x in (0, first_cell)]
+        return net.finish(net.add(ops.LSTM(cell_limit=10, **settings), "x", *weights, *states))
+
+    onnx.checker.check_model(to_onnx(lstm(0)))
+    for graph in (lstm(0, cell=ops.Clamp(activation=ops.Activation(0))), lstm(9)):
+        with pytest.raises(ModelError, match="no limit on the cell state"):
+            to_onnx(graph)

@@ -87,6 +87,13 @@ class LSTM(Recurrent):
 
     cell_limit: float = math.inf
 
+    def may_reach_limit(self, steps: int, first_cell: Array | None) -> bool:
+        """`first_cell` is None where the model computes it."""
+        if first_cell is None or (self.gate, self.cell) != (Sigmoid(), Tanh()):
+            return self.cell_limit < math.inf
+        # With the usual activations, the cell grows by at most 1 in a step.
+        return self.cell_limit < float(np.abs(first_cell).max()) + steps
+
     def _bias_and_states(self, count: int, units: int) -> list[Shape]:
         return [(4 * units,), (count, units), (count, units)]
 

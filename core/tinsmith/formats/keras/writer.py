@@ -122,12 +122,7 @@ def _fit_recurrent(editor: Editor, node: Node) -> bool:
         return False
     steps = Steps(editor, node)
     count, length, _ = steps.shape()
-    # From zero, a cell with the usual activations moves by at most 1 in a step.
-    starts_empty = editor[node.inputs[-1]].provenance == "implied"
-    reach = (
-        length if starts_empty and (op.gate, op.cell) == (ops.Sigmoid(), ops.Tanh()) else math.inf
-    )
-    limited = isinstance(op, ops.LSTM) and op.cell_limit < reach
+    limited = isinstance(op, ops.LSTM) and op.may_reach_limit(length, editor[node.inputs[-1]].data)
     if limited or count > 1 or op.gate not in FUNCTIONS or op.cell not in FUNCTIONS:
         return simplify.unroll(editor, node)
     if not (op.reverse and op.result == "sequence"):

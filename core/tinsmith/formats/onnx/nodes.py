@@ -208,7 +208,8 @@ def _recurrent(output: Output, node: Node, op: ops.Recurrent) -> Held:
         "direction": "reverse" if op.reverse else "forward",
     }
     if isinstance(op, ops.LSTM):
-        require(op.cell_limit >= steps, "ONNX has no limit on the cell state")
+        limited = op.may_reach_limit(steps, output.graph[node.inputs[-1]].data)
+        require(not limited, "ONNX has no limit on the cell state")
         order = np.arange(4 * units).reshape(4, units)[np.argsort(LSTM_GATES)].ravel()
         weights, recurrent, bias = (
             weights[order],
