@@ -12,7 +12,7 @@ from support.tensorflow_process import ask
 from tinsmith import engine, ops
 from tinsmith.errors import ModelError
 from tinsmith.formats import read_model
-from tinsmith.formats.keras import write
+from tinsmith.formats.writing import write_model
 from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.numerics import Whole
@@ -53,7 +53,7 @@ def _check_in_keras(graph, folder, versions):
     inputs = random_inputs(graph, 2)
     expected = engine.run(graph, inputs)
     for version, file in versions:
-        write(graph, folder / file)
+        write_model(graph, folder / file)
         _assert_equal_values(_reopened(folder / file, inputs), expected)
         _assert_equal_values(ask("loaded", version, folder / file, inputs)[0], expected)
 
@@ -64,7 +64,7 @@ def test_random_float_models_come_back_the_same(seed, tmp_path):
     inputs = random_inputs(graph, 3, seed)
     expected = engine.run(graph, inputs)
     for path in (tmp_path / "saved.tflite", tmp_path / ("saved.keras", "saved.h5")[seed // 2 % 2]):
-        write(graph, path)
+        write_model(graph, path)
         _assert_equal_values(_reopened(path, inputs), expected)
     theirs = oracles.tflite_micro(tmp_path / "saved.tflite", inputs, len(expected))
     assert_same(theirs, expected, TOLERANCE)
@@ -111,7 +111,7 @@ def test_int8_models_keep_their_scales_and_every_bit(seed, tmp_path):
         source = next(g for g in drawn if not any(node.op.float_only for node in g.nodes))
         ranges = observe_ranges(source, [random_inputs(source, 9)])
         graph = Plan(optimize(source)[0], Quantization("int8", 0, "", ranges)).graph
-    write(graph, path := tmp_path / "saved.tflite")
+    write_model(graph, path := tmp_path / "saved.tflite")
     inputs, back = random_inputs(graph, 4, seed), load(path)
     expected = engine.run(graph, inputs)
     assert_same(oracles.tflite_micro(path, inputs, len(expected)), expected)
@@ -124,11 +124,11 @@ def test_argmax_is_kept_where_the_file_can_hold_it(tmp_path):
     net = mixed_models.Net(0, (1, 3, 5))
     graph = net.finish(net.add(ops.ArgMax(2, True), "x", name="best", format=Whole()))
     _check_in_keras(graph, tmp_path, [(3, "a.keras")])
-    write(graph, path := tmp_path / "a.tflite")
+    write_model(graph, path := tmp_path / "a.tflite")
     inputs = random_inputs(graph, 3)
     assert_same(oracles.tflite_micro(path, inputs), engine.run(graph, inputs))
     with pytest.raises(ModelError, match=r"'best' \(ArgMax\): only a .keras file"):
-        write(graph, tmp_path / "a.h5")
+        write_model(graph, tmp_path / "a.h5")
 
 
 def test_what_cannot_be_saved_is_named_and_nothing_is_written(tmp_path, digits):
@@ -136,9 +136,9 @@ def test_what_cannot_be_saved_is_named_and_nothing_is_written(tmp_path, digits):
     first = net.add(ops.LRN(3, 0.5, 0.75), "x", name="norm1")
     graph = net.finish(net.add(ops.LRN(4, 0.5, 0.75), first, name="norm2"))
     with pytest.raises(ModelError, match=r"(?s)'norm1'.*'norm2'.*as ONNX"):
-        write(graph, tmp_path / "a.keras")
+        write_model(graph, tmp_path / "a.keras")
     with pytest.raises(ModelError, match=r"'norm2' \(LRN\): it needs an odd size"):
-        write(graph, tmp_path / "a.tflite")
+        write_model(graph, tmp_path / "a.tflite")
     with pytest.raises(ModelError, match="Keras files hold float models"):
         save_model(digits, tmp_path / "a.h5")
     assert not list(tmp_path.glob("a.*"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.graph import UNKNOWN_SHAPE, Draft, Node, Tensor
-from tinsmith.numerics import Shape
+from tinsmith.numerics import Array, Shape
 from tinsmith.ops import Opaque
 from tinsmith.text import byte_size, dimensions
 
@@ -39,6 +39,11 @@ class ModelFile:
             sizes = f"{dimensions(declared)}, so it cannot be set to {dimensions(chosen)}"
             raise ModelError(f"its input '{name}' is {sizes}. Give all {len(declared)} sizes")
         return chosen
+
+
+def are_usable(scales: Array) -> bool:
+    """Positive, and such that two of them multiply without overflow."""
+    return bool(((scales > 1e-38) & (scales < 1e18)).all())
 
 
 def check_layer_count(count: int) -> None:

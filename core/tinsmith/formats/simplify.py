@@ -166,19 +166,17 @@ def pool_borders_apart(editor: Editor, node: Node) -> bool:
 
 
 def resizes_alike(op: Resize, other: Resize, shape: Shape) -> bool:
-    return all(
-        np.allclose(op.taps(length, axis)[0] + op.taps(length, axis)[2], first + share, 0, 1e-4)
-        for axis, length in enumerate(shape[1:3])
-        for first, _, share in [other.taps(length, axis)]
-    )
+    def places(way: Resize, axis: int) -> Array:
+        taps = way.taps(shape[1 + axis], axis)
+        return np.asarray(taps.first + taps.share)
+
+    return all(np.allclose(places(op, axis), places(other, axis), 0, 1e-4) for axis in (0, 1))
 
 
 def resize_by_matrices(steps: Steps, op: Resize) -> bool:
     result = steps.node.inputs[0]
     for axis, length in enumerate(steps.shape()[1:3]):
-        (first, second, share), cells = op.taps(length, axis), np.eye(length)
-        blend = cells[first] * (1 - share[:, None]) + cells[second] * share[:, None]
-        result = steps.mix(result, axis + 1, blend)
+        result = steps.mix(result, axis + 1, op.matrix(length, axis))
     return steps.finish_with(result)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tinsmith.numerics import FLOAT32, Array, NumberFormat, Shape, Whole
-from tinsmith.ops import Clamp, Formats, Fusable, Op, core_of
+from tinsmith.ops import Formats, Op, core_of, fused_into
 
 UNKNOWN_SHAPE: Shape = (-1,)
 
@@ -90,8 +90,7 @@ class Graph:
 
     def kind(self, node: Node) -> str:
         """What a person would call the layer, such as "Conv + ReLU"."""
-        op, kind = core_of(node.op), node.op.kind(self.input_shapes(node))
-        fused = isinstance(op, Fusable) and not isinstance(op, Clamp) and op.activation
+        kind, fused = node.op.kind(self.input_shapes(node)), fused_into(core_of(node.op))
         return f"{kind} + {fused}" if fused else kind
 
     def macs(self, node: Node) -> int:

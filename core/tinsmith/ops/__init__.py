@@ -13,6 +13,7 @@ from tinsmith.ops.activations import (
     LeakyRelu,
     Sigmoid,
     Tanh,
+    fused_into,
 )
 from tinsmith.ops.asymmetric import Asymmetric
 from tinsmith.ops.base import Activation, Elementwise, Formats, Fusable, Gradients, Op, Opaque
@@ -93,5 +94,6 @@ __all__ = [
     "Weighted",
     "Window",
     "core_of",
+    "fused_into",
     "with_core",
 ]

@@ -8,7 +8,16 @@ import numpy as np
 
 from tinsmith.numerics import Affine, Array, Shape, elementary, tables
 from tinsmith.numerics.integer import Rescale
-from tinsmith.ops.base import LARGEST_FLOAT, Elementwise, Formats, Fusable, Gradients, require
+from tinsmith.ops.base import (
+    LARGEST_FLOAT,
+    Activation,
+    Elementwise,
+    Formats,
+    Fusable,
+    Gradients,
+    Op,
+    require,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,11 @@ class Clamp(Fusable, Elementwise):
 
     def kind(self, shapes: Sequence[Shape]) -> str:
         return str(self.activation)
+
+
+def fused_into(op: Op) -> Activation:
+    """What a layer applies after its own work. A clamp's activation is that work."""
+    return op.activation if isinstance(op, Fusable) and not isinstance(op, Clamp) else Activation()
 
 
 @dataclass(frozen=True)
@@ -142,6 +156,11 @@ class HardSwish(Curve):
         return np.where(np.abs(x) < 3, x / 3 + 0.5, x > 0)
 
     def table(self, source: Affine, target: Affine) -> Array:
-        # TFLite Micro refuses an output that is this much finer than the input.
-        too_fine = source.scale / 128 >= 0.999 * target.scale
-        return super().table(source, target) if too_fine else tables.hard_swish(source, target)
+        if self.suits_tflite(source, target):
+            return tables.hard_swish(source, target)
+        return super().table(source, target)
+
+    @staticmethod
+    def suits_tflite(source: Affine, target: Affine) -> bool:
+        """TFLite Micro refuses an output that is much finer than the input."""
+        return source.scale / 128 < 0.999 * target.scale

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from tinsmith.ops.activations import Clamp, Curve, Sigmoid, Tanh
 from tinsmith.ops.base import Op, require
 from tinsmith.text import dimensions
 
+Result: TypeAlias = Literal["sequence", "last", "cell"]
+RESULTS: tuple[Result, ...] = get_args(Result)
+"""In the order of ONNX's outputs, and of `ts_recurrent_result`."""
 Product: TypeAlias = Callable[[Array, Array], Array]
 """Rows times the transpose of a matrix."""
 
@@ -28,7 +31,7 @@ class Recurrent(Op):
     float_only = True
     gates: ClassVar[int]
 
-    result: Literal["sequence", "last", "cell"] = "last"
+    result: Result = "last"
     """A sequence keeps the input's order of time, even when it is read in reverse."""
     reverse: bool = False
     gate: Curve | Clamp = field(default=Sigmoid())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tinsmith.numerics import Array, Shape
 from tinsmith.numerics.integer import shift_right_rounded
@@ -61,6 +62,11 @@ class Resize(Op):
         first = places.astype(np.int32)
         return Taps(first, np.ceil(places).astype(np.int32), (places - first).astype(np.float32))
 
+    def matrix(self, length: int, axis: int, dtype: DTypeLike = np.float64) -> Array:
+        """For each output cell along one axis, the share of every input cell."""
+        (first, second, share), cells = self.taps(length, axis), np.eye(length, dtype=dtype)
+        return np.asarray(cells[first] * (1 - share[:, None]) + cells[second] * share[:, None])
+
     def int8_taps(self, length: int, axis: int) -> Taps:
         """Bilinear, with shares in steps of 2^−10, as TFLite Micro has them."""
         cells, outputs = self.ratio(length, axis)
@@ -92,10 +98,7 @@ class Resize(Op):
 
     def backward(self, inputs: Sequence[Array], output: Array, gradient: Array) -> Gradients:
         for axis in (0, 1):
-            length = inputs[0].shape[axis + 2]
-            first, second, share = self.taps(length, axis)
-            cells = np.eye(length, dtype=gradient.dtype)
-            mixing = cells[first] * (1 - share[:, None]) + cells[second] * share[:, None]
+            mixing = self.matrix(inputs[0].shape[axis + 2], axis, gradient.dtype)
             gradient = np.moveaxis(np.tensordot(gradient, mixing, (axis + 2, 0)), -1, axis + 2)
         return [gradient]
 

@@ -6,6 +6,7 @@ from tinsmith.codegen import loader
 from tinsmith.documents import paths_in
 from tinsmith.errors import ModelError, TinsmithError
 from tinsmith.files import is_among, write_atomically
+from tinsmith.formats.writing import write_model
 from tinsmith.graph.blockers import Blocker, find_blockers, refuse_blocked
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.progress import Progress, silent
@@ -52,11 +53,4 @@ def save_model(
         imported, _ = rewrite(pipeline.model.imported, [])
         graph = imported if imported.is_float and not find_blockers(imported) else graph
     progress("Saving")
-    if suffix == ".onnx":
-        from tinsmith.formats.onnx import to_onnx
-
-        write_atomically(path, to_onnx(graph, float_interface=quantized_here))
-    else:
-        from tinsmith.formats import keras
-
-        keras.write(graph, path, progress)
+    write_model(graph, path, float_interface=quantized_here)

@@ -10,8 +10,7 @@ from tinsmith.codegen.steps import IN_PLACE, Call, Fields, Operand, Scratch, Sit
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
 from tinsmith.numerics import Shape
-
-_RESULTS = ("sequence", "last", "cell")
+from tinsmith.ops.recurrent import RESULTS
 
 
 def _around(shape: Shape, first: int, last: int) -> Fields:
@@ -70,7 +69,7 @@ def lrn(site: Site, op: ops.LRN) -> Step:
 def recurrent(site: Site, op: ops.Recurrent) -> Step:
     (count, steps, inputs), units = site.shape(), site.shape(2)[1]
     fields: Fields = {"count": count, "steps": steps, "inputs": inputs, "units": units}
-    fields |= {"reverse": int(op.reverse), "result": _RESULTS.index(op.result)}
+    fields |= {"reverse": int(op.reverse), "result": RESULTS.index(op.result)}
     for index, role in enumerate(("weights", "recurrent", "bias"), 1):
         fields[role] = Table(role, site.constant(index))
     fields |= {"gate": curve_fields(op.gate), "cell": curve_fields(op.cell)}

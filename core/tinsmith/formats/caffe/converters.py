@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from tinsmith import numerics, ops
 from tinsmith.formats.caffe import channelwise, windows
-from tinsmith.formats.caffe.layer import Layer, read_filler
+from tinsmith.formats.caffe.layer import Layer
 from tinsmith.formats.proto.literals import shortest
 from tinsmith.ops.base import require
 from tinsmith.text import dimensions
@@ -20,13 +20,7 @@ def _inner_product(layer: Layer) -> None:
     settings, source = layer.spec.inner_product_param, layer.inputs[0]
     require(settings.num_output, "it needs a num_output")
     rows, units = layer.flattened(layer.axis(settings.axis)), settings.num_output
-    layer.expect_blobs(1 + settings.bias_term)
-    filler = read_filler(settings.weight_filler)
-    weights = layer.parameter(0, "weights", (units, rows[-1]), filler, settings.transpose)
-    if settings.bias_term:
-        bias = layer.parameter(1, "bias", (units,), read_filler(settings.bias_filler))
-    else:
-        bias = layer.implied("bias", 0, (units,))
+    weights, bias = layer.weights_and_bias(settings, (units, rows[-1]), settings.transpose)
     if rows != layer.shape():
         source = layer.step(ops.Reshape(rows), [source], "flatten")
     layer.emit(ops.Dense(), [source, weights, bias])

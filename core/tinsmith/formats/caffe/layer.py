@@ -115,6 +115,15 @@ class Layer:
             scope.shared[param.name] = name
         return name
 
+    def weights_and_bias(self, settings: Any, shape: Shape, transposed: bool = False) -> list[str]:
+        """Of a convolution or an inner product, whose settings have these fields in common."""
+        self.expect_blobs(1 + settings.bias_term)
+        filler = read_filler(settings.weight_filler)
+        weights = self.parameter(0, "weights", shape, filler, transposed)
+        if not settings.bias_term:
+            return [weights, self.implied("bias", 0, shape[:1])]
+        return [weights, self.parameter(1, "bias", shape[:1], read_filler(settings.bias_filler))]
+
     def implied(self, role: str, value: float, shape: Shape = (1,)) -> str:
         """A constant that follows from the layer's settings, and is not learned."""
         check_size(self.name, shape)

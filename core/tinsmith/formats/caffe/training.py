@@ -20,7 +20,7 @@ _METHODS = ("SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam")
 _POLICIES = ("fixed", "step", "multistep", "exp", "inv", "poly", "sigmoid")
 _NETS = ("net", "train_net", "net_param", "train_net_param")
 _REALS = "base_lr gamma power momentum momentum2 rms_decay delta weight_decay clip_gradients"
-_COUNTS = "max_iter iter_size stepsize test_interval display average_loss snapshot"
+_COUNTS = "max_iter iter_size stepsize test_interval display snapshot"
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,8 @@ class Solver:
     iter_size: int
     test_iter: int
     test_interval: int
-    test_initialization: bool
     display: int
-    average_loss: int
     snapshot: int
-    snapshot_prefix: str
     random_seed: int
     """Negative for none."""
     ignored: tuple[str, ...]
@@ -126,8 +123,6 @@ def _solver(content: bytes, path: Path) -> Solver:
         stepvalue=tuple(given.stepvalue),
         regularization_type=_choice("regularization_type", given.regularization_type, ("L1", "L2")),
         test_iter=max(next(iter(given.test_iter), 0), 0),
-        test_initialization=given.test_initialization,
-        snapshot_prefix=given.snapshot_prefix,
         random_seed=given.random_seed,
         ignored=tuple(stray.reason for stray in strays),
         **plain,

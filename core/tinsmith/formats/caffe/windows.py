@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tinsmith import ops
-from tinsmith.formats.caffe.layer import Layer, read_filler
+from tinsmith.formats.caffe.layer import Layer
 from tinsmith.numerics import Shape
 from tinsmith.ops.base import require
 from tinsmith.text import dimensions
@@ -47,13 +47,8 @@ def convolution(layer: Layer) -> None:
     groups = channels if implicit else settings.group
     require(groups and channels % groups == 0, f"{channels} channels do not form {groups} groups")
     require(len(layer.inputs) == len(layer.outputs), "it needs one top for each bottom")
-    layer.expect_blobs(1 + settings.bias_term)
     shape = (filters, channels // groups, *window.kernel[-axes:])
-    weights = layer.parameter(0, "weights", shape, read_filler(settings.weight_filler))
-    if settings.bias_term:
-        bias = layer.parameter(1, "bias", (filters,), read_filler(settings.bias_filler))
-    else:
-        bias = layer.implied("bias", 0, (filters,))
+    weights, bias = layer.weights_and_bias(settings, shape)
     conv = ops.Conv(window, groups)
     op = ops.ChannelsFirst(conv if axes == 2 else ops.OneDimensional(conv))
     for source, output in zip(layer.inputs, layer.outputs, strict=True):

@@ -2,6 +2,6 @@
 
 from tinsmith.formats.keras.converters import OPERATORS
 from tinsmith.formats.keras.reader import read
-from tinsmith.formats.keras.writer import write
+from tinsmith.formats.keras.writer import to_keras
 
-__all__ = ["OPERATORS", "read", "write"]
+__all__ = ["OPERATORS", "read", "to_keras"]

@@ -68,7 +68,7 @@ def _rescaling(layer: Layer) -> str:
 def _flatten(layer: Layer) -> str:
     source, shape = layer.source, layer.shape()
     if layer.channels_first and len(shape) > 2:
-        source = layer.add(Transpose((0, *range(2, len(shape)), 1)), role="channels_last")
+        source = layer.add(Transpose.to_last(1, len(shape)), role="channels_last")
     return layer.reshape(source, (shape[0], -1))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tinsmith.formats.common import add_opaque
+from tinsmith.formats.idioms import resolved_axis
 from tinsmith.formats.keras.description import Call, Spec, decoded, flattened
 from tinsmith.graph import Draft, Tensor
 from tinsmith.numerics import FLOAT32, Array, NumberFormat, Shape
@@ -73,9 +74,7 @@ class Layer:
         return default
 
     def axis(self, value: int, rank: int | None = None) -> int:
-        rank = rank or len(self.shape())
-        require(-rank <= value < rank, f"its axis {value} is out of range")
-        return value % rank
+        return resolved_axis(value, rank or len(self.shape()))
 
     def axes(self, value: int | list[int]) -> tuple[int, ...]:
         return tuple(sorted({self.axis(each) for each in flattened(value)}))

@@ -1,36 +1,25 @@
-"""Saving a graph for TensorFlow's tools, as .keras, .h5 or .tflite. None needs TensorFlow."""
+"""From a float graph to a Keras file, without TensorFlow."""
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from tinsmith import ops
 from tinsmith.errors import ModelError
-from tinsmith.files import write_atomically
 from tinsmith.formats import simplify
 from tinsmith.formats.keras.writer_layers import FUNCTIONS, write_layer
 from tinsmith.formats.keras.writer_model import Model
 from tinsmith.formats.keras.writer_site import Builder, Site
 from tinsmith.formats.simplify import Steps
-from tinsmith.formats.tflite.writer import serialize
 from tinsmith.graph import Graph, Node, folding, layout
 from tinsmith.graph.rewrite import Editor, rewrite
 from tinsmith.numerics import FLOAT32, Whole
 from tinsmith.ops.base import require
-from tinsmith.progress import Progress, silent
 
 
-def write(graph: Graph, path: Path, progress: Progress = silent) -> None:
-    """Takes a graph that can run, as imported, optimized or, for TFLite, quantized."""
-    progress(f"Writing {path.name}")
-    suffix = path.suffix.lower()
-    content = serialize(graph) if suffix == ".tflite" else _serialize(graph, suffix == ".keras")
-    write_atomically(path, content)
-
-
-def _serialize(graph: Graph, zipped: bool) -> bytes:
+def to_keras(graph: Graph, zipped: bool) -> bytes:
+    """The content of a .keras file or, unless `zipped`, of an .h5 file."""
     if any(t.format != FLOAT32 and not isinstance(t.format, Whole) for t in graph.tensors.values()):
         raise ModelError("Keras files hold float models. Save this one as .tflite or .onnx.")
     for rules in _PASSES:

@@ -15,6 +15,7 @@ from tinsmith.graph import Node
 from tinsmith.numerics import Shape
 from tinsmith.ops.base import require
 from tinsmith.ops.layout import to_channels_last
+from tinsmith.ops.recurrent import RESULTS
 
 _RENAMED = {"Maximum": "Max", "Minimum": "Min"}
 _NEAREST_MODES = {"half_down": "round_prefer_floor", "half_up": "round_prefer_ceil"}
@@ -37,8 +38,8 @@ def write_layer(output: Output, node: Node) -> Held:
         name, places = _plain(output, node, moved, kept), kept
     else:
         name, places = _plain(output, node, core, None), in_order(rank)
-    if isinstance(core, ops.Fusable) and not isinstance(core, ops.Clamp) and core.activation:
-        name = _clamp(output, name, core.activation, "activation")
+    if fused := ops.fused_into(core):
+        name = _clamp(output, name, fused, "activation")
     return Held(name, places)
 
 
@@ -235,7 +236,7 @@ def _recurrent(output: Output, node: Node, op: ops.Recurrent) -> Held:
             for n in node.inputs[4:]
         ),
     ]
-    count = ("sequence", "last", "cell").index(op.result) + 1
+    count = RESULTS.index(op.result) + 1
     result = output.add_several(type(op).__name__, inputs, count, **settings)[-1]
     shape = (steps, samples, units) if count == 1 else (samples, units)
     name = output.add("Reshape", result, output.ints("shape", shape), role="shape")

@@ -15,6 +15,7 @@ from tinsmith.formats.common import (
     UNSUPPORTED_OPERATOR,
     ModelFile,
     add_opaque,
+    are_usable,
     check_layer_count,
     check_unpacked,
 )
@@ -37,7 +38,6 @@ _ADVICE = {
     "WHILE": "loops are not supported; if this is an LSTM or a GRU, open the Keras file instead",
     "SELECT_V2": "it is not supported; if this is an ELU or a SELU, open the Keras file instead",
 }
-_SMALLEST_SCALE, _LARGEST_SCALE = 1e-38, 1e18
 
 
 def read(content: bytes, file: ModelFile) -> Graph:
@@ -125,10 +125,7 @@ def _stored(model: Any, content: bytes, tensor: Any, draft: Draft) -> Stored:
 
     quantization = tensor.Quantization()
     scales = _vector(quantization, "Scale")
-    if (
-        element in ("int8", "uint8")
-        and not ((scales > _SMALLEST_SCALE) & (scales < _LARGEST_SCALE)).all()
-    ):
+    if element in ("int8", "uint8") and not are_usable(scales):
         raise ModelError(f"the tensor '{name}' has a scale that is not a usable positive number")
     zero_points = tuple(_vector(quantization, "ZeroPoint").tolist()) or (0,)
     channel_axis = quantization.QuantizedDimension() if quantization else 0

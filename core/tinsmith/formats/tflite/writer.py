@@ -30,7 +30,7 @@ _WITHOUT_OPTIONS: dict[type[ops.Op], str] = {
 }
 
 
-def serialize(graph: Graph) -> bytes:
+def to_tflite(graph: Graph) -> bytes:
     if any(isinstance(tensor.format, Fixed) for tensor in graph.tensors.values()):
         raise ModelError(
             "TFLite has no fixed-point formats. Quantize to int8, or save the float model."

@@ -74,7 +74,7 @@ def curve_in_float(editor: Editor, node: Node) -> bool:
         return False
     match op:
         case HardSwish():
-            native = source.scale / 128 < 0.999 * target.scale
+            native = op.suits_tflite(source, target)
         case Softmax():
             native = True
         case Elu():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from tinsmith.formats.common import are_usable
 from tinsmith.formats.onnx.layer import Layer
 from tinsmith.formats.unsigned import signed
 from tinsmith.numerics import FLOAT32, Affine, Array, Shape, Whole
@@ -16,8 +17,6 @@ from tinsmith.ops import (
     Reshape,
 )
 from tinsmith.ops.base import require
-
-_SMALLEST_SCALE, _LARGEST_SCALE = 1e-38, 1e18
 
 
 def _constant(layer: Layer) -> None:
@@ -57,8 +56,7 @@ def _steps(layer: Layer, storage: np.dtype[Any]) -> tuple[Array, Array]:
     require(not layer.get("block_size"), "scales by block are not supported")
     scales = layer.constant(1, "scale")
     require(scales.dtype == np.float32, f"its scale must be float32, not {scales.dtype.name}")
-    usable = (scales > _SMALLEST_SCALE) & (scales < _LARGEST_SCALE)
-    require(scales.size and usable.all(), "its scale is not a usable positive number")
+    require(scales.size and are_usable(scales), "its scale is not a usable positive number")
     zeros = layer.constant(2, "zero point") if layer.has(2) else np.zeros(1, storage)
     rank = len(layer.shape())
     along = (-1,) + (1,) * (rank - 1 - layer.axis(layer.get("axis", 1))) if scales.size > 1 else ()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -21,10 +20,10 @@ from tinsmith.ops import (
     Transpose,
 )
 from tinsmith.ops.base import require
+from tinsmith.ops.recurrent import RESULTS
 
 LSTM_GATES = (0, 2, 3, 1)
 """Where ONNX keeps each of Tinsmith's gates."""
-_RESULTS: tuple[Literal["sequence", "last", "cell"], ...] = ("sequence", "last", "cell")
 _SWAP_FIRST_AXES = Transpose((1, 0, 2))
 
 
@@ -87,7 +86,7 @@ def _recurrent(layer: Layer) -> None:
     require(full, "every sequence must have the full length")
     count = 2 if layer.get("direction") == "bidirectional" else 1
     directions = [_direction(layer, index, count) for index in range(count)]
-    for place, result in enumerate(_RESULTS):
+    for place, result in enumerate(RESULTS):
         if not layer.gives(place):
             continue
         sides = [
