@@ -27,7 +27,8 @@ class Image:
         return sum(len(content) for _, content in self.segments)
 
     def __str__(self) -> str:
-        return f"{self.flash_bytes:,} bytes of flash, {self.ram_bytes:,} of RAM with the stack"
+        sizes = f"{self.flash_bytes:,} bytes of flash, {self.ram_bytes:,} of RAM"
+        return f"{sizes} with the stack and the shell"
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,6 @@ class Console(Card):
         self.header.addWidget(self.save_button)
         self.log.setReadOnly(True)
         self.log.setUndoRedoEnabled(False)
-        self.log.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.log.setAccessibleName("Text from the board")
         self.log.setPlaceholderText("What the board prints appears here.")
         self.log.setMaximumBlockCount(_SHOWN_LINES)

@@ -200,7 +200,9 @@ class DevicePane(QWidget):
 
         self._live.setCurrentIndex(1 if connection.line or self.predictions.best.text() else 0)
         self._data_button.setVisible(project.data is None and not project.sensor)
-        if project.sensor:
+        if connection.active:
+            advice = "They start as soon as the board runs the model."
+        elif project.sensor:
             advice = f"Press Flash, and the board predicts from {Path(project.sensor).name}."
         elif project.data is None:
             advice = "Press Flash, then send the board a data set, a drawing or an image."
