@@ -109,3 +109,33 @@ def test_weights_in_another_file_load_only_from_the_models_folder(tmp_path):
     (folder / "m.onnx").write_bytes(model.SerializeToString())
     with pytest.raises(TinsmithError, match="must lie in the model's folder"):
         load(folder / "m.onnx")
+
+
+def _only_moved(b):
+    x = b.input(1, 4)
+    b.inputs[0].type.tensor_type.elem_type = onnx.TensorProto.UINT64
+    return b.add("Flatten", x)
+
+
+@pytest.mark.parametrize(
+    ("output", "says"),
+    [
+        (_only_moved, "'input0' .Input.: it is uint64"),
+        (
+            lambda b: b.add("Add", b.input(1, name="x"), b.input(1, name="x")),
+            "inputs are named 'x'",
+        ),
+        (lambda b: b.add("Add", b.input(1), b.constant([1], np.complex64)), "complex numbers"),
+        (lambda b: b.add("LeakyRelu", b.input(1), alpha=np.nan), "alpha, nan, is out of range"),
+    ],
+)
+def test_what_no_chip_can_hold_is_named(output, says, tmp_path):
+    b = Builder()
+    with pytest.raises(TinsmithError, match=says):
+        load(b.save(tmp_path / "m.onnx", output(b)))
+
+
+def test_a_caffe_type_that_is_not_utf8_is_shown(tmp_path):
+    text = b'input: "x" input_shape {dim: 1} layer {name: "n" type: "\xff" bottom: "x" top: "y"}'
+    (tmp_path / "m.prototxt").write_bytes(text)
+    assert "'n'" in command("inspect", tmp_path / "m.prototxt").stdout

@@ -10,14 +10,13 @@ import numpy as np
 
 from tinsmith.files import bundled
 from tinsmith.numerics import Array
+from tinsmith.numerics.formats import CHIP_INTEGERS
 from tinsmith.text import printable
 
 if TYPE_CHECKING:
     import jinja2
 
-C_TYPES = {"float32": "float"} | {
-    name: f"{name}_t" for name in ("int8", "uint8", "int16", "int32", "uint32", "int64")
-}
+C_TYPES = {"float32": "float"} | {name: f"{name}_t" for name in CHIP_INTEGERS}
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 _LONGEST_NAME = 40
 

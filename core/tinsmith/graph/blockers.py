@@ -10,6 +10,7 @@ from tinsmith import limits
 from tinsmith.errors import ModelError
 from tinsmith.graph.core import Graph, Node
 from tinsmith.numerics import FLOAT32, Whole
+from tinsmith.numerics.formats import CHIP_INTEGERS
 from tinsmith.ops import (
     LRN,
     ArgMax,
@@ -65,7 +66,15 @@ def find_blockers(graph: Graph) -> list[Blocker]:
                 reason = f"with it, a run passes the limit of {limit:,} {what}; use a smaller model"
                 return [*found, Blocker(node.name, graph.kind(node), reason)]
         found += [Blocker(node.name, graph.kind(node), why) for why in _reasons(graph, node)]
-    return found
+    return found or list(_foreign_types(graph))
+
+
+def _foreign_types(graph: Graph) -> Iterator[Blocker]:
+    """Any layer that computes on one objects to it, but it may be unused, or only be moved."""
+    for side, names in (("Input", graph.inputs), ("Output", graph.outputs)):
+        for name in names:
+            if (held := graph[name].format.dtype.name) not in ("float32", *CHIP_INTEGERS):
+                yield Blocker(name, side, f"it is {held}; export the model with float32 tensors")
 
 
 def _operations(graph: Graph, node: Node) -> int:

@@ -174,6 +174,8 @@ class Draft:
         names = dict.fromkeys([*self.inputs, *touched, *self.outputs])
         if missing := [name for name in names if name not in self.tensors]:
             raise ModelError(f"nothing provides the tensor '{missing[0]}'")
+        if twice := [name for name, count in Counter(self.inputs).items() if count > 1]:
+            raise ModelError(f"two of its inputs are named '{twice[0]}'")
         if not self.inputs or not self.outputs:
             raise ModelError("it has no input or no output")
         tensors = {name: self[name] for name in names}

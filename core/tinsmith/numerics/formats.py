@@ -142,3 +142,4 @@ class Whole:
 
 NumberFormat: TypeAlias = Float32 | Affine | Fixed | Whole
 FLOAT32 = Float32()
+CHIP_INTEGERS = ("int8", "uint8", "int16", "int32", "uint32", "int64")

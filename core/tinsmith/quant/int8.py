@@ -24,7 +24,7 @@ def weights_format(weights: Array, bias: Array, source: Affine, choice: Choice |
     elif choice:
         scales = np.minimum(scales, max(map(abs, choice.limits)) / 127)
     # A filter that is next to nothing beside its bias gets coarser steps, so that the bias fits.
-    scales = np.maximum(scales, np.abs(bias) / source.scale / _LARGEST_BIAS).clip(SMALLEST_STEP)
+    scales = np.maximum(scales, np.abs(bias) / _LARGEST_BIAS / source.scale).clip(SMALLEST_STEP)
     return Affine(tuple(scales))
 
 

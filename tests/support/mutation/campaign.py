@@ -20,11 +20,13 @@ _WAITING_SECONDS = 240  # catches a hang that uses no CPU
 
 FORMATS = {
     "onnx": originals.onnx,
+    "onnx-operators": originals.operators,
     "tflite": originals.tflite,
     "keras": partial(originals.keras, suffix=".keras"),
     "h5": partial(originals.keras, suffix=".h5"),
     "prototxt": partial(originals.caffe, suffix=".prototxt"),
     "caffemodel": partial(originals.caffe, suffix=".caffemodel"),
+    "caffe-h5": partial(originals.caffe, suffix=".h5"),
     "project": originals.project,
     "protobuf": originals.protobuf,
 }

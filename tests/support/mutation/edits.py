@@ -65,6 +65,12 @@ def change_tree(tree, chance, typed=True):
     by_key = {}
     for key, holder, place in _places(tree, ""):
         by_key.setdefault(key, []).append((holder, place))
+    if chance.random() < 0.4:  # a changed number is the likeliest to get past the reader
+        numbers = [(h, p) for h, p in _all(by_key) if type(h[p]) in (int, float)]
+        if numbers:
+            holder, place = chance.choice(numbers)
+            holder[place] = _changed(holder[place], chance)
+            return
     if not by_key:
         return
     # Choosing the key first gives a rare setting the same chance as a common one.

@@ -3,14 +3,19 @@
 import logging
 import shutil
 import warnings
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from google.protobuf import text_format
+from onnx import TensorProto
+from onnx.helper import make_node, make_tensor_value_info
 
-from support import caffe_models, onnx_models, tensorflow_process, tflite_models
+from support import caffe_models, onnx_cases, onnx_models, tensorflow_process, tflite_models
 from tinsmith.data import Dataset
+from tinsmith.formats.onnx import OPERATORS
+from tinsmith.formats.onnx.constants import FOLDED
 from tinsmith.formats.proto.caffe import caffe_message
 from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
@@ -24,14 +29,8 @@ _KERAS += ["channels_first", "decoder", "unsupported", "sensor", "image"]
 
 def random_feed(pipeline):
     graph, chance = pipeline.runnable, np.random.default_rng(0)
-    tensors = [graph[name] for name in graph.inputs]
-    shapes = [
-        (2 * t.shape[0], *t.shape[1:]) if len(t.shape) > 1 else (2, *t.shape) for t in tensors
-    ]
-    arrays = [
-        chance.uniform(0, 2, shape).astype(tensor.format.dtype)
-        for shape, tensor in zip(shapes, tensors, strict=True)
-    ]
+    tensors = map(graph.__getitem__, graph.inputs)
+    arrays = [chance.uniform(0, 2, (2, *each.shape)).astype(each.format.dtype) for each in tensors]
     return predict.input_feed(pipeline, Dataset("the samples", tuple(arrays)))
 
 
@@ -43,6 +42,22 @@ def onnx(folder, seeds):
             pipeline = Pipeline.open(path)
             save_model(quantize(pipeline, feed=random_feed(pipeline)), folder / "int8.onnx")
             (folder / "int8.onnx").replace(path)
+    return sorted(folder.iterdir())
+
+
+def operators(folder, seeds):
+    """The one-node models of ONNX's own tests. Where all inputs are constant, the desk computes."""
+    for case in onnx_cases.cases_of({*OPERATORS, *FOLDED}):
+        with suppress(TypeError, ValueError, NotImplementedError):  # an input that is no tensor
+            live = case.model.graph.node[0].op_type in OPERATORS
+            model = onnx_cases.with_constants(case, int(live))
+            if not live:
+                model.graph.input.append(make_tensor_value_info("live", TensorProto.FLOAT, [1]))
+                result = model.graph.output[0]
+                model.graph.node.append(make_node("Add", ["live", result.name], ["total"]))
+                result.name = "total"
+            if model.ByteSize() < 20_000:
+                (folder / f"{case.name}.onnx").write_bytes(model.SerializeToString())
     return sorted(folder.iterdir())
 
 
@@ -80,6 +95,8 @@ def caffe(folder, seeds, suffix):
             for values in net.blobs.get(layer.name, ()):
                 layer.blobs.add(shape={"dim": values.shape}, data=values.ravel().tolist())
         (folder / f"m{seed}.caffemodel").write_bytes(message.SerializeToString())
+        if suffix == ".h5":
+            (folder / f"m{seed}.h5").write_bytes(caffe_models.hdf5_weights_file(net.blobs))
     return sorted(folder.glob(f"*{suffix}"))
 
 

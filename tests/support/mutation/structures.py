@@ -61,7 +61,7 @@ def onnx_model(content, chance):
     if roll < 0.1:
         others = ["If", "Loop", "ConstantOfShape", "Range", "Tile", "Expand", "Where", "TopK"]
         chance.choice(graph["node"])["op_type"] = chance.choice([*ONNX_OPERATORS, *others])
-    elif roll < 0.3:  # a constant that is sound in itself
+    elif roll < 0.3 and "initializer" in graph:  # a constant that is sound in itself
         tensor = chance.choice(graph["initializer"])
         values = tensor.get("raw_data", np.zeros(2, np.float32))
         tensor.update(_table(onnx.numpy_helper.from_array(_recast(values, chance))))

@@ -2,13 +2,15 @@
 
 import traceback
 from itertools import islice
+from pathlib import Path
 
 from support.mutation.originals import random_feed
 from tinsmith import TinsmithError
 from tinsmith.codegen import generate_sources
+from tinsmith.documents import paths_in
 from tinsmith.formats.proto import read_tree
 from tinsmith.ops import Recurrent
-from tinsmith.project import save_project
+from tinsmith.project import is_bundled, open_project, save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.workflow import memory_map, predict, summary
 from tinsmith.workflow.pipeline import Pipeline
@@ -41,14 +43,21 @@ def check_message(error, names):
 def model(path, original, chance):
     """Says how far the file got."""
     names = [path.name]
-    if path.suffix == ".toml":  # the fault may be in a file that it refers to, or in a setting
-        names += [str(path.parent), "mean or scale", "'"]
     outcome, opened, weights = "refused", path, None
+    net = original.with_suffix(".prototxt")
     if path.suffix == ".prototxt" and chance.random() < 0.8:
         weights = original.with_suffix(".caffemodel")
-    elif path.suffix == ".caffemodel" and chance.random() < 0.4:
-        opened, weights = original.with_suffix(".prototxt"), path
+    elif net.exists() and chance.random() < {".caffemodel": 0.4, ".h5": 1}.get(path.suffix, 0):
+        opened, weights = net, path
     try:
+        if path.suffix == ".toml":  # the fault may be in a file that it refers to, or in a setting
+            project = open_project(path)
+            others = [Path(each) for each in paths_in(project)]
+            if not all(
+                is_bundled(each) or each.is_relative_to(path.parent.resolve()) for each in others
+            ):
+                return "not followed"  # it leads to files that are not the test's own
+            names += [*map(str, others), project.target.board, "mean or scale", "'"]
         pipeline = Pipeline.open(opened, weights)
         outcome, loaded = "shown", pipeline.model
         names += [pipeline.name, *(f"'{name}'" for name in loaded.imported.tensors)]

@@ -14,6 +14,7 @@ from tinsmith.formats.caffe.upgrade import current_type, upgraded
 from tinsmith.formats.common import DAMAGED, check_layer_count
 from tinsmith.formats.proto.caffe import caffe_message
 from tinsmith.formats.proto.text import Entry, is_text
+from tinsmith.text import printable
 
 TRAIN, TEST = 0, 1
 
@@ -176,7 +177,7 @@ def _name_forks_type(layer: Described) -> None:
     """The old encoding lists its types, and a fork's own are not on the list."""
     for stray in layer.strays:
         if stray.path == ("type",) and stray.entry and layer.type in ("", "None"):
-            written = stray.entry.text
+            written = printable(stray.entry.text)
             layer.spec.type = current_type(written) if written.isidentifier() else written[1:-1]
             layer.strays.remove(stray)
             return

@@ -16,6 +16,8 @@ from tinsmith.formats.proto.literals import TYPE_NAMES, parse_literal
 from tinsmith.formats.proto.text import Entry, decoded, is_text, parse_text
 from tinsmith.text import printable
 
+_MOST_PARTS = 32  # of a path's ending
+
 
 @dataclass(frozen=True)
 class Stray:
@@ -79,7 +81,7 @@ def fill(message: Any, entries: Sequence[Entry], path: tuple[str, ...] = ()) -> 
 
 def locate(written: str, beside: Path) -> Path | None:
     """A file that `beside` names. Caffe's paths start where it was run, often its checkout."""
-    parts = [part for part in written.replace("\\", "/").split("/") if part]
+    parts = [part for part in written.replace("\\", "/").split("/") if part][-_MOST_PARTS:]
     folder = beside.absolute().parent
     whole = [base / written.replace("\\", "/") for base in (folder, *folder.parents)]
     endings = [folder.joinpath(*parts[first:]) for first in range(1, len(parts))]
