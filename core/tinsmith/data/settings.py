@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, to_builtins
 
-from tinsmith.data.checking import checked
+from tinsmith.checking import checked
 from tinsmith.documents import PathText, Section
 from tinsmith.errors import DataError
 

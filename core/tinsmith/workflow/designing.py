@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tinsmith.data.checking import checked
+from tinsmith.checking import checked
 from tinsmith.errors import DataError, ModelError
 from tinsmith.numerics import Shape
 from tinsmith.project import ModelSource, Project
