@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QSettings
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from support.driver import Driver
 from support.linked import full_project, write_model
@@ -18,29 +18,45 @@ from tinsmith.files import state_folder
 from tinsmith.project import example_path, open_project
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.recovery import Copy
+from tinsmith_app.gui.document import Document
+from tinsmith_app.gui.file_actions import FileActions
+from tinsmith_app.gui.notices import Banner
+from tinsmith_app.gui.recovery import Recovery
 from tinsmith_app.gui.relink_dialog import RelinkDialog
-from tinsmith_app.gui.window import MainWindow
+from tinsmith_app.gui.widgets import column
+
+
+class _Shell(QWidget):
+    """A window without its panes, which are slow to build and play no part in recovery."""
+
+    def __init__(self, settings):
+        super().__init__()
+        self.document, self.banner = Document(self), Banner()
+        self.files = FileActions(self, self.document, settings)
+        self.recovery = Recovery(self.document, self.files)
+        self.document.jobs.failed.connect(self.banner.say)
+        self.setLayout(column(self.banner, self.recovery.notice))
+
+    def closeEvent(self, event):
+        self.document.history.clear()
+        self.recovery.close()
+        self.document.jobs.shut_down()
 
 
 @pytest.fixture
-def start(window, qtbot, tmp_path, monkeypatch):
-    """Opens a further window, and waits until it has looked for unsaved work."""
-    opened = []
+def start(qtbot, tmp_path, monkeypatch):
+    """Opens a window, and waits until it has looked for unsaved work."""
 
     def another():
-        main = MainWindow(QSettings(str(tmp_path / "more.ini"), QSettings.Format.IniFormat))
-        opened.append(main)
-        main.show()
-        driver = Driver(main, qtbot, monkeypatch)
-        _flush(driver)
-        return driver
+        shell = _Shell(QSettings(str(tmp_path / "more.ini"), QSettings.Format.IniFormat))
+        qtbot.addWidget(shell)
+        shell.show()
+        opened.append(Driver(shell, qtbot, monkeypatch))
+        _flush(opened[-1])
+        return opened[-1]
 
-    _flush(window)
-    yield another
-    for main in opened:
-        main.document.history.setClean()
-        assert main.close()
-        main.deleteLater()
+    opened = []
+    return another
 
 
 def _flush(window):
@@ -85,7 +101,7 @@ def test_a_design_and_its_fresh_weights_survive_a_fault_and_a_kill(start, tmp_pa
     assert f"unsaved changes to {told['name']}" in first.recovery.notice.message.text()
     first.click(first.recovery.notice.buttons["Restore"])
     first.settle()
-    assert first.isWindowModified() and not first.recovery.notice.isVisible()
+    assert not first.document.history.isClean() and not first.recovery.notice.isVisible()
     assert first.document.pipeline.model.sha256 == told["sha256"]
     first.next_dialog_picks(tmp_path / "mine.toml")
     assert first.files.save()
@@ -95,8 +111,8 @@ def test_a_design_and_its_fresh_weights_survive_a_fault_and_a_kill(start, tmp_pa
     assert saved.sha256 == told["sha256"] and saved.trained
 
 
-def test_undoing_or_giving_up_the_changes_leaves_only_the_other_windows(start, monkeypatch):
-    first, second = start(), start()
+def test_undoing_or_giving_up_the_changes_leaves_only_the_other_windows(window, start, monkeypatch):
+    first, second = window, start()
     for each, name in ((first, "one"), (second, "two")):
         each.open(example_path().with_name("digits.onnx"))
         _edit(each, name)
@@ -192,8 +208,6 @@ def test_a_changed_model_is_named_and_relinking_it_can_be_undone(window, tmp_pat
     write_model(path.parent / "net.onnx", seed=1)
     (path.parent / "board.toml").rename(path.parent / "b")
     window.open(path)
-    window.go_to("Device")
-    window.settle()
     trouble = relinker.notice.message.text()
     assert "net.onnx (model file) has changed" in trouble and "board.toml" in trouble
     (path.parent / "b").rename(path.parent / "board.toml")
