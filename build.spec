@@ -66,15 +66,16 @@ files = [
 icon = draw_icon(root / "resources" / "icons" / "tinsmith.svg", scratch / "tinsmith.png")
 
 
+# These hooks would import their libraries for every command, to no purpose. Qt's would also hand
+# its plug-ins to the programs that we start, and on Linux PySide6 finds them by itself.
+idle_hooks = ["pyi_rth_usb", "pyi_rth_multiprocessing", "pyi_rth_pyqtgraph_multiprocess"]
+idle_hooks += ["pyi_rth_pyside6"] if sys.platform == "linux" else []
+
+
 def program(name, analysis, console=True):
-    scripts = analysis.scripts
-    if sys.platform == "linux":
-        # This hook loads Qt for every command, and hands its plug-ins to programs that we start.
-        # PySide6 finds them by itself.
-        scripts = [script for script in scripts if script[0] != "pyi_rth_pyside6"]
     return EXE(
         PYZ(analysis.pure),
-        scripts,
+        [script for script in analysis.scripts if script[0] not in idle_hooks],
         name=name,
         console=console,
         exclude_binaries=True,
