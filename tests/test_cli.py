@@ -10,6 +10,7 @@ import pytest
 
 from support.onnx_models import Builder
 from support.targets import command
+from tinsmith import TinsmithError, load
 from tinsmith.project import example_path
 
 PROJECT = example_path()
@@ -110,3 +111,13 @@ def test_a_served_board_is_a_port_like_any_other():
 def test_a_mistake_is_one_message(arguments, status, says):
     result = command(*arguments, status=status)
     assert says in result.stderr and not result.stdout
+
+
+def test_no_project_is_saved_over_its_own_board_file(tmp_path):
+    (board := tmp_path / "board.toml").write_text('like = "virtual"\n')
+    for verb in ("train", "quantize", "place"):
+        result = command(verb, PROJECT, "--board", board, "-o", board, status=1)
+        assert "one of this command's inputs" in result.stderr
+    with pytest.raises(TinsmithError, match="a file that the project reads"):
+        load(PROJECT).place(board=str(board)).save_project(board)
+    assert board.read_text() == 'like = "virtual"\n'

@@ -19,9 +19,9 @@ from tinsmith.data import DataSource, Preprocessing
 from tinsmith.device.boards import VIRTUAL, is_board_file
 from tinsmith.device.placement import Placement, with_dotted_names
 from tinsmith.device.toolchain import Toolchain
-from tinsmith.documents import PathText, Section, read_toml, validated, with_paths
+from tinsmith.documents import PathText, Section, paths_in, read_toml, validated, with_paths
 from tinsmith.errors import ProjectError, TinsmithError
-from tinsmith.files import bundled, read_bytes, write_atomically
+from tinsmith.files import bundled, is_among, read_bytes, write_atomically
 from tinsmith.quant import Quantization
 from tinsmith.train import Design, Training
 from tinsmith.train.layers import Size
@@ -128,6 +128,17 @@ def _fingerprinted(project: Project) -> Project:
     return replace(project, model=replace(source, sha256=" ".join(digests)))
 
 
+def is_read_by(project: Project, path: Path) -> bool:
+    """Whether writing `path` would replace one of the files that the project names."""
+    board = [project.target.board] if is_board_file(project.target.board) else []
+    return is_among(path, map(Path, [*paths_in(project), *board]))
+
+
+def refuse_if_read_by(project: Project, path: Path) -> None:
+    if is_read_by(project, path):
+        raise ProjectError(f"{path} is a file that the project reads. Choose another name.")
+
+
 def check_project_name(path: Path) -> None:
     if not is_project_file(path):
         raise ProjectError(f"A project's name must end in {SUFFIX}, and {path} does not.")
@@ -137,6 +148,7 @@ def save_project(project: Project, path: Path) -> None:
     """Trained weights go first, under a name that follows from their content, and the project
     last. So whenever a save ends, the file on disk has the weights that it names."""
     check_project_name(path)
+    refuse_if_read_by(project, path)
     folder, added = Path(absolute(path)).parent, list[Path]()
 
     def portable(located: str) -> str:

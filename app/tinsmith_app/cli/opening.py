@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tinsmith import TinsmithError
-from tinsmith.documents import paths_in
 from tinsmith.files import is_among
+from tinsmith.project import is_read_by
 from tinsmith.text import parse_dimensions
 from tinsmith.workflow import links
 from tinsmith.workflow.pipeline import Pipeline
@@ -50,6 +50,5 @@ def _with_shapes(pipeline: Pipeline, shapes: Sequence[str]) -> Pipeline:
 
 
 def check_output(output: Path, pipeline: Pipeline, *inputs: Path) -> None:
-    sources = [*inputs, *map(Path, paths_in(pipeline.project))]
-    if is_among(output, sources):
+    if is_among(output, inputs) or is_read_by(pipeline.project, output):
         raise TinsmithError(f"{output} is one of this command's inputs. Choose another name.")

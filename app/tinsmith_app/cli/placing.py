@@ -30,7 +30,7 @@ def place(
     pinned = _pairs(pins, "--pin conv1.weights=CCM")
     sizes = _pairs(reserves, "--reserve SRAM=16K")
     pipeline = open_pipeline(**options)
-    check_output(output, pipeline, Path(pipeline.project.target.board))
+    check_output(output, pipeline)
     pipeline = _with_regions(placing.reset(pipeline) if reset else pipeline, added)
     pipeline = placing.reserve(pipeline, {k: placing.parse_size(v) for k, v in sizes.items()})
     pipeline = placing.pin(placing.unpin(pipeline, freed), pinned)

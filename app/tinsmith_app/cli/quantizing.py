@@ -52,6 +52,7 @@ def quantize(
     samples, search, notes = samples or q.DEFAULT_SAMPLES, None, list[str]()
     with ProgressLine() as progress:
         pipeline = open_pipeline(**options)
+        check_output(output, pipeline)
         if csv:
             check_output(csv, pipeline, options["model"])
         calibration = _calibration(pipeline, given)

@@ -38,8 +38,7 @@ def relink(
             result = relinking.relink(pipeline.project, chosen, progress, keep_trained=keep_trained)
         if output or result.pipeline.project != pipeline.project:
             saved = output or project
-            board = Path(result.pipeline.project.target.board)
-            check_output(saved, result.pipeline, board)
+            check_output(saved, result.pipeline)
             save_project(result.pipeline.project, saved)
         pipeline, notes = result.pipeline, result.notes
     found = links.links(pipeline)

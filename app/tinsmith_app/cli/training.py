@@ -22,7 +22,7 @@ from tinsmith.workflow import choosing, designing, training
 from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith_app.cli.opening import open_pipeline
+from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.samples import with_samples
 from tinsmith_app.cli.terminal import ProgressLine, note, print_json, say
 
@@ -53,6 +53,7 @@ def train(
     if rate is not None:
         settings["schedule"] = {"rate": rate}
     pipeline = _open(from_scratch=from_scratch, **options)
+    check_output(output, pipeline)
     if new_head:
         pipeline = designing.with_head(pipeline)
     if freeze is not None:

@@ -6,9 +6,9 @@ from tinsmith import limits
 from tinsmith.codegen import write_export
 from tinsmith.codegen.export import check_name
 from tinsmith.codegen.loader import loader_sources
-from tinsmith.documents import paths_in
 from tinsmith.errors import TinsmithError
-from tinsmith.files import is_among, read_bytes, write_atomically
+from tinsmith.files import read_bytes, write_atomically
+from tinsmith.project import is_read_by
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import loadable_onnx
 
@@ -25,7 +25,7 @@ def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
 
 
 def check_replaceable(pipeline: Pipeline, model: Path) -> None:
-    if is_among(model, map(Path, paths_in(pipeline.project))):
+    if is_read_by(pipeline.project, model):
         raise TinsmithError(f"{model} is a file that the project reads. Choose another folder.")
     if model.exists() and not read_bytes(model, limits.MODEL_FILE_BYTES).startswith(_PRODUCER, 2):
         raise TinsmithError(f"{model} was not written by Tinsmith. Choose another folder or name.")

@@ -10,10 +10,10 @@ from tinsmith.codegen import ctext, write_export
 from tinsmith.codegen.export import check_name
 from tinsmith.codegen.loader import loader_sources
 from tinsmith.device.firmware import Sample
-from tinsmith.documents import paths_in
 from tinsmith.errors import TinsmithError
-from tinsmith.files import bundled, is_among, write_atomically
+from tinsmith.files import bundled, write_atomically
 from tinsmith.graph import Graph
+from tinsmith.project import is_read_by
 from tinsmith.text import printable
 from tinsmith.workflow import deploy, loader_files, predict
 from tinsmith.workflow.memory_files import memory_sources
@@ -84,7 +84,7 @@ def _check_folder(pipeline: Pipeline, folder: Path, name: str, sample: Path) -> 
         raise TinsmithError(
             f"{folder} holds the package '{others[0]}'. Give each package a folder of its own."
         )
-    if sample.exists() and (not held or is_among(sample, map(Path, paths_in(pipeline.project)))):
+    if sample.exists() and (not held or is_read_by(pipeline.project, sample)):
         raise TinsmithError(f"{sample} is a file of your own. Choose another folder.")
 
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from tinsmith.codegen import loader
-from tinsmith.documents import paths_in
 from tinsmith.errors import ModelError, TinsmithError
-from tinsmith.files import is_among, write_atomically
+from tinsmith.files import write_atomically
 from tinsmith.formats.writing import write_model
 from tinsmith.graph.blockers import Blocker, find_blockers, refuse_blocked
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.progress import Progress, silent
+from tinsmith.project import refuse_if_read_by
 from tinsmith.workflow.pipeline import Pipeline
 
 SAVED_KINDS = {".onnx": "ONNX", ".keras": "Keras", ".h5": "Keras HDF5", ".tflite": "TFLite"}
@@ -43,8 +43,7 @@ def save_model(
         raise TinsmithError(
             f"Cannot tell what to write as {path}. End it in {', '.join(SAVED_KINDS)}."
         )
-    if is_among(path, map(Path, paths_in(pipeline.project))):
-        raise TinsmithError(f"{path} is a file that the project reads. Choose another name.")
+    refuse_if_read_by(pipeline.project, path)
     if for_loader:
         write_atomically(path, loadable_onnx(pipeline))
         return
