@@ -96,7 +96,7 @@ def _formats(pipeline: Pipeline) -> Table:
     if pipeline.project.quantization is None:
         raise ModelError(
             "Every layer is in float32. To take about a quarter of the room, quantize it with "
-            "`tinsmith quantize`, or in the window with Project > Quantize."
+            "the quantize command, or in the window with Project > Quantize."
         )
     return quantize.table(pipeline)
 
