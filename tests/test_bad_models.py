@@ -126,6 +126,7 @@ def _only_moved(b):
             "inputs are named 'x'",
         ),
         (lambda b: b.add("Add", b.input(1), b.constant([1], np.complex64)), "complex numbers"),
+        (lambda b: b.add("Pad", b.input(1, 2), b.constant([0, 1, 0, 1])), "whole numbers"),
         (lambda b: b.add("LeakyRelu", b.input(1), alpha=np.nan), "alpha, nan, is out of range"),
     ],
 )

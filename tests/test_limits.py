@@ -19,6 +19,7 @@ from support.caffe_models import header, layer
 from support.onnx_models import Builder
 from support.targets import command, load
 from tinsmith import TinsmithError, limits
+from tinsmith.codegen import generate_sources
 from tinsmith.data import read_dataset
 from tinsmith.formats import read_model
 from tinsmith.formats.hdf5 import read_store
@@ -301,6 +302,23 @@ def test_a_model_too_large_to_run_is_still_shown(tmp_path):
     shown = json.loads(command("inspect", path, "--json").stdout)
     assert len(shown["layers"]) == len(read_model(path).nodes) == 12
     assert [blocker["layer"] for blocker in shown["blockers"]] == ["tanh8"]
+
+
+def test_weights_too_large_for_c(digits, monkeypatch):
+    monkeypatch.setattr(limits, "EXPORT_BYTES", 1024)
+    refused(lambda program: generate_sources(program, "m"), digits.program, "limit for C is 1 KB")
+
+
+def test_a_huge_image_is_budgeted_without_a_value_for_each_pixel(tmp_path):
+    b = Builder()
+    conv = b.add("Conv", b.input(1, 1, 8192, 8192), b.random(2, 1, 3, 3))
+    pipeline = Pipeline.open(b.save(tmp_path / "m.onnx", conv))
+    tracemalloc.start()
+    try:
+        assert pipeline.compiled.plan.size >= 8190 * 8190 * 2 * 4
+        assert tracemalloc.get_traced_memory()[1] < 24 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_too_many_tensors_to_place():

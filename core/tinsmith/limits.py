@@ -14,6 +14,7 @@ WEIGHT_VALUES = 1 << 28
 PORTS = 4096
 DESIGN_LAYERS = 500
 DESIGN_PARAMETERS = 50_000_000
+EXPORT_BYTES = 64 << 20
 PLACED_TENSORS = 4000
 
 # A model past these is shown, and blocked from running.

@@ -113,11 +113,18 @@ class Sweep:
         """
         (height, width), (source_bytes, result_bytes) = self.input, self.element_bytes
         rows, columns = (self._starts(axis).clip(0, self.input[axis] - 1) for axis in (0, 1))
-        images = np.arange(self.count)[:, None, None]
-        firsts = ((images * height + rows[:, None]) * width + columns).ravel()
-        needed = np.minimum.accumulate(firsts[::-1])[::-1] * self.depth * source_bytes
-        written = (np.arange(len(needed)) + (not reads_first)) * self.channels * result_bytes
-        return int((written - needed).max(initial=0))
+        read, written = self.depth * source_bytes, self.channels * result_bytes
+        # How far the writing is ahead at a pixel is a sum of one term for each axis.
+        axes = (
+            (np.arange(self.count), len(rows) * len(columns), height * width),
+            (rows, len(columns), width),
+            (columns, 1, 1),
+        )
+        ahead = sum(
+            int((np.arange(len(firsts)) * (pitch * written) - firsts * (source_pitch * read)).max())
+            for firsts, pitch, source_pitch in axes
+        )
+        return max(0, ahead + written * (not reads_first))
 
 
 def _element_bytes(site: Site) -> tuple[int, int]:

@@ -127,7 +127,10 @@ class Draft:
         shapes = [self[name].shape for name in inputs]
         if any(0 in shape for shape in shapes):
             raise UnsupportedError("one of its inputs holds no values")
-        return op.output_shape(shapes)
+        shape = op.output_shape(shapes)
+        if not all(isinstance(size, int | np.integer) for size in shape):
+            raise UnsupportedError("its sizes must be whole numbers")
+        return shape
 
     def layer(
         self, name: str, op: Op, inputs: Sequence[str], output: str, format: NumberFormat = FLOAT32

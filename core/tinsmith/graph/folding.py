@@ -124,7 +124,9 @@ def _fold_into_weights(editor: Editor, node: Node, source: str, gain: Array, off
         return False
     values, weights, bias = layer.inputs
     if (gain != 1).any():
-        weights = editor.constant(weights, (editor[weights].values.T * gain).T)
+        scaled = np.empty(editor[weights].shape, np.float32)  # with no copy in double precision
+        np.multiply(editor[weights].values.T, gain, out=scaled.T)
+        weights = editor.constant(weights, scaled)
     bias = editor.constant(bias, editor[bias].values * gain + offset)
     if isinstance(node.op, Binary):
         op = replace(op, activation=node.op.activation)

@@ -42,7 +42,7 @@ def check_message(error, names):
 
 def model(path, original, chance):
     """Says how far the file got."""
-    names = [path.name]
+    names = [path.name, "the samples"]
     outcome, opened, weights = "refused", path, None
     net = original.with_suffix(".prototxt")
     if path.suffix == ".prototxt" and chance.random() < 0.8:
@@ -65,10 +65,11 @@ def model(path, original, chance):
         for graph in (loaded.imported, loaded.optimized):
             summary.layer_rows(graph)
         Diagram(loaded.imported)
+        if _is_large(graph := pipeline.graph):
+            summary.budget(pipeline)
+            return "budgeted"
         _deploy(pipeline, path)
-        outcome, graph = "compiled", pipeline.graph
-        if _is_large(graph):
-            return outcome
+        outcome = "compiled"
         feed = random_feed(pipeline)
         predict.run(pipeline, feed)
         outcome = "ran"
