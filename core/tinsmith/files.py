@@ -46,7 +46,8 @@ def check_file(path: Path, limit: int) -> None:
 
 def is_among(path: Path, others: Iterable[Path]) -> bool:
     """Whether writing `path` would replace one of the others, under whatever name."""
-    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
+    exists = os.path.exists  # unlike `Path.exists`, it takes a name that is too long
+    return exists(path) and any(exists(other) and path.samefile(other) for other in others)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
