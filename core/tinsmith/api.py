@@ -60,7 +60,7 @@ class Model:
         """The same model, trained on its data. Takes the keys of a project's [training] table."""
         chosen = designing.with_settings(self._pipeline, **settings)
         result = training.train(designing.fitted_to_data(chosen))
-        if result.run.ending in ("diverged", "failed"):
+        if result.run.went_wrong:
             raise TinsmithError(result.run.message)
         return Model(result.pipeline)
 

@@ -14,3 +14,8 @@ class Progress(Protocol):
 
 def silent(stage: str, done: int = 0, total: int = 0) -> None:
     """The `Progress` of a caller who is not watching."""
+
+
+def renamed(progress: Progress, title: str) -> Progress:
+    """For a job within a job: each of its stages is reported as `title`."""
+    return lambda stage, done=0, total=0: progress(title, done, total)

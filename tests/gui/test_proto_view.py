@@ -15,7 +15,7 @@ SOLVER = "# tuned\nbase_lr: 0.01  # the rate\nmax_iter: 100\nstepvalue: 5\nstepv
 
 @pytest.fixture
 def view(window, qtbot):
-    view = ProtoView(window.document, window.files)
+    view = ProtoView(window.document)
     qtbot.addWidget(view)
     view.resize(700, 500)
     view.show()

@@ -23,7 +23,14 @@ from tinsmith.workflow import deploy, loader_files, memory_files, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli import mli, rt_thread
 from tinsmith_app.cli.opening import check_output, open_pipeline
-from tinsmith_app.cli.terminal import ProgressLine, print_budget, print_json, print_table, say
+from tinsmith_app.cli.terminal import (
+    ProgressLine,
+    print_budget,
+    print_json,
+    print_table,
+    quoted,
+    say,
+)
 
 
 def export(
@@ -124,9 +131,8 @@ def flash(
         )
     say(f"Flashed {firmware.info.model} to the {board.title}: {firmware.image}. {outcome}".rstrip())
     if not serve:
-        name = wanted.target.board
-        quoted = f'"{name}"' if " " in name else name
-        say(f"Next: tinsmith {'send MODEL' if options['loader'] else 'monitor'} --board {quoted}")
+        command = "send MODEL" if options["loader"] else "monitor"
+        say(f"Next: tinsmith {command} --board {quoted(wanted.target.board)}")
         return
     with VirtualBoard(firmware.image, board) as chip, suppress(KeyboardInterrupt):
         say(f"Its serial port is {chip.address}. Press Ctrl+C to switch it off.")

@@ -22,11 +22,11 @@ from tinsmith.progress import silent
 from tinsmith.text import printable
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.predict import predict_sample
+from tinsmith.workflow.predict import Prediction, predict_sample
 from tinsmith.workflow.watching import Overheard, Recording
 from tinsmith_app.cli import sending
 from tinsmith_app.cli.opening import check_output, open_pipeline
-from tinsmith_app.cli.terminal import ProgressLine, note, prediction_line, say
+from tinsmith_app.cli.terminal import ProgressLine, note, say
 
 _PORT_NAME = re.compile(r"com\d+|/dev/.+|socket:.+", re.IGNORECASE)
 _NOT_ECHOED = re.compile(r"\x1b[\[O][ -?]*[@-~]|[^\t -~]")
@@ -101,11 +101,19 @@ def _stream(pipeline: Pipeline, link: Link, count: int, recording: Recording | N
             prediction = predict_sample(pipeline, index, link)
             if recording:
                 recording.add(prediction)
-            say(prediction_line(pipeline, prediction))
+            say(_prediction_line(pipeline, prediction))
             if prediction.expected is not None:
                 outcomes.append(prediction.best == prediction.expected)
     if outcomes:
         say(f"{sum(outcomes):,} of {len(outcomes):,} correct")
+
+
+def _prediction_line(pipeline: Pipeline, prediction: Prediction) -> str:
+    best, expected = prediction.best, prediction.expected
+    line = f"sample {prediction.index}: {pipeline.label(best)}, score {prediction.scores[best]:.3f}"
+    if expected is None:
+        return line
+    return f"{line} ({'correct' if expected == best else f'expected {pipeline.label(expected)}'})"
 
 
 class _Screen:

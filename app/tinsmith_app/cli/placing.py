@@ -60,10 +60,9 @@ def place(
         say(f"The linked size of {pipeline.board.flash.name} includes built-in samples.")
     say()
     total = budget.milliseconds + budget.wait_milliseconds
-    waits = 1 - budget.cycles / arrangement.cycles if arrangement.cycles else 0
     say(
         f"On the {budget.board}: about {milliseconds(total)} a run, "
-        f"{waits:.0%} of it waiting for memory. Wrote {output}."
+        f"{arrangement.waiting_share:.0%} of it waiting for memory. Wrote {output}."
     )
 
 

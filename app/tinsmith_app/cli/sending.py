@@ -15,7 +15,7 @@ from tinsmith.workflow import sending
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.sending import Sender, Verdict
 from tinsmith_app.cli.opening import open_pipeline
-from tinsmith_app.cli.terminal import ProgressLine, note, print_json, say
+from tinsmith_app.cli.terminal import ProgressLine, note, print_json, quoted, say
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def send(
     if as_json:
         print_json({"models": verdicts, "flashed": bool(flashes)})
     if not all(each.is_good for each in verdicts):
-        raise SystemExit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _print(verdict: Verdict, model: Path, outcome: str) -> None:
@@ -80,10 +80,7 @@ def _refusal(verdict: Verdict, model: Path) -> str:
     problem = verdict.problem
     text = problem if verdict.model in problem else f"{verdict.model}: {problem}"
     if verdict.loads_rewritten:
-        source, target = (
-            f'"{path}"' if " " in str(path) else str(path)
-            for path in (model, model.with_name(f"{model.stem}-loadable.onnx"))
-        )
+        source, target = quoted(model), quoted(model.with_name(f"{model.stem}-loadable.onnx"))
         text += f"\n  Rewritten, it loads: tinsmith save {source} --loader -o {target}"
     return text
 

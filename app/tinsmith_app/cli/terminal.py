@@ -11,8 +11,6 @@ import click
 import msgspec
 
 from tinsmith.text import byte_size, milliseconds, printable
-from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.predict import Prediction
 from tinsmith.workflow.summary import Budget
 
 _BAR_CELLS = 24
@@ -25,6 +23,11 @@ def say(text: str = "") -> None:
 
 def note(text: str) -> None:
     click.echo(printable(text), err=True)
+
+
+def quoted(word: object) -> str:
+    """For a command that is suggested, in a form that every shell takes."""
+    return f'"{word}"' if " " in str(word) else str(word)
 
 
 def print_json(value: object) -> None:
@@ -67,14 +70,6 @@ def print_budget(budget: Budget) -> None:
     )
     for problem in budget.problems:
         say(problem)
-
-
-def prediction_line(pipeline: Pipeline, prediction: Prediction) -> str:
-    best, expected = prediction.best, prediction.expected
-    line = f"sample {prediction.index}: {pipeline.label(best)}, score {prediction.scores[best]:.3f}"
-    if expected is None:
-        return line
-    return f"{line} ({'correct' if expected == best else f'expected {pipeline.label(expected)}'})"
 
 
 class ProgressLine:

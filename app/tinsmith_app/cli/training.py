@@ -63,12 +63,8 @@ def train(
         pipeline = designing.with_settings(pipeline, **_assigned(text))
 
     snapshots = training.snapshot_folder(pipeline, output)
-    for found in [] if resume else snapshots_in(snapshots)[:1]:
-        if found.step < found.total_steps:
-            note(
-                f"This is a new run. An earlier one got to step {found.step:,} of "
-                f"{found.total_steps:,}; --resume goes on from a snapshot in {snapshots}."
-            )
+    if not resume:
+        _mention_unfinished_run(snapshots)
     with ProgressLine() as progress, _stop_on_interrupt() as control:
         result = training.train(
             pipeline,
@@ -92,6 +88,15 @@ def _check_writable(output: Path) -> None:
         ) from None
     if output.is_dir():
         raise TinsmithError(f"{output} is a folder. Give the name of a file to write.")
+
+
+def _mention_unfinished_run(snapshots: Path) -> None:
+    found = snapshots_in(snapshots)
+    if found and (newest := found[0]).step < newest.total_steps:
+        note(
+            f"This is a new run. An earlier one got to step {newest.step:,} of "
+            f"{newest.total_steps:,}; --resume goes on from a snapshot in {snapshots}."
+        )
 
 
 def _assigned(text: str) -> dict[str, Any]:
@@ -220,8 +225,7 @@ class _Log:
 
 
 def _conclude(result: training.Trained, output: Path, as_json: bool) -> None:
-    run, is_bad = result.run, result.run.ending in ("diverged", "failed")
-    kept = run.kept_validation
+    run, kept = result.run, result.run.kept_validation
     for remark in result.notes:
         note(remark)
     if as_json:
@@ -230,10 +234,10 @@ def _conclude(result: training.Trained, output: Path, as_json: bool) -> None:
         if kept and kept.accuracy is not None:
             summary["confusion"] = confusion(result.pipeline).counts.tolist()
         print_json(summary | {name: getattr(run, name) for name in facts})
-    elif not is_bad:
+    elif not run.went_wrong:
         say(run.message)
         if kept:
             say(f"On the validation samples: {_figures(kept.loss, kept.accuracy)}.")
         say(f"Saved {output}")
-    if is_bad:
+    if run.went_wrong:
         raise TinsmithError(f"{run.message} Saved {output}.")

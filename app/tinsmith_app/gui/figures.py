@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from tinsmith.codegen import Program
 from tinsmith.data import Feed
 from tinsmith.device.boards import Board
-from tinsmith.progress import Progress
+from tinsmith.progress import Progress, renamed
 from tinsmith.quant.measure import Measurements
 from tinsmith.workflow import predict, quantize, summary
 from tinsmith.workflow.choosing import held_out
@@ -119,7 +119,7 @@ def _file_accuracy(pipeline: Pipeline, progress: Progress) -> predict.Accuracy |
         return None
     return predict.evaluate(
         held_out(pipeline.edited(quantization=None)),
-        progress=lambda stage, done=0, total=0: progress("Measuring accuracy", done, total),
+        progress=renamed(progress, "Measuring accuracy"),
     )
 
 

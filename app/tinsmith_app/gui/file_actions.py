@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from tinsmith import TinsmithError
+from tinsmith.data.images import SUFFIXES as IMAGE_SUFFIXES
 from tinsmith.device.outputs import write_firmware
 from tinsmith.formats import READERS
 from tinsmith.progress import Progress
@@ -38,6 +39,10 @@ _MESSAGE_SUFFIXES = (
     ".textproto",
     ".txtpb",
 )
+
+
+def _patterns(*suffixes: str) -> str:
+    return " ".join(f"*{suffix}" for suffix in suffixes)
 
 
 def _is_other_message(path: Path) -> bool:
@@ -78,6 +83,9 @@ class FileActions(QObject):
         )
         return Path(name) if name else None
 
+    def ask_for_image(self, title: str) -> Path | None:
+        return self.ask_to_open(title, f"Images ({_patterns(*IMAGE_SUFFIXES)})")
+
     def ask_for_folder(self, title: str) -> Path | None:
         name = QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
         return Path(name) if name else None
@@ -105,12 +113,12 @@ class FileActions(QObject):
         return path
 
     def choose_and_open(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in (*READERS, SUFFIX, *_MESSAGE_SUFFIXES))
+        patterns = _patterns(*READERS, SUFFIX, *_MESSAGE_SUFFIXES)
         if path := self.ask_to_open("Open", f"Models and projects ({patterns})"):
             self.open(path)
 
     def choose_protobuf(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in (*_MESSAGE_SUFFIXES, *_PROTOBUF_MODELS))
+        patterns = _patterns(*_MESSAGE_SUFFIXES, *_PROTOBUF_MODELS)
         if path := self.ask_to_open("Open a protobuf file", f"Protobuf files ({patterns})"):
             self.message_chosen.emit(path)
 

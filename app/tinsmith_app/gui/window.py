@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
             lambda: TrainPane(document, figures, files, lambda: self.show_pane("Quantize"))
         )
         self.quantize_pane = QuantizePane(document, figures, files)
-        self.memory_pane = MemoryPane(document, figures)
+        self.memory_pane = MemoryPane(document)
         self.device_pane = DevicePane(document, figures, files)
         self.panes: dict[str, QWidget] = {
             "Model": self.model_pane,

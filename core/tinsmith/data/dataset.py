@@ -104,6 +104,9 @@ class Dataset:
         names = tuple(spelling[key] for key in numbers)
         return replace(self, classes=classes, names=names, by_name=True)
 
+    def lack_of_labels(self) -> DataError:
+        return DataError(f"{self.source} {self.unlabelled_because}.")
+
     def numbered_as(self, labels: Sequence[str]) -> "Dataset":
         """Named classes in the order of a model's labels, of which they may be only some."""
         if not (self.by_name and labels) or self.classes is None or self.names == tuple(labels):

@@ -11,9 +11,8 @@ _NOT_FINITE = r"[-+]?(?i:nan|inf)\b"
 _INDEXED = re.compile(
     rf"\[\s?(\d{{1,3}})\s?\]\s{{0,9}}[:=]\s{{0,9}}({_NUMBER}(?![\d.])|{_NOT_FINITE})"
 )
-_LATER_OUTPUT = re.compile(
-    r"output [1-9]\d*"
-)  # as Tinsmith's shell heads each output but the first
+# Tinsmith's shell heads each output but the first with this.
+_LATER_OUTPUT = re.compile(r"output [1-9]\d*")
 _ROW = re.compile(
     rf"(?:[^:=]{{0,40}}[:=])?[\s\[(]*+((?:{_NUMBER}(?![\d.+-])[\s,;]*+){{2,}}+)[\])\s]*+"
 )

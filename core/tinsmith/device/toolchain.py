@@ -4,14 +4,13 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from tinsmith.device.ports import Core
-from tinsmith.device.tools import run_tool
+from tinsmith.device.tools import run_tool, scratch_folder
 from tinsmith.errors import BuildError
 from tinsmith.progress import Progress
 
@@ -95,8 +94,7 @@ def link_elf(
     """Compile and link files, given by name and text."""
     inputs = [name for name in sources if name.endswith((".c", ".S"))]
     command = [*_command(toolchain, core, inputs), "-o", "firmware.elf"]
-    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         for name, text in sources.items():
             (folder / name).write_text(text, "utf-8")
         # Objects would pile up in zig's shared cache, which should keep only its runtime library.

@@ -1,12 +1,19 @@
 """Running a compiler or a flasher so that it can be cancelled."""
 
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tinsmith.processes import NO_WINDOW
 from tinsmith.progress import Progress
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
 
 
 def run_tool(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tinsmith.device.link import ATTEMPTS, Link, StartOver
 from tinsmith.device.protocol import MAX_DATA, MAX_NAME, FirmwareInfo, LoaderInfo, Request
+from tinsmith.device.tracing import stack_peak
 from tinsmith.errors import DeviceError
 from tinsmith.progress import Progress, silent
 from tinsmith.text import byte_size, printable
@@ -74,6 +75,5 @@ def _upload(link: Link, name: str, content: bytes, progress: Progress) -> Firmwa
 
 def ram_in_use(link: Link, loader: LoaderInfo) -> Ram:
     """Ask after a run, so that the stack has been as deep as it gets."""
-    (stack_bytes,) = struct.unpack_from("<I", link.request(Request.STACK, b""))
-    parts = (loader.file_bytes, loader.arena_bytes, loader.static_bytes, stack_bytes)
+    parts = (loader.file_bytes, loader.arena_bytes, loader.static_bytes, stack_peak(link))
     return Ram(*parts, sum(parts), loader.ram_size)

@@ -44,6 +44,10 @@ class Run(Struct, frozen=True):
     """Of those that it learnt from."""
 
     @property
+    def went_wrong(self) -> bool:
+        return self.ending in ("diverged", "failed")
+
+    @property
     def kept_validation(self) -> Validation | None:
         return next((each for each in self.validations if each.step == self.kept_step), None)
 

@@ -11,7 +11,7 @@ from tinsmith.codegen.steps import Table
 from tinsmith.device.boards import Board
 from tinsmith.device.linking import Overhead
 from tinsmith.device.placement import Placement
-from tinsmith.device.regions import ALIGNMENT, Region
+from tinsmith.device.regions import ALIGNMENT, Content, Region
 from tinsmith.errors import ProjectError
 from tinsmith.memory import Buffer, Plan, verify_plan
 from tinsmith.memory.allocate import Block, live_bytes
@@ -58,15 +58,18 @@ class Inventory:
 
     def objection(self, item: Item, region: Region) -> str | None:
         """Why the item may not lie there, however much room there is."""
-        content = "weights" if item.is_constant else "activations"
+        content: Content = "weights" if item.is_constant else "activations"
         if region.is_flash and not item.is_constant:
             return f"{region.name} cannot be written during a run, so it cannot hold {item.name}."
-        if region not in self.board.holding("weights" if item.is_constant else "activations"):
+        if not region.may_hold(content):
             return f"{region.name} holds no {content}, so it cannot hold {item.name}."
         if self.keeps_mli_rules and item.is_mli_operand and not region.agu:
             reached = ", ".join(each.name for each in self.board.regions if each.agu)
             return f"MLI reaches {item.name} only in AGU memory ({reached}), not in {region.name}."
         return None
+
+    def first_objection(self, items: Iterable[Item], region: Region) -> str | None:
+        return next(filter(None, (self.objection(item, region) for item in items)), None)
 
     def usual_region(self, item: Item) -> Region:
         """Where a compiler puts it unasked."""
@@ -154,6 +157,11 @@ class Arrangement:
     def cycles(self) -> int:
         """An estimate, with the regions' wait states."""
         return self.inventory.puzzle.cycles(self.choice)
+
+    @property
+    def waiting_share(self) -> float:
+        """Of a run, spent waiting for memory."""
+        return 1 - self.inventory.program.cycles / self.cycles if self.cycles else 0
 
     def arena(self, region: Region) -> tuple[dict[Item, int], list[int]]:
         """The offset of each buffer in the region's arena, and the bytes alive at each step."""
@@ -254,9 +262,8 @@ def _pins(
     for name, where in pins.items():
         try:
             items, region = inventory.find(name), inventory.board.region(where)
-            for item in items:
-                if objection := inventory.objection(item, region):
-                    raise ProjectError(objection)
+            if objection := inventory.first_objection(items, region):
+                raise ProjectError(objection)
             valid |= dict.fromkeys(items, region)
         except ProjectError as error:
             notes[name] = f"The pin of '{name}' to {where} is ignored. {error}"

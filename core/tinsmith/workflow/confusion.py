@@ -11,6 +11,7 @@ from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 from tinsmith.train.plan import ends_in_probabilities
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.predict import batches
 
 _MOST_CLASSES = 4096
 
@@ -34,12 +35,10 @@ def confusion(pipeline: Pipeline, progress: Progress = silent) -> Confusion:
     graph, split = pipeline.runnable, pipeline.split
     feed, output = split.validation or split.training, graph[graph.outputs[0]]
     if (expected := feed.classes) is None:
-        raise DataError(f"{feed.dataset.source} {feed.dataset.unlabelled_because}.")
+        raise feed.dataset.lack_of_labels()
     width, parts = output.size // feed.per_run, []
-    step = engine.batch_size(graph) * feed.per_run
-    for first in range(0, len(feed), step):
-        progress("Comparing classes", first, len(feed))
-        stored = engine.run(graph, feed.runs(np.arange(first, min(first + step, len(feed)))))[0]
+    for inputs in batches(graph, feed, "Comparing classes", progress):
+        stored = engine.run(graph, inputs)[0]
         scores = output.format.decode(stored).reshape(-1, width)
         if width > 1:
             parts.append(scores.argmax(1))

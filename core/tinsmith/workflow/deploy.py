@@ -5,8 +5,6 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from tinsmith import limits
 from tinsmith.codegen import ctext, generate_sources, write_export
 from tinsmith.device import flashing
@@ -17,7 +15,7 @@ from tinsmith.files import read_bytes
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow.memory_files import memory_sources
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.predict import to_chip
+from tinsmith.workflow.predict import stored_sample
 from tinsmith.workflow.prepare import prepare_sources
 from tinsmith.workflow.shortage import explain
 
@@ -104,7 +102,7 @@ def first_samples(pipeline: Pipeline, room: int = sys.maxsize) -> list[Sample]:
     count = min(len(feed), _MOST_SAMPLES, max(1, _SAMPLE_BYTES // size), room // size)
     return [
         Sample(
-            to_chip(pipeline, feed.runs(np.array([index]))),
+            stored_sample(pipeline, feed, index),
             None if classes is None else int(classes[index]),
         )
         for index in range(count)

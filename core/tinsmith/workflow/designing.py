@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tinsmith.checking import checked
-from tinsmith.errors import DataError, ModelError
+from tinsmith.errors import ModelError
 from tinsmith.numerics import Shape
 from tinsmith.project import ModelSource, Project
 from tinsmith.text import suggestion
@@ -95,7 +95,7 @@ def _outputs_for_data(pipeline: Pipeline) -> int:
     if dataset.targets is not None and _is_regression(pipeline):
         return int(dataset.targets.shape[1])
     if dataset.classes is None:
-        raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+        raise dataset.lack_of_labels()
     return max(dataset.class_count, 2)
 
 

@@ -18,6 +18,7 @@ from tinsmith.device.virtual import VirtualBoard
 from tinsmith.errors import DeviceError
 from tinsmith.numerics import Array, Whole
 from tinsmith.progress import Progress, silent
+from tinsmith.text import counted
 from tinsmith.workflow import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
@@ -69,7 +70,7 @@ class Validation:
         exact = all(layer.verdict == "equal" for layer in self.layers)
         how = "bit for bit" if exact else "within float rounding"
         what = "random input" if self.random_inputs else "sample"
-        runs = f"{self.samples:,} {what}{'s' * (self.samples != 1)}"
+        runs = counted(self.samples, what)
         return f"The {self.board} equals the desk {how} in every layer, on {runs}."
 
 
@@ -178,22 +179,22 @@ def profile(
         progress("Counting cycles")
         with VirtualBoard(image, board, count_cycles=True) as chip, chip.connect() as counting:
             counting.progress = lambda *waiting: progress("Counting cycles")
-            counted = tracing.layer_cycles(counting, inputs)
+            timed = tracing.layer_cycles(counting, inputs)
     else:
         assert link is not None
         progress("Counting cycles")
-        counted = tracing.layer_cycles(link, inputs)
-        _check_layer_count(pipeline, link, len(counted.cycles))
-        if graph.nodes and not any(counted.cycles):
+        timed = tracing.layer_cycles(link, inputs)
+        _check_layer_count(pipeline, link, len(timed.cycles))
+        if graph.nodes and not any(timed.cycles):
             raise DeviceError(
                 f"What is on {link.address} counts no cycles, as an emulator does not. "
                 "For an estimate, profile on a virtual board."
             )
     layers = [
         LayerTime(node.name, graph.kind(node), graph.macs(node), cycles)
-        for node, cycles in zip(graph.nodes, counted.cycles, strict=True)
+        for node, cycles in zip(graph.nodes, timed.cycles, strict=True)
     ]
-    total, hz = sum(counted.cycles), counted.clock_hz
+    total, hz = sum(timed.cycles), timed.clock_hz
     method: Literal["board", "emulator"] = "emulator" if estimated else "board"
     return Profile(board.title, estimated, hz, total, 1000 * total / hz, layers, method)
 

@@ -91,8 +91,8 @@ def tensor_rows(arrangement: Arrangement, measured: Measured | None = None) -> l
         )
         for index, (item, region) in enumerate(arrangement.regions.items())
     ]
-    is_buffer = ("activations", "scratch").__contains__
-    return sorted(rows, key=lambda row: (steps.get(row.layer, -1), is_buffer(row.kind)))
+    buffers = ("activations", "scratch")
+    return sorted(rows, key=lambda row: (steps.get(row.layer, -1), row.kind in buffers))
 
 
 def parts(

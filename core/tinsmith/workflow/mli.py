@@ -16,7 +16,7 @@ from tinsmith.numerics import Array
 from tinsmith.progress import Progress, silent
 from tinsmith.text import byte_size
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.predict import to_chip
+from tinsmith.workflow.predict import stored_sample
 from tinsmith.workflow.prepare import prepare_sources
 
 # Allowances for embARC OSP and the library, whose sizes only their own tools can tell.
@@ -147,7 +147,7 @@ def _refuse_overfull(model: str, uses: tuple[RegionUse, ...], has_pins: bool) ->
 def _sample(pipeline: Pipeline) -> list[Array]:
     """The first of the project's data, or else seeded noise."""
     if feed := pipeline.usable_feed():
-        return to_chip(pipeline, feed.runs(np.array([0])))
+        return stored_sample(pipeline, feed, 0)
     chance, graph = np.random.default_rng(0), pipeline.graph
     return [
         graph[name].format.encode(chance.uniform(-1, 1, (1, *graph[name].shape)))

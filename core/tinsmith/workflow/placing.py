@@ -69,9 +69,8 @@ def find(pipeline: Pipeline, name: str) -> list[Item]:
 
 def refusal(arrangement: Arrangement, items: Sequence[Item], region: Region) -> str | None:
     """Why these cannot move there while all else stays. A move may leave a shortage as it is."""
-    for item in items:
-        if objection := arrangement.inventory.objection(item, region):
-            return objection
+    if objection := arrangement.inventory.first_objection(items, region):
+        return objection
     before, after = arrangement.excess, arrangement.moved(items, region).excess
     what = items[0].name if len(items) == 1 else f"these {len(items)} tensors"
     for full in sorted(after, key=lambda each: each != region):
@@ -99,9 +98,8 @@ def pin(pipeline: Pipeline, pins: Mapping[str, str]) -> Pipeline:
     arrangement = pipeline.arrangement
     for name, region in pins.items():
         items, target = find(pipeline, name), pipeline.board.region(region)
-        for item in items:
-            if objection := pipeline.inventory.objection(item, target):
-                raise ProjectError(objection)
+        if objection := pipeline.inventory.first_objection(items, target):
+            raise ProjectError(objection)
         arrangement = arrangement.moved(items, target)
     return _recorded(pipeline, arrangement)
 
@@ -187,10 +185,8 @@ def _found(pipeline: Pipeline, names: Sequence[str]) -> list[Item]:
 
 def _recorded(pipeline: Pipeline, arrangement: Arrangement) -> Pipeline:
     """Pins are written under the tensors' own names. Stale ones stay, for they may apply again."""
-    old, where = (
-        pipeline.project.placement,
-        {i.name: r.name for i, r in arrangement.regions.items()},
-    )
+    old = pipeline.project.placement
+    where = {item.name: region.name for item, region in arrangement.regions.items()}
     stale = {name: old.pins[name] for name in arrangement.stale_pins}
     pins = stale | {name: where[name] for name in where if name in arrangement.pinned}
     placed = {name: where[name] for name in where if arrangement.is_automatic and name not in pins}

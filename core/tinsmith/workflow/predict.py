@@ -22,8 +22,16 @@ class Accuracy:
     correct: int
     total: int
 
+    @staticmethod
+    def of(is_right: Array) -> "Accuracy":
+        return Accuracy(int(is_right.sum()), len(is_right))
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.correct / self.total
+
     def __str__(self) -> str:
-        return f"{100 * self.correct / self.total:.2f} %"
+        return f"{self.percent:.2f} %"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +58,11 @@ def to_chip(pipeline: Pipeline, inputs: Sequence[Array]) -> list[Array]:
     return [graph[name].format.encode(x) for name, x in zip(graph.inputs, inputs, strict=True)]
 
 
+def stored_sample(pipeline: Pipeline, feed: Feed, index: int) -> list[Array]:
+    """One run of one sample, as the chip takes it."""
+    return to_chip(pipeline, feed.runs(np.array([index])))
+
+
 def _outputs(pipeline: Pipeline, inputs: Sequence[Array], link: Link | None) -> list[Array]:
     graph, stored = pipeline.graph, to_chip(pipeline, inputs)
     if link is None:
@@ -67,15 +80,28 @@ def _from_chip(pipeline: Pipeline, outputs: list[Array]) -> list[Array]:
     return [graph[name].format.decode(y) for name, y in zip(graph.outputs, outputs, strict=True)]
 
 
+def batches(graph: Graph, feed: Feed, stage: str, progress: Progress) -> Iterator[list[Array]]:
+    """As many runs at a time as suit the engine."""
+    return _in_steps(feed, len(feed), engine.batch_size(graph), stage, progress)
+
+
+def _in_steps(
+    feed: Feed, count: int, runs: int, stage: str, progress: Progress
+) -> Iterator[list[Array]]:
+    step = runs * feed.per_run
+    for first in range(0, count, step):
+        progress(stage, first, count)
+        yield feed.runs(np.arange(first, min(first + step, count)))
+    progress(stage, count, count)
+
+
 def _in_parts(
     pipeline: Pipeline, feed: Feed, count: int, link: Link | None, progress: Progress
 ) -> Iterator[list[Array]]:
-    step = feed.per_run * (1 if link else engine.batch_size(pipeline.graph))
+    runs = 1 if link else engine.batch_size(pipeline.graph)
     stage = "Running on the board" if link else "Running"
-    for first in range(0, count, step):
-        progress(stage, first, count)
-        yield _outputs(pipeline, feed.runs(np.arange(first, min(first + step, count))), link)
-    progress(stage, count, count)
+    for inputs in _in_steps(feed, count, runs, stage, progress):
+        yield _outputs(pipeline, inputs, link)
 
 
 def input_feed(pipeline: Pipeline, inputs: Dataset) -> Feed:
@@ -140,7 +166,7 @@ def class_scores(pipeline: Pipeline, first_output: Array, feed: Feed | None = No
 def true_classes(pipeline: Pipeline) -> Array:
     dataset, count = pipeline.feed.dataset, class_count(pipeline)
     if dataset.classes is None:
-        raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+        raise dataset.lack_of_labels()
     if len(dataset) != len(pipeline.feed.ports[0].samples):
         raise DataError(f"{dataset.source} is one sample for this model, but has several labels.")
     if (highest := dataset.classes.max()) >= count:
@@ -161,7 +187,7 @@ def evaluate(
     expected = true_classes(pipeline)[:limit]
     parts = _in_parts(pipeline, pipeline.feed, len(expected), link, progress)
     best = np.concatenate([class_scores(pipeline, part[0]).argmax(1) for part in parts])
-    return Accuracy(int((best[: len(expected)] == expected).sum()), len(expected))
+    return Accuracy.of(best[: len(expected)] == expected)
 
 
 def predict_sample(
@@ -169,7 +195,7 @@ def predict_sample(
 ) -> Prediction:
     """One sample, by default of the project's data, with its first output as real numbers."""
     feed = feed or pipeline.feed
-    inputs, started = to_chip(pipeline, feed.runs(np.array([index]))), time.monotonic()
+    inputs, started = stored_sample(pipeline, feed, index), time.monotonic()
     inference = link.infer([values[0] for values in inputs])
     round_trip = time.monotonic() - started
     scores = class_scores(pipeline, _from_chip(pipeline, inference.outputs)[0], feed)[0]

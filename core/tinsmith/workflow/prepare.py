@@ -1,7 +1,6 @@
 """C that does on the chip what the desk does to a raw sample."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from tinsmith.codegen import ctext
 from tinsmith.data import Feed, Preprocessing
 from tinsmith.data.feed import Port
 from tinsmith.data.pixels import GREY_WEIGHTS, as_images, image_shape, moved_shape
-from tinsmith.errors import TinsmithError
 from tinsmith.graph import Tensor
 from tinsmith.numerics import FLOAT32, Affine, Array, Shape
 from tinsmith.workflow import samples
@@ -52,9 +50,7 @@ def prepare_sources(pipeline: Pipeline, name: str) -> dict[str, str]:
     steps = pipeline.project.preprocessing
     if steps == Preprocessing():
         return {}
-    feed = None
-    with suppress(TinsmithError):  # the sources do not need the samples to be at hand
-        feed = pipeline.feed if pipeline.project.data else None
+    feed = pipeline.usable_feed()  # the sources do not need the samples to be at hand
     inputs = [_describe(pipeline, index, feed) for index in range(len(pipeline.graph.inputs))]
     values = {"name": name, "steps": steps, "inputs": inputs, "grey_weights": GREY_WEIGHTS}
     return {

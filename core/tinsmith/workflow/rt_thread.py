@@ -9,9 +9,9 @@ import numpy as np
 from tinsmith.codegen import ctext, write_export
 from tinsmith.codegen.export import check_name
 from tinsmith.codegen.loader import loader_sources
-from tinsmith.device.firmware import Sample
+from tinsmith.device.firmware import Sample, folder_sources
 from tinsmith.errors import TinsmithError
-from tinsmith.files import bundled, write_atomically
+from tinsmith.files import write_atomically
 from tinsmith.graph import Graph
 from tinsmith.project import is_read_by
 from tinsmith.text import printable
@@ -89,8 +89,8 @@ def _check_folder(pipeline: Pipeline, folder: Path, name: str, sample: Path) -> 
 
 
 def _shell_sources(loader: bool) -> dict[str, str]:
-    paths = sorted(bundled("tinsmith_firmware", "rt_thread").glob("*.[ch]"))
-    return {p.name: p.read_text("utf-8") for p in paths if loader or "onnx" not in p.name}
+    sources = folder_sources("rt_thread")
+    return {name: text for name, text in sources.items() if loader or "onnx" not in name}
 
 
 def _package_sources(

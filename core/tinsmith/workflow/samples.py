@@ -89,7 +89,7 @@ def split(project: Project, graph: Graph, feed: Feed, progress: Progress = silen
     other = read_dataset(Path(data.validation), options, project.preprocessing, progress)
     held = fit(replace(project, labels=project.labels or known.names), graph, other)
     if (held.targets if known.classes is None or known.continuous else held.classes) is None:
-        raise DataError(f"{other.source} {held.dataset.unlabelled_because}.")
+        raise held.dataset.lack_of_labels()
     return Split(feed, held)
 
 

@@ -20,7 +20,7 @@ from tinsmith.device.upload import Ram, loader_of, ram_in_use, send_file
 from tinsmith.errors import ModelError, TinsmithError
 from tinsmith.files import read_bytes
 from tinsmith.numerics import Array
-from tinsmith.progress import Progress, silent
+from tinsmith.progress import Progress, renamed, silent
 from tinsmith.text import counted
 from tinsmith.workflow import save
 from tinsmith.workflow.layerwise import FLOAT_TOLERANCE
@@ -172,10 +172,8 @@ def _verdict(
 def _with_way_out(
     refused: Verdict, pipeline: Pipeline, board: Board, progress: Progress
 ) -> Verdict:
-    def trying(stage: str, done: int = 0, total: int = 0) -> None:
-        progress("Trying it rewritten", done, total)
-
     if not refused.rewritten:
+        trying = renamed(progress, "Trying it rewritten")
         other = _verdict(pipeline, True, lambda: _twin(pipeline, board, trying), trying)
         if other.loads:
             return replace(refused, loads_rewritten=True)

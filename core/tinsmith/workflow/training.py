@@ -151,7 +151,7 @@ def _goal(pipeline: Pipeline, graph: Graph, settings: Training, width: int) -> G
         return "values"
     if width * pipeline.feed.per_run == graph[graph.inputs[0]].size and not dataset.names:
         return "input"
-    raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+    raise dataset.lack_of_labels()
 
 
 def _examples(pipeline: Pipeline, feed: Feed, goal: Goal, width: int) -> Examples:
@@ -161,7 +161,7 @@ def _examples(pipeline: Pipeline, feed: Feed, goal: Goal, width: int) -> Example
     if goal == "input":
         return Examples(feed, goal, width)
     if labels is None:
-        raise DataError(f"{dataset.source} {dataset.unlabelled_because}.")
+        raise dataset.lack_of_labels()
     if goal == "classes" and labels.max() >= max(width, 2):
         raise DataError(f"{dataset.source} has classes up to {labels.max()}, but {gives}.")
     if goal == "values" and labels.shape[1] != width:

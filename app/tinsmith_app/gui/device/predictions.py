@@ -3,7 +3,6 @@
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
-from tinsmith.data.images import SUFFIXES
 from tinsmith.text import milliseconds
 from tinsmith.workflow.predict import Prediction
 from tinsmith.workflow.watching import drawing_feed, image_feed
@@ -146,8 +145,7 @@ class Predictions(QWidget):
         )
 
     def _choose_image(self) -> None:
-        kinds = f"Images ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
-        if path := self._files.ask_to_open("Send an image", kinds):
+        if path := self._files.ask_for_image("Send an image"):
             self._connection.ask(
                 lambda session: session.predict(image_feed(session.pipeline, path))
             )

@@ -18,7 +18,7 @@ from tinsmith.text import byte_size, milliseconds
 from tinsmith.workflow import deploy, placing, shortage, summary
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.figures import Figure, Figures
+from tinsmith_app.gui.figures import Figure
 from tinsmith_app.gui.memory.dialogs import RegionForm, ReserveForm
 from tinsmith_app.gui.memory.dragging import Drag
 from tinsmith_app.gui.memory.region_map import RegionMap
@@ -74,7 +74,7 @@ def _card(title: str, aside: QWidget, content: QWidget) -> Card:
 
 
 class MemoryPane(QStackedWidget):
-    def __init__(self, document: Document, figures: Figures) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
         self.state = state = State(document)
@@ -172,7 +172,7 @@ class MemoryPane(QStackedWidget):
             self.goal.findData(self._document.pipeline.project.target.optimize)
         )
         self.alternative.setText("" if self._other_goal.stale else self._other_goal.value or "")
-        waits = 1 - arrangement.inventory.program.cycles / max(1, arrangement.cycles)
+        waits = arrangement.waiting_share
         source = "Measured in the ELF" if view.measured else "Planned, with a bound for the code"
         self.source.setText(f"{source}  ·  about {waits:.0%} of a run waits for memory")
         self.peak.setText(self.timeline.summary)

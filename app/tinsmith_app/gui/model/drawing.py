@@ -62,9 +62,8 @@ class Drawing:
         top, bottom = float(diagram.tops[source] + BOX_HEIGHT), float(diagram.tops[target])
         is_long = bottom - top > ROW_PITCH
         across = diagram.trunks[source] if is_long else start
-        if (
-            across != end and len(diagram.sources[target]) > 1
-        ):  # beside the wire that comes straight down
+        if across != end and len(diagram.sources[target]) > 1:
+            # Beside the wire that comes straight down.
             end += BOX_WIDTH * (0.3 if across > end else -0.3)
         path = QPainterPath(QPointF(start, top))
 

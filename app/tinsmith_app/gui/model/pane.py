@@ -49,10 +49,10 @@ def _optimized(pipeline: Pipeline, progress: Progress) -> Diagram:
     return Diagram(graph, {blocker.layer for blocker in pipeline.model.blockers})
 
 
-def _file_view(document: Document, files: FileActions) -> "ProtoView":
+def _file_view(document: Document) -> "ProtoView":
     from tinsmith_app.gui.proto import ProtoView
 
-    return ProtoView(document, files)
+    return ProtoView(document)
 
 
 def _model_and_formats(pipeline: Pipeline) -> object:
@@ -71,7 +71,7 @@ class ModelPane(QWidget):
         self._found: list[int] = []
         self.graph, self.layers = GraphView(document, figures, files), LayerList(document)
         self.rewrites = RewriteLog(document)
-        self.file = Lazy(lambda: _file_view(document, files))
+        self.file = Lazy(lambda: _file_view(document))
         self.blockers = BlockerCard(document, files)
         self.inspector = Inspector(document, figures, files)
         self._lay_out()

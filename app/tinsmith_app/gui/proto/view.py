@@ -6,12 +6,11 @@ from PySide6.QtGui import QShowEvent
 
 from tinsmith.formats.proto import SUFFIXES
 from tinsmith_app.gui.document import Document
-from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.proto.browser import Browser
 
 
 class ProtoView(Browser):
-    def __init__(self, document: Document, files: FileActions) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__(document.jobs)
         self._document, self._following = document, False
         self._sources: list[Path] | None = None

@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QStackedWidget, QWidget
 
 from tinsmith.text import counted
 from tinsmith.workflow import quantize
-from tinsmith.workflow.predict import Accuracy
-from tinsmith.workflow.quantize import Fit, Option
+from tinsmith.workflow.quantize import Fit
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
@@ -36,14 +35,6 @@ _ADVICE = (
     "Tinsmith tries each layer in several precisions, and lists what accuracy costs on the board "
     "in the strip above. It uses the choices on the Calibration page, and keeps what is locked."
 )
-
-
-def _percent(accuracy: Accuracy) -> float:
-    return 100 * accuracy.correct / accuracy.total
-
-
-def _is_good(option: Option) -> bool:
-    return option.acceptable and not option.budget.problems
 
 
 class FitPage(QWidget):
@@ -134,17 +125,17 @@ class FitPage(QWidget):
         settings, colours = self._document.pipeline.project.quantization, theme.colours()
         for number, option in enumerate(self.fit.options if self.fit else ()):
             fault = "too large" if option.budget.problems else "loses too much"
-            mark = "" if _is_good(option) else fault
+            mark = "" if option.acceptable else fault
             mark = "best" if self.fit and number == self.fit.chosen else mark
             if item := self.options.item(number, len(_TITLES) - 1):
                 item.setText("in use" if option.settings == settings else mark)
-                item.setForeground(QColor(colours.good if _is_good(option) else colours.bad))
+                item.setForeground(QColor(colours.good if option.acceptable else colours.bad))
 
     def _draw(self, selected: int) -> None:
         if (fit := self.fit) and selected >= 0:
-            points = [(x.budget.milliseconds, _percent(x.held_out)) for x in fit.options]
-            good = list(map(_is_good, fit.options))
-            self.chart.content.show_options(points, good, _percent(fit.float_held_out), selected)
+            points = [(x.budget.milliseconds, x.held_out.percent) for x in fit.options]
+            good = [option.acceptable for option in fit.options]
+            self.chart.content.show_options(points, good, fit.float_held_out.percent, selected)
 
     def _apply(self) -> None:
         if self.fit and (selected := self.options.currentRow()) >= 0:

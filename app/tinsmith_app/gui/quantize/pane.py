@@ -33,8 +33,6 @@ from tinsmith_app.gui.widgets import (
     split,
 )
 
-_IMAGES = "Images (*.png *.jpg *.jpeg *.bmp)"
-
 
 class QuantizePane(QWidget):
     def __init__(self, document: Document, figures: Figures, files: FileActions) -> None:
@@ -142,7 +140,7 @@ class QuantizePane(QWidget):
             self._write_header(lambda pipeline: quantize.sample_as_c(pipeline, number))
 
     def _export_image(self) -> None:
-        if image := self._files.ask_to_open("Choose an image", _IMAGES):
+        if image := self._files.ask_for_image("Choose an image"):
             self._write_header(lambda pipeline: quantize.sample_as_c(pipeline.with_data(image), 0))
 
     def _write_header(self, spell: Callable[[Pipeline], str]) -> None:

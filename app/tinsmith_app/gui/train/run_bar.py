@@ -158,7 +158,7 @@ class RunBar(QWidget):
             how = "Untrained layers start from seeded weights." if fresh else ""
             return "Ready to train", how or "It goes on from the model's own weights.", "strong"
         detail = " ".join((run.message, *notes))
-        if run.ending in ("diverged", "failed"):
+        if run.went_wrong:
             return f"The run {run.ending}", detail, "bad"
         if self._trainer.is_tuning:
             return f"Fine-tuned in {duration(run.seconds)}", " ".join(notes) or detail, "good"

@@ -17,6 +17,8 @@ _WRITERS: dict[Route, Callable[[Job], str]] = {
     "drive": drive.write,
     "uart": uart.write,
 }
+_OBSTACLES = (NoPermission, MissingPack, NoProbe, MissingTool)
+"""The most telling first."""
 
 
 def routes_for(board: Board) -> list[Route]:
@@ -44,7 +46,6 @@ def write(job: Job, via: Route = "auto") -> str:
     for route in (each for each in routes if each != "uart"):
         try:
             return _WRITERS[route](job)
-        except (NoPermission, MissingPack, NoProbe, MissingTool) as error:
+        except _OBSTACLES as error:
             obstacles.append(error)
-    telling = [NoPermission, MissingPack, NoProbe, MissingTool]
-    raise min(obstacles, key=lambda error: telling.index(type(error)))
+    raise min(obstacles, key=lambda error: _OBSTACLES.index(type(error)))

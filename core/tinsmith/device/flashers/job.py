@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tinsmith.device.boards import Board, Flashing, board_names, load_board
+from tinsmith.device.boards import VIRTUAL, Board, Flashing, board_names, load_board
 from tinsmith.device.image import Image
 from tinsmith.errors import DeviceError
 from tinsmith.progress import Progress, silent
@@ -53,7 +53,7 @@ class Job:
         return bytes(content)
 
     def wrong_chip(self, found: int) -> DeviceError:
-        boards = {name: load_board(name).flashing for name in board_names() if name != "virtual"}
+        boards = {name: load_board(name).flashing for name in board_names() if name != VIRTUAL}
         like = [name for name, facts in boards.items() if facts and facts.chip_id == found]
         hint = f"It is the chip of {like[0]}; choose that board" if like else "Check the board"
         return DeviceError(

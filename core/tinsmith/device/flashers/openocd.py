@@ -2,13 +2,12 @@
 
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
 from tinsmith.codegen.ctext import render
 from tinsmith.device.flashers.job import Job, MissingTool
 from tinsmith.device.flashers.probes import why_unreachable
-from tinsmith.device.tools import run_tool
+from tinsmith.device.tools import run_tool, scratch_folder
 from tinsmith.errors import DeviceError
 
 MISSING = (
@@ -32,10 +31,10 @@ def write_files(job: Job, folder: Path) -> list[str]:
 def write(job: Job) -> str:
     if not (program := shutil.which("openocd")):
         raise MissingTool(MISSING)
-    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as folder:
-        scripts = [word for name in write_files(job, Path(folder)) for word in ("-f", name)]
-        status, output = run_tool([program, *scripts], Path(folder), "Flashing", job.progress)
-        return outcome(job, Path(folder), status, output)
+    with scratch_folder() as folder:
+        scripts = [word for name in write_files(job, folder) for word in ("-f", name)]
+        status, output = run_tool([program, *scripts], folder, "Flashing", job.progress)
+        return outcome(job, folder, status, output)
 
 
 def outcome(job: Job, folder: Path, status: int, output: str) -> str:

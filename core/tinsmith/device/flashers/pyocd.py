@@ -1,14 +1,12 @@
 """Flashing an STM32 through pyOCD."""
 
 import json
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from tinsmith.device.flashers.job import Job, MissingPack
 from tinsmith.device.flashers.probes import why_unreachable
-from tinsmith.device.tools import run_tool
+from tinsmith.device.tools import run_tool, scratch_folder
 from tinsmith.errors import DeviceError
 from tinsmith.processes import Helper
 
@@ -46,8 +44,7 @@ def write(job: Job) -> str:
 
 def _run_worker(job: Job) -> dict[str, Any]:
     """In an empty folder, since pyOCD runs any `pyocd_user.py` that it finds where it starts."""
-    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         order = {
             "target": job.facts.pyocd_target,
             "probe": job.probe,
@@ -71,10 +68,8 @@ def _run_worker(job: Job) -> dict[str, Any]:
 
 
 def _install_pack(job: Job) -> None:
-    with tempfile.TemporaryDirectory(prefix="tinsmith-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         command = Helper.PYOCD.command("pack", "install", str(job.facts.pyocd_target))
-        status, output = run_tool(
-            command, Path(folder), "Downloading the chip's pack", job.progress
-        )
+        status, output = run_tool(command, folder, "Downloading the chip's pack", job.progress)
     if status:
         raise DeviceError(f"pyOCD could not install the pack. Check the network.\n{output[-500:]}")

@@ -10,6 +10,7 @@ from tinsmith.quant import Calibration, Quantization, observe_ranges
 from tinsmith.quant.calibrate import choose_clips, observe_means
 from tinsmith.quant.equalize import equalized, find_gains
 from tinsmith.quant.settings import Scheme, checked
+from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import runs
 
@@ -46,7 +47,7 @@ def quantize(
     chosen = runs.drawn(pipeline.feed if feed is None else feed, samples)
 
     def batches(stage: str) -> Iterator[list[Array]]:
-        return runs.batches(pipeline.model.imported, chosen, stage, progress)
+        return predict.batches(pipeline.model.imported, chosen, stage, progress)
 
     scheme, calibration, gains = old.scheme, old.calibration, {}
     ranges = observe_ranges(pipeline.model.imported, batches("Calibrating"))

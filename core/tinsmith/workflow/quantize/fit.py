@@ -148,11 +148,11 @@ class _Judge:
         self._scores = runs.scores(pipeline, pipeline.runnable, feed, "Running in float", progress)
         self._expected: Array = self._scores.argmax(1) if feed.classes is None else feed.classes
         self._right = self._scores.argmax(1) == self._expected
-        self.baseline = Accuracy(int(self._right.sum()), len(feed))
+        self.baseline = Accuracy.of(self._right)
 
     def verdict(self, trial: Pipeline, stage: str, exact: bool = False) -> _Verdict:
         scores = runs.scores(trial, trial.graph, self._feed, stage, self._progress, exact)
         right, total = scores.argmax(1) == self._expected, len(self._feed)
         lost = self.baseline.correct - right.sum() + math.sqrt((right != self._right).sum())
         error = runs.mean_square(scores, self._scores)
-        return _Verdict(Accuracy(int(right.sum()), total), error, 100 * float(lost) / total)
+        return _Verdict(Accuracy.of(right), error, 100 * float(lost) / total)

@@ -1,7 +1,5 @@
 """Passes over samples, a batch at a time."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tinsmith import engine
@@ -20,20 +18,12 @@ def drawn(feed: Feed, count: int) -> Feed:
     return feed.subset(np.sort(np.random.RandomState(0).permutation(len(feed))[:count]))
 
 
-def batches(graph: Graph, feed: Feed, stage: str, progress: Progress) -> Iterator[list[Array]]:
-    step = engine.batch_size(graph) * feed.per_run
-    for first in range(0, len(feed), step):
-        progress(stage, first, len(feed))
-        yield feed.runs(np.arange(first, min(first + step, len(feed))))
-    progress(stage, len(feed), len(feed))
-
-
 def scores(
     pipeline: Pipeline, graph: Graph, feed: Feed, stage: str, progress: Progress, exact: bool = True
 ) -> Array:
     """A row of class scores for each sample, from some form of the project's float model."""
     output, parts = graph[graph.outputs[0]].format, []
-    for real in batches(graph, feed, stage, progress):
+    for real in predict.batches(graph, feed, stage, progress):
         stored = [graph[name].format.encode(x) for name, x in zip(graph.inputs, real, strict=True)]
         result = output.decode(engine.run(graph, stored, exact)[0])
         parts.append(predict.class_scores(pipeline, result))

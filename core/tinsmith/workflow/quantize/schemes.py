@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tinsmith.progress import Progress, silent
+from tinsmith.progress import Progress, renamed, silent
 from tinsmith.quant import Calibration
 from tinsmith.quant.problems import is_sound
 from tinsmith.quant.settings import SCHEMES, Precision
@@ -40,10 +40,7 @@ def compare_schemes(
     rows, trial = [], pipeline
     found: Comparison | None = None
     for scheme in SCHEMES:
-
-        def named(stage: str, done: int = 0, total: int = 0, scheme: str = scheme) -> None:
-            progress(f"Trying {scheme}", done, total)
-
+        named = renamed(progress, f"Trying {scheme}")
         settings = trial.project.quantization if found else None
         if settings and settings.calibration.suits_every_scheme:
             trial = with_scheme(trial, scheme)

@@ -68,15 +68,8 @@ def _outcome(before: Pipeline, after: Pipeline, progress: Progress) -> list[str]
     if held is None or held.classes is None or not runs.is_labelled(before):
         return []
     feed = runs.drawn(held, TUNING.validation_samples)
-    old, new = (
-        int(
-            (
-                runs.scores(before, each.graph, feed, "Checking", progress).argmax(1)
-                == feed.classes
-            ).sum()
-        )
-        for each in (before, after)
-    )
-    went = f"from {Accuracy(old, len(feed))} to {Accuracy(new, len(feed))}"
-    advice = " Use more samples or a lower rate, or do without it." if new < old else ""
+    scores = (runs.scores(before, p.graph, feed, "Checking", progress) for p in (before, after))
+    old, new = (Accuracy.of(each.argmax(1) == feed.classes) for each in scores)
+    went, is_worse = f"from {old} to {new}", new.correct < old.correct
+    advice = " Use more samples or a lower rate, or do without it." if is_worse else ""
     return [f"On {len(feed):,} held-out samples, the quantized model went {went}.{advice}"]

@@ -68,7 +68,7 @@ def measure(
     pipeline: Pipeline, progress: Progress = silent, samples: int = MEASURED_SAMPLES
 ) -> Measurements:
     graph, feed = pipeline.graph, runs.drawn(pipeline.feed, samples)
-    return measuring.measure(pipeline.plan, runs.batches(graph, feed, "Measuring", progress))
+    return measuring.measure(pipeline.plan, predict.batches(graph, feed, "Measuring", progress))
 
 
 def histogram(pipeline: Pipeline, cell: Cell, measured: Measurements | None) -> Histogram | None:
@@ -83,10 +83,8 @@ def compare(
     feed: Feed | None = None,
 ) -> Comparison:
     """On `feed`, or all of the data. An `earlier` result may save running the float model again."""
-    source, feed = (
-        pipeline.edited(quantization=None).project,
-        pipeline.feed if feed is None else feed,
-    )
+    source = pipeline.edited(quantization=None).project
+    feed = pipeline.feed if feed is None else feed
     _ = pipeline.plan  # refuses a model that was not quantized here
     scores = runs.scores(pipeline, pipeline.graph, feed, "Running", progress)
     if earlier and earlier.float_project == source and earlier.total == len(feed):
@@ -103,8 +101,7 @@ def compare(
         for i in np.flatnonzero(before != after).tolist()
     ]
     float_accuracy, accuracy = (
-        None if expected is None else Accuracy(int((each == expected).sum()), len(feed))
-        for each in (before, after)
+        None if expected is None else Accuracy.of(each == expected) for each in (before, after)
     )
     return Comparison(len(feed), float_accuracy, accuracy, changes, *sizes, source, exact)
 
@@ -129,7 +126,7 @@ def sample_as_c(pipeline: Pipeline, index: int, name: str = "sample") -> str:
             f"{feed.dataset.source} has {counted(len(feed), 'sample')}, numbered from 0, and no "
             f"sample {index}."
         )
-    stored = predict.to_chip(pipeline, feed.runs(np.array([index])))
+    stored = predict.stored_sample(pipeline, feed, index)
     return ctext.render(
         "sample.h",
         name=name,

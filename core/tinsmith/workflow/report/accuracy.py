@@ -11,7 +11,7 @@ import numpy as np
 from tinsmith.data import Feed
 from tinsmith.errors import DataError, TinsmithError
 from tinsmith.numerics import Array
-from tinsmith.progress import Progress
+from tinsmith.progress import Progress, renamed
 from tinsmith.quant.measure import Error
 from tinsmith.text import counted
 from tinsmith.train import Run
@@ -128,20 +128,15 @@ def judge(pipeline: Pipeline, judged: Pipeline, limit: int | None, progress: Pro
 
 
 def _scores(pipeline: Pipeline, feed: Feed, title: str, progress: Progress) -> Array:
-    outputs = predict.run(
-        pipeline, feed, progress=lambda stage, done=0, total=0: progress(title, done, total)
-    )
+    outputs = predict.run(pipeline, feed, progress=renamed(progress, title))
     return predict.class_scores(pipeline, outputs[0], feed)[: len(feed)]
 
 
 def _classified(right: Array, expected: Array) -> Answers:
-    def among(chosen: Array) -> Accuracy:
-        return Accuracy(int(chosen.sum()), len(chosen))
-
     classes = np.unique(expected).tolist()
     listed = classes if len(classes) <= _MOST_CLASSES else []
-    by_class = {each: among(right[expected == each]) for each in listed}
-    return Answers(among(right), by_class, None)
+    by_class = {each: Accuracy.of(right[expected == each]) for each in listed}
+    return Answers(Accuracy.of(right), by_class, None)
 
 
 def _exposures(pipeline: Pipeline, judged: Pipeline, feed: Feed) -> list[Exposure]:

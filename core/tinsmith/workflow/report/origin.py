@@ -1,6 +1,5 @@
 """The files that a report comes from."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from tinsmith.errors import ProjectError, TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.project import Project, absolute, is_project_file, open_project, save_project
+from tinsmith.workflow.loading import digest
 from tinsmith.workflow.pipeline import Pipeline
 
 
@@ -87,7 +87,5 @@ def input_files(origin: Origin, judged: Pipeline, progress: Progress) -> list[In
 def _described(role: str, path: Path) -> InputFile:
     with suppress(OSError):
         if path.is_file():
-            with path.open("rb") as content:
-                digest = hashlib.file_digest(content, "sha256").hexdigest()
-            return InputFile(role, path, path.stat().st_size, digest)
+            return InputFile(role, path, path.stat().st_size, digest(path))
     return InputFile(role, path, 0, "")
