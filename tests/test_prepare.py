@@ -1,7 +1,6 @@
 """The exported C prepares raw samples exactly as the desk does."""
 
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +28,8 @@ def _check(pipeline, raw, folder):
     deploy.export(pipeline, folder / "c")
     image = np.atleast_3d(raw[0]).shape if pipeline.project.preprocessing.moves_pixels else ()
     macros = [f"-DRAW_SIZE={raw[0].size}", "-DARGUMENTS=" + ",".join(["raw", *map(str, image)])]
-    checks = SANITIZERS if sys.platform != "win32" else []
     sources = [HARNESS, folder / "c" / "model_prepare.c", f"-I{folder / 'c'}"]
-    build = [needs.program("cc"), *STRICT, *checks, *macros, *sources, "-o", folder / "prepare"]
+    build = [needs.program("cc"), *STRICT, *SANITIZERS, *macros, *sources, "-o", folder / "prepare"]
     subprocess.run(build, check=True)
     raw.tofile(folder / "in")
     subprocess.run([folder / "prepare", folder / "in", folder / "out"], check=True)

@@ -7,24 +7,21 @@ import numpy as np
 import tensorflow as tf
 import tf_keras
 
+from support.seeded import Seeded
+
 ACTIVATIONS = [
     *("relu", "relu", "linear", "sigmoid", "tanh", "elu", "selu", "swish", "hard_sigmoid"),
     *("relu6", "leaky_relu", "softmax"),
 ]
 
 
-class Builder:
+class Builder(Seeded):
     def __init__(self, version, seed=0):
-        self.version, self.chance = version, np.random.default_rng(seed)
+        super().__init__(seed)
+        self.version = version
         self.keras = {2: tf_keras, 3: keras}[version]
         self.ops = {2: tf, 3: keras.ops}[version]
         self.layers = self.keras.layers
-
-    def pick(self, *choices):
-        return choices[self.chance.integers(len(choices))]
-
-    def between(self, low, high):
-        return int(self.chance.integers(low, high + 1))
 
     def flag(self):
         return self.pick(True, True, False)

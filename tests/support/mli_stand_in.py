@@ -2,13 +2,10 @@
 
 import re
 import subprocess
-import sys
 from pathlib import Path
 
-import numpy as np
-
 from support import needs
-from support.targets import SANITIZERS, STRICT
+from support.targets import SANITIZERS, STRICT, run_harness
 
 _HERE = Path(__file__).with_name("mli")
 _FAMILIES = (
@@ -18,8 +15,7 @@ _FAMILIES = (
 
 class StandIn:
     def __init__(self, folder):
-        checks = SANITIZERS if sys.platform != "win32" else []
-        self.compiler = [needs.program("cc"), *STRICT, *checks, f"-I{_HERE}"]
+        self.compiler = [needs.program("cc"), *STRICT, *SANITIZERS, f"-I{_HERE}"]
         self.library = folder / "stand_in.o"
         build = [*self.compiler, "-O1", "-c", _HERE / "stand_in.c", "-o", self.library]
         subprocess.run(build, check=True)
@@ -50,9 +46,4 @@ class StandIn:
             for side, names in (("INPUT", graph.inputs), ("OUTPUT", graph.outputs))
         ]
         program = self.build(folder, _HERE.with_name("harness.c"), release, sizes)
-        runs = (values.tobytes() for run in zip(*inputs, strict=True) for values in run)
-        (folder / "in").write_bytes(b"".join(runs))
-        subprocess.run([program, folder / "in", folder / "out"], check=True)
-        record = [(name, graph[name].format.dtype, graph[name].shape) for name in graph.outputs]
-        records = np.fromfile(folder / "out", record)
-        return [records[name] for name in graph.outputs]
+        return run_harness(program, graph, inputs)

@@ -4,10 +4,13 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from support.seeded import Seeded
 
-class Builder:
+
+class Builder(Seeded):
     def __init__(self, seed=0, opset=13):
-        self.chance, self.opset = np.random.default_rng(seed), opset
+        super().__init__(seed)
+        self.opset = opset
         self.nodes, self.weights, self.inputs = [], [], []
 
     def input(self, *shape, name=None):
@@ -49,12 +52,6 @@ class Builder:
     def save(self, path, *outputs):
         onnx.save(self.model(*outputs), path)
         return path
-
-    def pick(self, *choices):
-        return choices[self.chance.integers(len(choices))]
-
-    def between(self, low, high):
-        return int(self.chance.integers(low, high + 1))
 
 
 def _conv(b, x, shape):

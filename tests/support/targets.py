@@ -17,6 +17,8 @@ from tinsmith_app.cli import tinsmith
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+if sys.platform == "win32":
+    SANITIZERS = []
 
 
 def load(path):
@@ -40,18 +42,22 @@ def random_inputs(graph, count, seed=0):
 def on_host(graph, inputs, kernels, folder, goal="speed"):
     """The exported C, built by this machine's compiler with sanitizers."""
     files = write_export(generate_sources(compile_graph(graph, kernels, goal), "model"), folder)
-    outputs = [graph[name] for name in graph.outputs]
     sizes = [
         f"-D{side}_BYTES=" + ",".join(f"MODEL_{side}{i}_BYTES" for i in range(len(names)))
         for side, names in (("INPUT", graph.inputs), ("OUTPUT", graph.outputs))
     ]
     sources = [Path(__file__).with_name("harness.c"), *(f for f in files if f.suffix != ".h")]
-    checks = SANITIZERS if sys.platform != "win32" else []
-    build = [needs.program("cc"), "-O1", *STRICT, *checks, *sizes, f"-I{folder}", *sources]
+    build = [needs.program("cc"), "-O1", *STRICT, *SANITIZERS, *sizes, f"-I{folder}", *sources]
     subprocess.run([*build, "-o", folder / "harness"], check=True)
+    return run_harness(folder / "harness", graph, inputs)
+
+
+def run_harness(program, graph, inputs):
+    """`program` is a build of harness.c."""
+    folder, outputs = program.parent, [graph[name] for name in graph.outputs]
     runs = zip(*inputs, strict=True)
     (folder / "in").write_bytes(b"".join(values.tobytes() for run in runs for values in run))
-    subprocess.run([folder / "harness", folder / "in", folder / "out"], check=True)
+    subprocess.run([program, folder / "in", folder / "out"], check=True)
     layout = [(f"y{i}", tensor.format.dtype, tensor.shape) for i, tensor in enumerate(outputs)]
     records = np.fromfile(folder / "out", layout)
     return [records[name] for name, *_ in layout]

@@ -4,22 +4,17 @@ import flatbuffers
 import numpy as np
 
 from support import needs
+from support.seeded import Seeded
 
 
-class Builder:
+class Builder(Seeded):
     def __init__(self, seed=0):
         self.schema = s = needs.tflite_micro("tensorflow.lite.micro.python.schema_py_generated")
-        self.chance = np.random.default_rng(seed)
+        super().__init__(seed)
         self.graph, self.model = s.SubGraphT(), s.ModelT()
         self.graph.tensors, self.graph.operators, self.graph.inputs = [], [], []
         self.model.version, self.model.subgraphs = 3, [self.graph]
         self.model.buffers, self.model.operatorCodes = [s.BufferT()], []
-
-    def pick(self, *choices):
-        return choices[self.chance.integers(len(choices))]
-
-    def between(self, low, high):
-        return int(self.chance.integers(low, high + 1))
 
     def tensor(self, shape, scales=None, zero_point=0, dtype="int8", values=None, axis=0):
         tensor = self.schema.TensorT()

@@ -1,7 +1,6 @@
 """The on-device ONNX loader, built for this machine with sanitizers."""
 
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +16,7 @@ OK, MALFORMED, UNSUPPORTED, TOO_LARGE, ARENA_TOO_SMALL, NOT_FOUND = range(6)
 
 def build(folder, main, compiler="cc", *flags):
     sources = [file for file in write_export(loader_sources(), folder) if file.suffix == ".c"]
-    checks = SANITIZERS if sys.platform != "win32" else []
-    options = [*STRICT, *checks, *flags, f"-I{folder}", "-o", folder / "program"]
+    options = [*STRICT, *SANITIZERS, *flags, f"-I{folder}", "-o", folder / "program"]
     command = [needs.program(compiler), *options, Path(__file__).with_name(main), *sources]
     subprocess.run(command, check=True)
     return folder / "program"
