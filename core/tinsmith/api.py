@@ -23,12 +23,10 @@ from tinsmith.train import templates
 from tinsmith.workflow import (
     deploy,
     designing,
+    exporting,
     links,
-    loader_files,
-    mli,
     placing,
     predict,
-    rt_thread,
     sending,
     training,
 )
@@ -113,18 +111,8 @@ class Model:
     ) -> list[Path]:
         """Write C sources for your own firmware, an embARC application (style "mli") or an
         RT-Thread package ("rt-thread"). `loader` exports the on-device ONNX loader instead."""
-        if style not in ("c", "mli", "rt-thread"):
-            raise TinsmithError(f"There is no style '{style}'. Use c, mli or rt-thread.")
         pipeline = self._pipeline.with_target(board)
-        if style == "rt-thread":
-            return rt_thread.export(pipeline, Path(folder), name, loader).files
-        if loader and style == "mli":
-            raise TinsmithError("The style mli has no loader. Use c or rt-thread.")
-        if loader:
-            return loader_files.export(pipeline, Path(folder), name)
-        if style == "mli":
-            return mli.export(pipeline, Path(folder), name)[0]
-        return deploy.export(pipeline, Path(folder), name)
+        return exporting.export(pipeline, Path(folder), name, style, loader).files
 
     def build(self, path: PathLike, *, board: str | None = None) -> None:
         """Write the model and the serial shell as .elf, .hex or .bin."""

@@ -1,4 +1,4 @@
-"""export, build, flash and boards."""
+"""build, flash and boards."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,43 +19,15 @@ from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import Progress
 from tinsmith.project import Target, absolute
 from tinsmith.text import byte_size
-from tinsmith.workflow import deploy, loader_files, memory_files, summary
-from tinsmith.workflow.pipeline import Pipeline
-from tinsmith_app.cli import mli, rt_thread
+from tinsmith.workflow import deploy
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import (
     ProgressLine,
-    print_budget,
     print_json,
     print_table,
     quoted,
     say,
 )
-
-
-def export(
-    output: Path, name: str, style: str, loader: bool, as_json: bool, **options: Any
-) -> None:
-    if loader and style == "mli":
-        raise click.UsageError("--loader goes with --style c or rt-thread.")
-    pipeline = open_pipeline(**options)
-    if style == "mli":
-        mli.export(pipeline, output, name, as_json)
-        return
-    if style == "rt-thread":
-        rt_thread.export(pipeline, output, name, loader, as_json)
-        return
-    if loader:
-        _export_loader(pipeline, output, name, as_json)
-        return
-    files, budget = deploy.export(pipeline, output, name), summary.budget(pipeline)
-    if as_json:
-        print_json({"style": style, "files": [str(path) for path in files], "budget": budget})
-        return
-    print_budget(budget)
-    say(f"Wrote {len(files)} files to {output}. Compile the .c and .S files, and include {name}.h.")
-    if advice := memory_files.instructions([path.name for path in files], name):
-        say(advice)
 
 
 @dataclass(frozen=True)
@@ -87,15 +59,6 @@ def _wanted(
     if output:
         check_output(output, pipeline, model)
     return _Wanted(pipeline.board, pipeline.project.target, partial(deploy.build, pipeline))
-
-
-def _export_loader(pipeline: Pipeline, output: Path, name: str, as_json: bool) -> None:
-    files, notes = loader_files.export(pipeline, output, name), loader_files.notes(pipeline)
-    if as_json:
-        print_json({"style": "c", "files": [*map(str, files)], "budget": None, "notes": notes})
-        return
-    say(f"Wrote {len(files)} files to {output}. Compile the .c files, and include ts_onnx.h.")
-    say(" ".join([f"{name}.onnx is the model, rewritten so that it loads.", *notes]))
 
 
 def build(output: Path, as_json: bool, **options: Any) -> None:

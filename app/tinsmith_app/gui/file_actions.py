@@ -19,7 +19,7 @@ from tinsmith.project import (
     open_project,
     save_project,
 )
-from tinsmith.workflow import choosing, deploy, designing, memory_files, mli, rt_thread
+from tinsmith.workflow import choosing, deploy, designing, exporting
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import SAVED_KINDS, save_model
 from tinsmith_app.gui.document import Document
@@ -219,28 +219,22 @@ class FileActions(QObject):
             self.write(path, lambda pipeline, job: save_model(pipeline, path, job, for_loader=True))
 
     def export_sources(self) -> None:
-        if folder := self.ask_for_folder("Export C to"):
-
-            def export(pipeline: Pipeline, progress: Progress) -> str:
-                files = deploy.export(pipeline, folder)
-                return memory_files.instructions([path.name for path in files], "model")
-
-            self.write(folder, export)
+        self._export("Export C to", "c")
 
     def export_mli(self) -> None:
-        if folder := self.ask_for_folder("Export an embARC MLI application to"):
-            self.write(
-                folder,
-                lambda pipeline, job: " ".join(mli.export(pipeline, folder, progress=job)[1].notes),
-            )
+        self._export("Export an embARC MLI application to", "mli")
 
     def export_rt_thread(self, loader: bool = False) -> None:
-        if folder := self.ask_for_folder("Export an RT-Thread package to"):
+        self._export("Export an RT-Thread package to", "rt-thread", loader)
 
-            def export(pipeline: Pipeline, progress: Progress) -> str:
-                return " ".join(rt_thread.export(pipeline, folder, loader=loader).advice)
+    def _export(self, title: str, style: str, loader: bool = False) -> None:
+        if folder := self.ask_for_folder(title):
 
-            self.write(folder, export)
+            def work(pipeline: Pipeline, job: Progress) -> str:
+                result = exporting.export(pipeline, folder, "model", style, loader, job)
+                return " ".join(result.notes)
+
+            self.write(folder, work)
 
     def export_firmware(self) -> None:
         if path := self.ask_to_save_as(

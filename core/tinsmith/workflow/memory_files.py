@@ -34,9 +34,9 @@ def memory_sources(arrangement: Arrangement, name: str, after_text: bool = False
     return {f"{name}_memory{end}": render(f"memory{end}", **values) for end in endings}
 
 
-def instructions(files: Collection[str], name: str) -> str:
+def instructions(files: Collection[str], name: str) -> list[str]:
     """What to do with those of the exported files that `memory_sources` made."""
     if f"{name}_memory.ld" not in files:
-        return ""
+        return []
     call = f", and call {name}_load() once at start-up" * (f"{name}_memory.c" in files)
-    return f"Add {name}_memory.ld to your linker script as its first lines say{call}."
+    return [f"Add {name}_memory.ld to your linker script as its first lines say{call}."]

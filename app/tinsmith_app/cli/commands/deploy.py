@@ -54,9 +54,9 @@ def example_command(folder: Path) -> None:
 )
 def export(**options: Any) -> None:
     """Write sources for your own firmware."""
-    from tinsmith_app.cli import device
+    from tinsmith_app.cli import exporting
 
-    device.export(**options)
+    exporting.export(**options)
 
 
 @click.command()

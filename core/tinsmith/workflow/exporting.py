@@ -1,0 +1,45 @@
+"""Sources for a user's own firmware, in each style. Every front end exports through `export`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tinsmith.errors import TinsmithError
+from tinsmith.progress import Progress, silent
+from tinsmith.workflow import deploy, loader_files, memory_files, mli, rt_thread
+from tinsmith.workflow.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Export:
+    files: list[Path]
+    notes: Sequence[str]
+    """What the user must know or do next, a sentence each."""
+    regions: Sequence[mli.RegionUse] = ()
+    """Of an MLI application, which has a plan of its own."""
+
+
+def export(
+    pipeline: Pipeline,
+    folder: Path,
+    name: str = "model",
+    style: str = "c",
+    loader: bool = False,
+    progress: Progress = silent,
+) -> Export:
+    """With `loader`, the on-device ONNX loader and a file for it replace the compiled model."""
+    match style, bool(loader):
+        case "c", False:
+            files = deploy.export(pipeline, folder, name)
+            return Export(files, memory_files.instructions([path.name for path in files], name))
+        case "c", True:
+            return Export(loader_files.export(pipeline, folder, name), loader_files.notes(pipeline))
+        case "mli", False:
+            files, application = mli.export(pipeline, folder, name, progress)
+            return Export(files, application.notes, application.regions)
+        case "mli", True:
+            raise TinsmithError("The style mli has no loader. Use c or rt-thread.")
+        case "rt-thread", _:
+            package = rt_thread.export(pipeline, folder, name, loader)
+            return Export(package.files, package.advice)
+    raise TinsmithError(f"There is no style '{style}'. Use c, mli or rt-thread.")
