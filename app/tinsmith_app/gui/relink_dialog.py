@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QGridLayout, QWid
 
 from tinsmith.project import Project
 from tinsmith.workflow import links, relinking
-from tinsmith.workflow.links import Link
+from tinsmith.workflow.links import LinkedFile
 from tinsmith_app.gui.jobs import Jobs
 from tinsmith_app.gui.widgets import (
     GAP,
@@ -37,7 +37,7 @@ _ADVICE = (
 
 
 class _Row:
-    def __init__(self, link: Link, choose: dict[str, Callable[[], object]]) -> None:
+    def __init__(self, link: LinkedFile, choose: dict[str, Callable[[], object]]) -> None:
         self.link, self.state, self.path = link, label(*_STATES[link.state]), ElidedLabel()
         self.state.setMinimumWidth(70)
         self.button = menu_button("Choose", choose)
@@ -62,7 +62,7 @@ class RelinkDialog(QDialog):
         parent: QWidget,
         jobs: Jobs,
         project: Project,
-        found: list[Link],
+        found: list[LinkedFile],
         done: Callable[[relinking.Relinked], object],
     ) -> None:
         super().__init__(parent)
@@ -99,7 +99,7 @@ class RelinkDialog(QDialog):
         self.finished.connect(self._end)
         self._show_job()
 
-    def _ways(self, link: Link) -> dict[str, Callable[[], object]]:
+    def _ways(self, link: LinkedFile) -> dict[str, Callable[[], object]]:
         ways: dict[str, Callable[[], object]] = {"A File…": partial(self._ask, link, False)}
         if link.role in ("data", "validation"):
             ways["A Folder…"] = partial(self._ask, link, True)
@@ -107,7 +107,7 @@ class RelinkDialog(QDialog):
             ways["None: Do Without"] = partial(self._choose, {link.role: None})
         return ways
 
-    def _ask(self, link: Link, for_folder: bool) -> None:
+    def _ask(self, link: LinkedFile, for_folder: bool) -> None:
         title = f"Choose the {link.title}"
         start = str(next((folder for folder in link.path.parents if folder.is_dir()), ""))
         if for_folder:

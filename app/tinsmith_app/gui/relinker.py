@@ -12,7 +12,7 @@ from tinsmith.progress import Progress
 from tinsmith.project import Project
 from tinsmith.text import printable
 from tinsmith.workflow import links
-from tinsmith.workflow.links import Link
+from tinsmith.workflow.links import LinkedFile
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.relinking import Relinked
 from tinsmith_app.gui.document import Document
@@ -27,7 +27,7 @@ class Relinker(QObject):
         self._window, self._document = window, document
         self.notice = Notice({"Relink…": self.ask})
         self.outcome = Notice({})
-        self._troubled: Figure[list[Link]] = Figure(
+        self._troubled: Figure[list[LinkedFile]] = Figure(
             document,
             "",
             lambda pipeline, progress: links.troubled(pipeline),
@@ -53,7 +53,7 @@ class Relinker(QObject):
                 is_plain = any(link.state == "missing" for link in needed)
                 return partial(ask, pipeline.project, found, "" if is_plain else str(error))
 
-        def ask(project: Project, found: list[Link], problem: str) -> None:
+        def ask(project: Project, found: list[LinkedFile], problem: str) -> None:
             dialog = self._ask(project, found, near, relinked)
             if problem:
                 dialog.show_problem(problem)
@@ -68,7 +68,7 @@ class Relinker(QObject):
         """About the open project, with its files as they are now."""
         project = self._document.pipeline.project
 
-        def show(found: list[Link]) -> None:
+        def show(found: list[LinkedFile]) -> None:
             if found:
                 self._ask(project, found, self._document.path, partial(self._apply, project))
             else:
@@ -81,7 +81,7 @@ class Relinker(QObject):
     def _ask(
         self,
         project: Project,
-        found: list[Link],
+        found: list[LinkedFile],
         near: Path | None,
         done: Callable[[Relinked], object],
     ) -> RelinkDialog:

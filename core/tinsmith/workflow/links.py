@@ -40,7 +40,7 @@ _MOST_FOLDERS_SEARCHED = 2000
 
 
 @dataclass(frozen=True)
-class Link:
+class LinkedFile:
     role: str
     path: Path
     state: State
@@ -81,24 +81,24 @@ def with_path(project: Project, role: str, path: Path | None) -> Project:
     return replace(project, **{table: replace(getattr(project, table), **{key: value})})
 
 
-def links(pipeline: Pipeline) -> list[Link]:
+def links(pipeline: Pipeline) -> list[LinkedFile]:
     """Quick once the model has been read. It need not be readable."""
     paths = paths_of(pipeline.project)
     changed, found = _changed_files(pipeline, paths), []
     for role, path in paths.items():
         parts = [each for each in changed if role == "model" and each != paths.get("weights")]
         if not os.path.exists(path):  # noqa: PTH110  Path.exists may raise
-            found.append(Link(role, path, "missing"))
+            found.append(LinkedFile(role, path, "missing"))
         elif path in changed:
-            found.append(Link(role, path, "changed"))
+            found.append(LinkedFile(role, path, "changed"))
         elif parts:
-            found.append(Link(role, path, "changed", parts[0]))
+            found.append(LinkedFile(role, path, "changed", parts[0]))
         else:
-            found.append(Link(role, path, "found"))
+            found.append(LinkedFile(role, path, "found"))
     return found
 
 
-def troubled(pipeline: Pipeline) -> list[Link]:
+def troubled(pipeline: Pipeline) -> list[LinkedFile]:
     return [link for link in links(pipeline) if link.state != "found"]
 
 
@@ -166,7 +166,7 @@ def open_linked(path: Path, weights: Path | None = None) -> Pipeline:
         raise
 
 
-def caution(link: Link, pipeline: Pipeline) -> str:
+def caution(link: LinkedFile, pipeline: Pipeline) -> str:
     """For a script that goes on all the same."""
     if link.state == "missing":
         return f"{link} Name it with `tinsmith relink` and --{link.role}."
