@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tinsmith.codegen import write_export
 from tinsmith.codegen.loader import loader_sources
-from tinsmith.workflow import deploy
+from tinsmith.workflow.exporting import plain
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import loadable_onnx
 
@@ -31,7 +31,7 @@ def meter(folder: Path, *options: object) -> dict[str, int]:
 def measure(name: str, folder: Path) -> list[int]:
     path = SHARED / "data" / name
     pipeline = Pipeline.open(path)
-    deploy.export(pipeline, folder / "compiled")
+    plain.export(pipeline, folder / "compiled")
     content = path.read_bytes() if name in AS_THEY_ARE else loadable_onnx(pipeline)
     wrapper = Path(__file__).with_name("loader.c").read_text("utf-8")
     figures = []

@@ -16,8 +16,9 @@ from statistics import median
 
 import numpy as np
 
-from tinsmith.workflow import designing, predict, solvers, training
+from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import designing, solvers, training
 
 SOLVERS = (
     "lenet_solver",

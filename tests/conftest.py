@@ -49,6 +49,6 @@ def digits():
 
 @pytest.fixture(scope="session")
 def digits_firmware(digits):
-    from tinsmith.workflow import deploy
+    from tinsmith.workflow.board import deploy
 
     return deploy.build(digits)

@@ -17,7 +17,7 @@ from tinsmith.device.toolchain import LINKER_SCRIPT, link_elf
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import Cancelled, silent
 from tinsmith.project import example_path
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 
 VIRTUAL = load_board("virtual")
 REGION = '[[regions]]\nname = "{}"\nrole = "{}"\naddress = {}\nsize_kb = {}\n'

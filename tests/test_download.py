@@ -15,8 +15,8 @@ from tinsmith import TinsmithError
 from tinsmith.data import download
 from tinsmith.progress import Cancelled
 from tinsmith.project import open_project
-from tinsmith.workflow.choosing import with_mnist
-from tinsmith.workflow.designing import from_template
+from tinsmith.workflow.train.choosing import with_mnist
+from tinsmith.workflow.train.designing import from_template
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ from support import needs
 from support.onnx_models import Builder
 from support.targets import STRICT, command
 from tinsmith.project import example_path
-from tinsmith.workflow import deploy
+from tinsmith.workflow.exporting import plain
 from tinsmith.workflow.pipeline import Pipeline
 
 AWKWARD = 'a */ b /* "c" \\ ??/\n#error 数字 %s'
@@ -25,7 +25,7 @@ def test_names_and_labels_stay_text(tmp_path):
     b = Builder()
     x = b.add("MatMul", b.input(1, 3, name=AWKWARD), b.random(3, 2), name=AWKWARD)
     pipeline = Pipeline.open(b.save(tmp_path / "m.onnx", x)).edited(labels=(AWKWARD, "1"))
-    deploy.export(pipeline, tmp_path / "c")
+    plain.export(pipeline, tmp_path / "c")
     main = """#include <stdio.h>
         #include "model.h"
         int main(void) { const char *l[] = MODEL_LABELS; fputs(l[0], stdout); return model_run(); }
@@ -34,8 +34,8 @@ def test_names_and_labels_stay_text(tmp_path):
 
 
 def test_two_models_link_into_one_program(digits, tmp_path):
-    deploy.export(digits, tmp_path, "small")
-    deploy.export(digits.edited(quantization=None), tmp_path, "big")
+    plain.export(digits, tmp_path, "small")
+    plain.export(digits.edited(quantization=None), tmp_path, "big")
     main = """#include <stdio.h>
         #include "big.h"
         #include "small.h"
@@ -55,7 +55,7 @@ def test_two_models_link_into_one_program(digits, tmp_path):
 def test_the_board_decides_the_kernels_and_only_those_in_use_are_written(
     digits, board, tuned, tmp_path
 ):
-    names = {path.name for path in deploy.export(digits.with_target(board), tmp_path)}
+    names = {path.name for path in plain.export(digits.with_target(board), tmp_path)}
     assert ("model_loops.S" in names, "ts_conv_s8.c" in names) == (tuned, not tuned)
     assert not any("f32" in name or "depthwise" in name for name in names)
 
@@ -63,7 +63,7 @@ def test_the_board_decides_the_kernels_and_only_those_in_use_are_written(
 @pytest.mark.parametrize("core", ["cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7"])
 @pytest.mark.parametrize("level", ["-O0", "-Os"])
 def test_the_export_compiles_cleanly_for_any_cortex_m(digits, core, level, tmp_path):
-    sources = [path for path in deploy.export(digits, tmp_path) if path.suffix != ".h"]
+    sources = [path for path in plain.export(digits, tmp_path) if path.suffix != ".h"]
     gcc = [needs.program("arm-none-eabi-gcc"), f"-mcpu={core}", "-mthumb", level, *STRICT[2:]]
     assert subprocess.call([*gcc, "-c", *sources], cwd=tmp_path) == 0
 

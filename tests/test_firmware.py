@@ -21,7 +21,8 @@ from tinsmith.device.toolchain import find_gcc, link_elf
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.files import bundled
 from tinsmith.progress import silent
-from tinsmith.workflow import deploy, layerwise, predict
+from tinsmith.workflow import predict
+from tinsmith.workflow.board import deploy, layerwise
 from tinsmith.workflow.pipeline import Pipeline
 
 SHELL = bundled("tinsmith_firmware", "shell")

@@ -11,7 +11,7 @@ from support import needs
 from support.targets import command
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.project import example_path
-from tinsmith.workflow import layerwise
+from tinsmith.workflow.board import layerwise
 
 
 def test_a_damaged_weight_is_traced_to_its_layer(digits, digits_firmware):

@@ -16,7 +16,7 @@ from tinsmith import TinsmithError, engine
 from tinsmith.device.link import Link
 from tinsmith.device.protocol import Decoder, Frame, Request, Status
 from tinsmith.device.virtual import VirtualBoard
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 
 

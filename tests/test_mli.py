@@ -20,7 +20,7 @@ from tinsmith.memory.allocate import allocate
 from tinsmith.numerics import Whole
 from tinsmith.project import save_project
 from tinsmith.quant.settings import Cell, Choice
-from tinsmith.workflow.mli import export
+from tinsmith.workflow.exporting.mli import export
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
 from tinsmith.workflow.quantize import quantize

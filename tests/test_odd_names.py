@@ -15,10 +15,10 @@ from support.odd_names import FILE, LABELS, LAYERS, odd_project
 from support.targets import STRICT, command, shell
 from tinsmith.project import open_project
 from tinsmith.text import printable
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.board.watching import Recording
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.watching import Recording
 
 _OWN_SCRIPT = """MEMORY { ALL : ORIGIN = 0x08000000, LENGTH = 1M }
 REGION_ALIAS("TINSMITH_FLASH", ALL);

@@ -13,7 +13,10 @@ from tinsmith import Model, TinsmithError
 from tinsmith.codegen import generate_sources
 from tinsmith.device.placement import Placement
 from tinsmith.project import example_path, save_project
-from tinsmith.workflow import deploy, memory_map, placing, shortage, summary
+from tinsmith.workflow import summary
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.exporting import plain
+from tinsmith.workflow.memory import memory_map, placing, shortage
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize, with_scheme
 
@@ -45,7 +48,7 @@ def test_with_no_placement_nothing_changes(digits, tmp_path):
     sources = generate_sources(digits.program, "model")
     assert sources == generate_sources(digits.compiled, "model")
     assert "section" not in sources["model.c"] + sources["model_weights.h"]
-    assert not [path for path in deploy.export(digits, tmp_path) if "memory" in path.name]
+    assert not [path for path in plain.export(digits, tmp_path) if "memory" in path.name]
     budget = summary.budget(digits)
     assert budget.ram_bytes == digits.compiled.ram_bytes
     assert 0 <= budget.flash_bytes - digits.compiled.flash_bytes < 16

@@ -13,7 +13,8 @@ from tinsmith.device.boards import board_names
 from tinsmith.device.flashing import running
 from tinsmith.device.image import read_image, read_layout
 from tinsmith.project import save_project
-from tinsmith.workflow import deploy, memory_map, placing
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.memory import memory_map, placing
 
 STM32 = [name for name in board_names() if name not in ("virtual", "iotdk")]
 

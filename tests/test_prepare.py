@@ -9,7 +9,8 @@ import pytest
 from support import needs
 from support.onnx_models import Builder
 from support.targets import SANITIZERS, STRICT, assert_same
-from tinsmith.workflow import deploy, predict
+from tinsmith.workflow import predict
+from tinsmith.workflow.exporting import plain
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.prepare import prepare_sources
 from tinsmith.workflow.quantize import quantize
@@ -25,7 +26,7 @@ def _project(folder, shape, raw, **steps):
 
 
 def _check(pipeline, raw, folder):
-    deploy.export(pipeline, folder / "c")
+    plain.export(pipeline, folder / "c")
     image = np.atleast_3d(raw[0]).shape if pipeline.project.preprocessing.moves_pixels else ()
     macros = [f"-DRAW_SIZE={raw[0].size}", "-DARGUMENTS=" + ",".join(["raw", *map(str, image)])]
     sources = [HARNESS, folder / "c" / "model_prepare.c", f"-I{folder / 'c'}"]

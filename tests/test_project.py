@@ -16,7 +16,7 @@ from tinsmith.data import DataSource, Preprocessing
 from tinsmith.project import example_path, open_project, save_project
 from tinsmith.train import Training
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.training import train
+from tinsmith.workflow.train.training import train
 
 EXAMPLE = example_path().parent
 SAVED = Path(__file__).with_name("saved")

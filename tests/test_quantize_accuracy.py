@@ -17,8 +17,9 @@ from tinsmith.project import example_path, save_project
 from tinsmith.quant import Calibration, Cell, Plan, Quantization, observe_ranges
 from tinsmith.quant.calibrate import choose_clips, observe_means
 from tinsmith.quant.equalize import equalized, find_gains
-from tinsmith.workflow import deploy, predict
+from tinsmith.workflow import predict
 from tinsmith.workflow import quantize as q
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 
 EXAMPLE = example_path().parent

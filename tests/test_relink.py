@@ -13,7 +13,7 @@ import tinsmith
 from support.linked import SAMPLES, full_project, write_model
 from support.targets import command
 from tinsmith.project import open_project, save_project
-from tinsmith.workflow import links
+from tinsmith.workflow.files import links
 from tinsmith.workflow.pipeline import Pipeline
 
 SAVED = Path(__file__).with_name("saved")

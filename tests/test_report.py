@@ -16,7 +16,7 @@ from support.targets import command
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import Cancelled
 from tinsmith.project import example_path, save_project
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.report import write_report
 from tinsmith.workflow.report.commands import quoted

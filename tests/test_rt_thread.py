@@ -12,7 +12,7 @@ from support.onnx_models import Builder
 from support.rt_thread_stand_in import Shell, sources_of
 from support.targets import command
 from tinsmith import TinsmithError, engine
-from tinsmith.workflow import rt_thread
+from tinsmith.workflow.exporting import rt_thread
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 

@@ -17,8 +17,8 @@ from tinsmith.graph.optimize import optimize
 from tinsmith.graph.rewrite import rewrite
 from tinsmith.numerics import Whole
 from tinsmith.quant import Plan, Quantization, observe_ranges
-from tinsmith.workflow import designing
 from tinsmith.workflow.save import save_model
+from tinsmith.workflow.train import designing
 
 TOLERANCE = 3e-5
 

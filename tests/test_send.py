@@ -15,7 +15,7 @@ from tinsmith.device.image import read_image
 from tinsmith.device.serial_ports import open_port
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.project import example_path, save_project
-from tinsmith.workflow import sending
+from tinsmith.workflow.board import sending
 from tinsmith.workflow.pipeline import Pipeline
 
 DIGITS = example_path().with_name("digits.onnx")

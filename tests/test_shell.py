@@ -12,7 +12,8 @@ from support.targets import command, shell
 from tinsmith import TinsmithError, engine
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.project import example_path
-from tinsmith.workflow import deploy, layerwise, predict
+from tinsmith.workflow import predict
+from tinsmith.workflow.board import deploy, layerwise
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ from tinsmith.train.plan import make_task
 from tinsmith.train.snapshots import snapshots_in
 from tinsmith.train.tensorflow import open_backend, process
 from tinsmith.train.weights import with_values
-from tinsmith.workflow import designing, predict, training
+from tinsmith.workflow import predict
+from tinsmith.workflow.train import designing, training
 
 PLAIN = Training(optimizer=Optimizer("sgd", momentum=0), loss="euclidean")
 

@@ -15,10 +15,10 @@ from tinsmith.numerics.fillers import Filler
 from tinsmith.project import open_project, save_project
 from tinsmith.train import Design, Optimizer, layers, templates
 from tinsmith.train.snapshots import snapshots_in
-from tinsmith.workflow import designing, solvers, training
-from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
+from tinsmith.workflow.train import designing, solvers, training
+from tinsmith.workflow.train.confusion import confusion
 
 
 @pytest.fixture(scope="module")

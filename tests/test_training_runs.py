@@ -13,8 +13,8 @@ from tinsmith.progress import Cancelled
 from tinsmith.train import Control, Optimizer, Report, layers, templates
 from tinsmith.train.numpy_backend import NumpyBackend
 from tinsmith.train.snapshots import snapshots_in
-from tinsmith.workflow import designing, training
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import designing, training
 
 
 @pytest.mark.parametrize("kind", ["adam", "sgd", "nesterov", "adagrad", "adadelta", "rmsprop"])

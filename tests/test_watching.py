@@ -10,9 +10,9 @@ from support.targets import command
 from tinsmith.data.strokes import as_digit
 from tinsmith.device.score_lines import ScoreReader
 from tinsmith.project import example_path
-from tinsmith.workflow.designing import from_template
+from tinsmith.workflow.board.watching import Recording, takes_images
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.watching import Recording, takes_images
+from tinsmith.workflow.train.designing import from_template
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -20,20 +20,15 @@ from tinsmith.project import save_project
 from tinsmith.quant.settings import SCHEMES
 from tinsmith.text import parse_dimensions
 from tinsmith.train import templates
-from tinsmith.workflow import (
-    deploy,
-    designing,
-    exporting,
-    links,
-    placing,
-    predict,
-    sending,
-    training,
-)
+from tinsmith.workflow import exporting, predict
+from tinsmith.workflow.board import deploy, sending
+from tinsmith.workflow.files import links
+from tinsmith.workflow.memory import placing
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.report import write_report
 from tinsmith.workflow.save import save_model
+from tinsmith.workflow.train import designing, training
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Numbers: TypeAlias = float | Sequence[float] | None

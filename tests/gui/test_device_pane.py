@@ -14,7 +14,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from tinsmith.device.flashing import flashed_virtual_image
 from tinsmith.project import example_path
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 from tinsmith_app.gui.device import predictions
 
 DRAWINGS = {

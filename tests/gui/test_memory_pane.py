@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 from tinsmith.device.image import read_layout
 from tinsmith.project import open_project, save_project
-from tinsmith.workflow import placing
+from tinsmith.workflow.memory import placing
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 

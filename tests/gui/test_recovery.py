@@ -16,8 +16,8 @@ from support.driver import Driver
 from support.linked import full_project, write_model
 from tinsmith.files import state_folder
 from tinsmith.project import example_path, open_project
+from tinsmith.workflow.files.recovery import Copy
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.recovery import Copy
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.notices import Banner

@@ -4,7 +4,7 @@ from PySide6.QtGui import QAction
 
 from support.pages import Page
 from tinsmith.project import open_project, save_project
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 
 
 def write_report(window, path):

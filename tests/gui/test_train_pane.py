@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import Qt
 
 from tinsmith.project import example_path
-from tinsmith.workflow import training
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import training
 
 EXAMPLE = example_path().parent
 

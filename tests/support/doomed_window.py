@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 from tinsmith.files import state_folder
 from tinsmith.project import example_path
-from tinsmith.workflow import choosing, designing, training
+from tinsmith.workflow.train import choosing, designing, training
 from tinsmith_app.gui import application
 from tinsmith_app.gui.window import MainWindow
 

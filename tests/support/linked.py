@@ -5,8 +5,10 @@ from msgspec.structs import replace
 
 from support.onnx_models import Builder
 from tinsmith.project import save_project
-from tinsmith.workflow import designing, placing, quantize, training
+from tinsmith.workflow import quantize
+from tinsmith.workflow.memory import placing
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import designing, training
 
 SAMPLES = np.random.default_rng(0).normal(size=(40, 1, 4, 4)).astype(np.float32)
 

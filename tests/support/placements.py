@@ -5,7 +5,7 @@ import random
 from support import mixed_models, onnx_models, tuned_models
 from support.targets import load, random_inputs
 from tinsmith.project import ModelSource, Project
-from tinsmith.workflow import placing
+from tinsmith.workflow.memory import placing
 from tinsmith.workflow.pipeline import Pipeline
 
 

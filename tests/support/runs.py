@@ -4,7 +4,8 @@ import numpy as np
 
 from tinsmith.project import example_path
 from tinsmith.train import Control
-from tinsmith.workflow import designing, predict
+from tinsmith.workflow import predict
+from tinsmith.workflow.train import designing
 
 EXAMPLE = example_path().parent
 DIGITS = EXAMPLE / "test.npz"

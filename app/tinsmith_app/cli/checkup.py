@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tinsmith.project import example_path
-from tinsmith.workflow.diagnose import diagnose
+from tinsmith.workflow.board.diagnose import diagnose
 from tinsmith.workflow.quantize import quantize
 from tinsmith_app.cli.opening import open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, print_json, say

@@ -9,8 +9,9 @@ from tinsmith import TinsmithError
 from tinsmith.device import flashing
 from tinsmith.numerics import Array
 from tinsmith.project import example_path
-from tinsmith.workflow import deploy, predict, summary
-from tinsmith.workflow.example import copy_example
+from tinsmith.workflow import predict, summary
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.files.example import copy_example
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith_app.cli.terminal import ProgressLine, print_budget, say

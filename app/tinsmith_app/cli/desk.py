@@ -12,9 +12,11 @@ from tinsmith.data import Preprocessing
 from tinsmith.device.link import Link
 from tinsmith.files import write_atomically
 from tinsmith.text import counted, dimensions
-from tinsmith.workflow import choosing, deploy, predict, samples, summary
+from tinsmith.workflow import predict, samples, summary
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import save_model
+from tinsmith.workflow.train import choosing
 from tinsmith_app.cli import sending
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_budget, print_json, print_table, say

@@ -19,7 +19,7 @@ from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import Progress
 from tinsmith.project import Target, absolute
 from tinsmith.text import byte_size
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import (
     ProgressLine,

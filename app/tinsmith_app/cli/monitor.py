@@ -20,10 +20,10 @@ from tinsmith.device.serial_ports import only_port
 from tinsmith.device.virtual import VirtualBoard
 from tinsmith.progress import silent
 from tinsmith.text import printable
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.board.watching import Overheard, Recording
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction, predict_sample
-from tinsmith.workflow.watching import Overheard, Recording
 from tinsmith_app.cli import sending
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, say

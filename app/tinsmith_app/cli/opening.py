@@ -8,7 +8,7 @@ from tinsmith import TinsmithError
 from tinsmith.files import is_among
 from tinsmith.project import is_read_by
 from tinsmith.text import parse_dimensions
-from tinsmith.workflow import links
+from tinsmith.workflow.files import links
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.samples import with_samples
 from tinsmith_app.cli.terminal import note

@@ -7,8 +7,10 @@ from typing import Any
 from tinsmith import TinsmithError
 from tinsmith.project import check_project_name, save_project
 from tinsmith.text import milliseconds
-from tinsmith.workflow import deploy, memory_map, placing, shortage, summary
-from tinsmith.workflow.memory_map import RegionRow, TensorRow
+from tinsmith.workflow import summary
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.memory import memory_map, placing, shortage
+from tinsmith.workflow.memory.memory_map import RegionRow, TensorRow
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_json, print_table, say

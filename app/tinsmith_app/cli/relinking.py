@@ -7,7 +7,7 @@ import click
 
 from tinsmith import TinsmithError
 from tinsmith.project import absolute, check_project_name, open_project, save_project
-from tinsmith.workflow import links, relinking
+from tinsmith.workflow.files import links, relinking
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.cli.opening import check_output
 from tinsmith_app.cli.terminal import ProgressLine, print_json, say

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from tinsmith.data.typed import parse_columns, parse_mean, parse_numbers, parse_size
-from tinsmith.workflow.choosing import standardized
-from tinsmith.workflow.designing import fitted_to_data
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train.choosing import standardized
+from tinsmith.workflow.train.designing import fitted_to_data
 from tinsmith_app.cli.terminal import ProgressLine, note
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {

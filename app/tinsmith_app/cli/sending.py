@@ -11,9 +11,9 @@ from tinsmith import TinsmithError
 from tinsmith.device.bench import Bench
 from tinsmith.device.link import Link
 from tinsmith.project import is_project_file
-from tinsmith.workflow import sending
+from tinsmith.workflow.board import sending
+from tinsmith.workflow.board.sending import Sender, Verdict
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.sending import Sender, Verdict
 from tinsmith_app.cli.opening import open_pipeline
 from tinsmith_app.cli.terminal import ProgressLine, note, print_json, quoted, say
 

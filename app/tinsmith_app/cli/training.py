@@ -18,10 +18,10 @@ from tinsmith.train import USUAL_RATES, Control, Optimizer, Report, Validation
 from tinsmith.train.head import head_of
 from tinsmith.train.settings import OptimizerKind
 from tinsmith.train.snapshots import snapshots_in
-from tinsmith.workflow import choosing, designing, training
-from tinsmith.workflow.confusion import confusion
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import choosing, designing, training
+from tinsmith.workflow.train.confusion import confusion
 from tinsmith_app.cli.opening import check_output, open_pipeline
 from tinsmith_app.cli.samples import with_samples
 from tinsmith_app.cli.terminal import ProgressLine, note, print_json, say
@@ -131,7 +131,7 @@ def _open(model: Path, solver: Path | None, from_scratch: bool, **options: Any) 
             pipeline = _standardized_if_table(pipeline)
     if solver or (is_caffe(pipeline.project.model) and not is_project_file(model)):
         from tinsmith.formats.caffe import read_solver  # protobuf is slow to import
-        from tinsmith.workflow import solvers
+        from tinsmith.workflow.train import solvers
 
         if not solver:
             return solvers.with_net_settings(pipeline, keep)
@@ -151,7 +151,7 @@ def _standardized_if_table(pipeline: Pipeline) -> Pipeline:
 def _net_and_solver(model: Path, solver: Path | None) -> tuple[Path, Path | None]:
     """A solver may stand in the model's place, since it names its net."""
     from tinsmith.formats.caffe import is_solver
-    from tinsmith.workflow.solvers import net_of
+    from tinsmith.workflow.train.solvers import net_of
 
     return (net_of(model), solver or model) if is_solver(model) else (model, solver)
 

@@ -12,8 +12,8 @@ from tinsmith.device.boards import Board
 from tinsmith.progress import Progress, renamed
 from tinsmith.quant.measure import Measurements
 from tinsmith.workflow import predict, quantize, summary
-from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train.choosing import held_out
 from tinsmith_app.gui.document import Document
 
 Value = TypeVar("Value")

@@ -19,9 +19,11 @@ from tinsmith.project import (
     open_project,
     save_project,
 )
-from tinsmith.workflow import choosing, deploy, designing, exporting
+from tinsmith.workflow import exporting
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.save import SAVED_KINDS, save_model
+from tinsmith.workflow.train import choosing, designing
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.relinker import Relinker
 

@@ -12,8 +12,8 @@ from PySide6.QtCore import QLockFile, QObject, Qt, QTimer, Signal
 from tinsmith import TinsmithError
 from tinsmith.project import Project
 from tinsmith.text import printable
+from tinsmith.workflow.files.recovery import Copy, Unsaved
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.recovery import Copy, Unsaved
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.file_actions import FileActions
 from tinsmith_app.gui.notices import Notice

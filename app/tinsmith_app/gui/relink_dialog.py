@@ -7,8 +7,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QGridLayout, QWidget
 
 from tinsmith.project import Project
-from tinsmith.workflow import links, relinking
-from tinsmith.workflow.links import LinkedFile
+from tinsmith.workflow.files import links, relinking
+from tinsmith.workflow.files.links import LinkedFile
 from tinsmith_app.gui.jobs import Jobs
 from tinsmith_app.gui.widgets import (
     GAP,

@@ -11,10 +11,10 @@ from tinsmith import TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.project import Project
 from tinsmith.text import printable
-from tinsmith.workflow import links
-from tinsmith.workflow.links import LinkedFile
+from tinsmith.workflow.files import links
+from tinsmith.workflow.files.links import LinkedFile
+from tinsmith.workflow.files.relinking import Relinked
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.relinking import Relinked
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure
 from tinsmith_app.gui.notices import Notice

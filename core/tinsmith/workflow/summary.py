@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tinsmith.graph import Graph, Node, Tensor
 from tinsmith.numerics import Affine, Shape
 from tinsmith.ops import Weighted
-from tinsmith.workflow import shortage
+from tinsmith.workflow.memory import shortage
 from tinsmith.workflow.pipeline import Pipeline
 
 

@@ -12,7 +12,8 @@ from tinsmith.formats.proto import read_tree
 from tinsmith.ops import Recurrent
 from tinsmith.project import is_bundled, open_project, save_project
 from tinsmith.quant.settings import SCHEMES
-from tinsmith.workflow import memory_map, predict, summary
+from tinsmith.workflow import predict, summary
+from tinsmith.workflow.memory import memory_map
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
 from tinsmith.workflow.save import save_model

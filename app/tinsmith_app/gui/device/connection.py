@@ -15,11 +15,11 @@ from tinsmith.device.link import Link
 from tinsmith.device.serial_ports import only_port
 from tinsmith.errors import DeviceError
 from tinsmith.progress import Cancelled
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.board.sending import Sender, Verdict, as_loaded
+from tinsmith.workflow.board.watching import takes_drawings, takes_images
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.sending import Sender, Verdict, as_loaded
-from tinsmith.workflow.watching import takes_drawings, takes_images
 from tinsmith_app.gui.device.session import Controls, Session, Task
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.jobs import Job

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from tinsmith.text import milliseconds
+from tinsmith.workflow.board.watching import drawing_feed, image_feed
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.watching import drawing_feed, image_feed
 from tinsmith_app.gui.device.connection import Connection, Line
 from tinsmith_app.gui.device.pad import Pad
 from tinsmith_app.gui.device.score_bars import ScoreBars

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 from tinsmith import TinsmithError
 from tinsmith.numerics import Array
 from tinsmith.text import counted
+from tinsmith.workflow.board.watching import Recording
 from tinsmith.workflow.predict import Prediction
-from tinsmith.workflow.watching import Recording
 from tinsmith_app.gui.device.connection import Connection
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.file_actions import FileActions

@@ -10,9 +10,9 @@ from typing import TypeAlias
 from tinsmith.data import Feed
 from tinsmith.device.link import Link
 from tinsmith.errors import DeviceError, TinsmithError
+from tinsmith.workflow.board.watching import Overheard
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Prediction, predict_sample
-from tinsmith.workflow.watching import Overheard
 from tinsmith_app.gui.jobs import Job
 
 Task: TypeAlias = Callable[["Session"], object]

@@ -6,7 +6,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from tinsmith import TinsmithError
-from tinsmith.workflow import placing
+from tinsmith.workflow.memory import placing
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.widgets import GAP, choice, column, label

@@ -15,7 +15,9 @@ from PySide6.QtWidgets import (
 
 from tinsmith.progress import Progress
 from tinsmith.text import byte_size, milliseconds
-from tinsmith.workflow import deploy, placing, shortage, summary
+from tinsmith.workflow import summary
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.memory import placing, shortage
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtGui import QColor
 
 from tinsmith.device.regions import Region
-from tinsmith.workflow import memory_map
+from tinsmith.workflow.memory import memory_map
 from tinsmith_app.gui import theme
 from tinsmith_app.gui.memory.state import View
 

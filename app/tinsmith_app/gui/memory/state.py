@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from tinsmith.codegen.items import Item
 from tinsmith.device.image import read_layout
 from tinsmith.progress import Progress
-from tinsmith.workflow import memory_map, placing
 from tinsmith.workflow.arrangement import Arrangement
+from tinsmith.workflow.memory import memory_map, placing
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figure

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from tinsmith.data.typed import parse_numbers, spell_numbers
 from tinsmith.text import counted, dimensions
-from tinsmith.workflow.choosing import with_sample_settings
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train.choosing import with_sample_settings
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions

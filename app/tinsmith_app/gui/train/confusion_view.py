@@ -3,8 +3,8 @@
 import numpy as np
 
 from tinsmith.text import counted
-from tinsmith.workflow.confusion import Confusion, confusion
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train.confusion import Confusion, confusion
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.matrix import ConfusionMatrix
 from tinsmith_app.gui.train.result_view import ResultView

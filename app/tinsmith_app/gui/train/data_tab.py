@@ -12,7 +12,7 @@ from tinsmith.data import DataSource, Preprocessing, typed
 from tinsmith.data.pixels import image_shape
 from tinsmith.data.tables import SUFFIXES as TABLES
 from tinsmith.text import counted, dimensions
-from tinsmith.workflow import choosing
+from tinsmith.workflow.train import choosing
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import DATA_PATTERNS, FileActions

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from tinsmith.text import dimensions
-from tinsmith.workflow import designing
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import designing
 from tinsmith_app.gui.table import Column
 
 SHORT_TITLES = {"Depthwise convolution": "Depthwise", "Global average pool": "Global pool"}

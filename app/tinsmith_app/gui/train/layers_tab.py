@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 from tinsmith.progress import Progress
 from tinsmith.text import counted, dimensions, parse_dimensions
 from tinsmith.train.design import INPUT, LAYER_KINDS, Design, Layer
-from tinsmith.workflow import designing
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import designing
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.table import LayerTable

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from tinsmith.train.events import Report, Validation
 from tinsmith.train.snapshots import SnapshotInfo, snapshots_in
-from tinsmith.workflow import training
+from tinsmith.workflow.train import training
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.figures import Figures
 from tinsmith_app.gui.file_actions import FileActions

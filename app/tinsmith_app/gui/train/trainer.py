@@ -15,8 +15,9 @@ from tinsmith.progress import Progress
 from tinsmith.train.events import Control, Report, Validation
 from tinsmith.train.loop import Watcher
 from tinsmith.train.snapshots import copy_latest
-from tinsmith.workflow import quantize, training
+from tinsmith.workflow import quantize
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train import training
 from tinsmith_app.gui.document import Document
 from tinsmith_app.gui.jobs import Job
 

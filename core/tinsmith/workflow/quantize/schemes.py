@@ -7,13 +7,13 @@ from tinsmith.quant import Calibration
 from tinsmith.quant.problems import is_sound
 from tinsmith.quant.settings import SCHEMES, Precision
 from tinsmith.workflow import summary
-from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
 from tinsmith.workflow.quantize.calibration import DEFAULT_SAMPLES, quantize
 from tinsmith.workflow.quantize.edits import with_scheme
 from tinsmith.workflow.quantize.views import Comparison, compare
+from tinsmith.workflow.train.choosing import held_out
 
 _JUDGED_SAMPLES = 500
 

@@ -13,7 +13,7 @@ from tinsmith.train.weights import keep_weights
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
-from tinsmith.workflow.training import Trained, train_graph
+from tinsmith.workflow.train.training import Trained, train_graph
 
 TUNING = Training(
     steps=200, schedule=Schedule("cosine", 0.001), validate_every=50, validation_samples=1000

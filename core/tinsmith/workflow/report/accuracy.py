@@ -17,10 +17,10 @@ from tinsmith.text import counted
 from tinsmith.train import Run
 from tinsmith.train.weights import read_weights
 from tinsmith.workflow import predict
-from tinsmith.workflow.choosing import held_out
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import Accuracy
 from tinsmith.workflow.quantize import runs
+from tinsmith.workflow.train.choosing import held_out
 
 _MOST_CLASSES = 40
 _ELSEWHERE = "The model file"

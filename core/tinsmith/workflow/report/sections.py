@@ -10,9 +10,11 @@ from tinsmith.graph import Graph
 from tinsmith.progress import Progress
 from tinsmith.quant.table import Table
 from tinsmith.text import counted
-from tinsmith.workflow import deploy, layerwise, memory_map, quantize, shortage, summary
+from tinsmith.workflow import quantize, summary
 from tinsmith.workflow.arrangement import Arrangement
-from tinsmith.workflow.layerwise import Profile
+from tinsmith.workflow.board import deploy, layerwise
+from tinsmith.workflow.board.layerwise import Profile
+from tinsmith.workflow.memory import memory_map, shortage
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.report.accuracy import Judgement, judge
 

@@ -19,7 +19,7 @@ from tinsmith.errors import DeviceError
 from tinsmith.numerics import Array, Whole
 from tinsmith.progress import Progress, silent
 from tinsmith.text import counted
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import to_chip
 

@@ -12,9 +12,9 @@ from tinsmith.formats.caffe import NetTraining, Solver, read_net_training, read_
 from tinsmith.numerics.fillers import FILLERS
 from tinsmith.train import Parameter
 from tinsmith.train.plan import Hints
-from tinsmith.workflow.designing import with_settings
 from tinsmith.workflow.loading import is_caffe, model_file
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train.designing import with_settings
 
 _LOSSES = {
     "SoftmaxWithLoss": "cross_entropy",

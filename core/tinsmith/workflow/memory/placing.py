@@ -15,8 +15,8 @@ from tinsmith.device.regions import Region, region_key
 from tinsmith.errors import ProjectError
 from tinsmith.progress import Progress, silent
 from tinsmith.workflow.arrangement import Arrangement
+from tinsmith.workflow.memory.shortage import explain
 from tinsmith.workflow.pipeline import Pipeline
-from tinsmith.workflow.shortage import explain
 
 EXTERNAL_SPEED = 0.25
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}

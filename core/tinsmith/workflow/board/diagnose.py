@@ -5,7 +5,7 @@ from tinsmith.device.doctor import Finding
 from tinsmith.device.toolchain import MissingCompiler
 from tinsmith.errors import DeviceError, TinsmithError
 from tinsmith.progress import Progress, silent
-from tinsmith.workflow import deploy
+from tinsmith.workflow.board import deploy
 from tinsmith.workflow.pipeline import Pipeline
 
 

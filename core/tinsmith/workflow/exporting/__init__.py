@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tinsmith.errors import TinsmithError
 from tinsmith.progress import Progress, silent
-from tinsmith.workflow import deploy, loader_files, memory_files, mli, rt_thread
+from tinsmith.workflow.exporting import loader_files, memory_files, mli, plain, rt_thread
 from tinsmith.workflow.pipeline import Pipeline
 
 
@@ -30,7 +30,7 @@ def export(
     """With `loader`, the on-device ONNX loader and a file for it replace the compiled model."""
     match style, bool(loader):
         case "c", False:
-            files = deploy.export(pipeline, folder, name)
+            files = plain.export(pipeline, folder, name)
             return Export(files, memory_files.instructions([path.name for path in files], name))
         case "c", True:
             return Export(loader_files.export(pipeline, folder, name), loader_files.notes(pipeline))

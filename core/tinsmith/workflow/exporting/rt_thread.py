@@ -15,8 +15,10 @@ from tinsmith.files import write_atomically
 from tinsmith.graph import Graph
 from tinsmith.project import is_read_by
 from tinsmith.text import printable
-from tinsmith.workflow import deploy, loader_files, predict
-from tinsmith.workflow.memory_files import memory_sources
+from tinsmith.workflow import predict
+from tinsmith.workflow.board import deploy
+from tinsmith.workflow.exporting import loader_files, plain
+from tinsmith.workflow.exporting.memory_files import memory_sources
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.samples import prepared_shape
 from tinsmith.workflow.save import loadable_onnx
@@ -50,7 +52,7 @@ def export(pipeline: Pipeline, folder: Path, name: str = "model", loader: bool =
         pipeline = pipeline.edited(quantization=None)
         sources = loader_sources()
     else:
-        sources = deploy.sources(pipeline, name)
+        sources = plain.sources(pipeline, name)
         sources |= memory_sources(pipeline.arrangement, name, after_text=True)
     samples = deploy.first_samples(pipeline)
     card[sample_path] = _sample_file(pipeline.graph, samples)

@@ -14,11 +14,12 @@ from tinsmith.project import Project
 from tinsmith.quant import Cell
 from tinsmith.text import counted
 from tinsmith.train.weights import fitting, read_weights
-from tinsmith.workflow import designing, samples
-from tinsmith.workflow.links import ROLES, Choices, troubled, with_path
+from tinsmith.workflow import samples
+from tinsmith.workflow.files.links import ROLES, Choices, troubled, with_path
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.quantize import quantize
+from tinsmith.workflow.train import designing
 
 _MOST_NAMED = 5
 

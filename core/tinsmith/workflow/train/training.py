@@ -58,7 +58,7 @@ def train(
         raise ModelError(f"{pipeline.name} is quantized. Train the float model that it came from.")
     hints, notes = Hints(), list[str]()
     if is_caffe(source):
-        from tinsmith.workflow import solvers  # protobuf is slow to import
+        from tinsmith.workflow.train import solvers  # protobuf is slow to import
 
         hints, notes = solvers.hints(pipeline)
     weights, run = train_graph(

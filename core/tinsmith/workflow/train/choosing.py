@@ -13,9 +13,9 @@ from tinsmith.errors import DataError
 from tinsmith.progress import Progress, silent
 from tinsmith.project import example_path
 from tinsmith.workflow import samples
-from tinsmith.workflow.designing import fitted_to_data
 from tinsmith.workflow.loading import is_caffe
 from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.train.designing import fitted_to_data
 
 _MOST_CHANNELS = 128
 _MOST_MEASURED = 1 << 23
@@ -38,7 +38,7 @@ def with_samples(
             raise
         return pipeline.edited(data=samples.edited(pipeline.project, path=path, **changes).data)
     if is_caffe(result.project.model) and result.model.untrained:
-        from tinsmith.workflow.solvers import with_net_settings  # protobuf is slow to import
+        from tinsmith.workflow.train.solvers import with_net_settings  # protobuf is slow to import
 
         return with_net_settings(result)
     with suppress(DataError):  # samples without labels still serve to calibrate

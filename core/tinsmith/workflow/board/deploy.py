@@ -1,4 +1,4 @@
-"""From a project to sources, firmware and a running board."""
+"""From a project to firmware and a running board."""
 
 import sys
 from contextlib import AbstractContextManager, suppress
@@ -6,30 +6,20 @@ from functools import partial
 from pathlib import Path
 
 from tinsmith import limits
-from tinsmith.codegen import ctext, generate_sources, write_export
+from tinsmith.codegen import ctext
 from tinsmith.device import flashing
 from tinsmith.device.firmware import DoesNotFit, Firmware, Sample, build_firmware
 from tinsmith.device.link import Link
 from tinsmith.errors import BuildError
 from tinsmith.files import read_bytes
 from tinsmith.progress import Progress, silent
-from tinsmith.workflow.memory_files import memory_sources
+from tinsmith.workflow.memory.shortage import explain
 from tinsmith.workflow.pipeline import Pipeline
 from tinsmith.workflow.predict import stored_sample
 from tinsmith.workflow.prepare import prepare_sources
-from tinsmith.workflow.shortage import explain
 
 _MOST_SAMPLES = 10
 _SAMPLE_BYTES = 16 * 1024
-
-
-def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
-    return write_export(sources(pipeline, name), folder)
-
-
-def sources(pipeline: Pipeline, name: str) -> dict[str, str]:
-    model = generate_sources(pipeline.program, name, pipeline.project.labels)
-    return model | memory_sources(pipeline.arrangement, name) | prepare_sources(pipeline, name)
 
 
 def build(pipeline: Pipeline, progress: Progress = silent) -> Firmware:

@@ -23,7 +23,7 @@ from tinsmith.numerics import Array
 from tinsmith.progress import Progress, renamed, silent
 from tinsmith.text import counted
 from tinsmith.workflow import save
-from tinsmith.workflow.layerwise import FLOAT_TOLERANCE
+from tinsmith.workflow.board.layerwise import FLOAT_TOLERANCE
 from tinsmith.workflow.pipeline import Pipeline
 
 _COMPARED_INPUTS = 3

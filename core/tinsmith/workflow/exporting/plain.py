@@ -1,0 +1,17 @@
+"""The compiled model as plain C, with its preprocessing and its placement."""
+
+from pathlib import Path
+
+from tinsmith.codegen import generate_sources, write_export
+from tinsmith.workflow.exporting.memory_files import memory_sources
+from tinsmith.workflow.pipeline import Pipeline
+from tinsmith.workflow.prepare import prepare_sources
+
+
+def export(pipeline: Pipeline, folder: Path, name: str = "model") -> list[Path]:
+    return write_export(sources(pipeline, name), folder)
+
+
+def sources(pipeline: Pipeline, name: str) -> dict[str, str]:
+    model = generate_sources(pipeline.program, name, pipeline.project.labels)
+    return model | memory_sources(pipeline.arrangement, name) | prepare_sources(pipeline, name)

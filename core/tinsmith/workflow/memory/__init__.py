@@ -1,0 +1,1 @@
+"""Editing and showing where tensors lie, and saying why a model does not fit."""
