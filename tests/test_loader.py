@@ -177,6 +177,7 @@ def test_a_weight_is_found_by_name_and_is_in_place_if_aligned(harness, tmp_path)
     b.weights.append(helper.make_tensor("typed", onnx.TensorProto.FLOAT, (2, 3), values.ravel()))
     raw, whole = b.constant(values), b.ints([1])
     node = b.add("Constant", value=onnx.numpy_helper.from_array(values))
+    b.opset = 6
     path = b.save(tmp_path / "model.onnx", b.add("Erf", b.input(1)))  # it need not load
     for name in ("typed", raw, node):
         found = [loader.call(harness, path, offset=offset, weight=name) for offset in range(4)]

@@ -2,6 +2,8 @@
  * then the activations. Until those are needed, their room holds the tables that plan them. */
 #include "ts_onnx_builder.h"
 
+#define FIRST_OPSET 7 /* before it, broadcasting had other rules */
+
 /* The most of each that the graph can need. */
 typedef struct {
     int32_t values, inputs, outputs, steps, blocks;
@@ -53,9 +55,9 @@ static void declare_constants_and_results(tso_builder *builder, tso_span graph)
     }
     while (tso_next(report, &graph, TSO_GRAPH_NODE, &found)) {
         rest = found;
-        for (tso_state state = TSO_RESULT; tso_next(report, &rest, TSO_NODE_OUTPUT, &name); state = TSO_FURTHER_RESULT) {
+        for (int32_t index = 0; tso_next(report, &rest, TSO_NODE_OUTPUT, &name); index++) {
             if (name.size > 0) {
-                tso_declare(builder, name, found, state);
+                tso_declare(builder, name, found, index == 0 ? TSO_RESULT : TSO_FURTHER_RESULT);
             }
         }
     }
@@ -116,14 +118,21 @@ static int32_t read_outputs(tso_builder *builder, tso_span graph, ts_onnx_tensor
 
 static int has_room(tso_report *report, size_t needed, size_t arena_bytes, const char *purpose)
 {
-    return needed <= arena_bytes || tso_fail(report, TS_ONNX_ARENA_TOO_SMALL, "%s needs an arena of %d bytes, and has %d",
-                                             purpose, (int32_t)needed, (int32_t)arena_bytes);
+    if (needed > arena_bytes) {
+        return tso_fail(report, TS_ONNX_ARENA_TOO_SMALL, "%s needs an arena of %d bytes, and has %d", purpose,
+                        (int32_t)needed, (int32_t)arena_bytes);
+    }
+    return 1;
 }
 
 static void build(tso_builder *builder, ts_onnx_model *model, tso_span graph, uint8_t *arena, size_t arena_bytes)
 {
     tso_report *report = &builder->report;
     census most = {0, 0, 0, 0, 0};
+    if (builder->opset < FIRST_OPSET) {
+        tso_fail(report, TS_ONNX_UNSUPPORTED, "opset %d is older than %d", builder->opset, (int32_t)FIRST_OPSET);
+        return;
+    }
     if (!take_census(report, graph, &most)) {
         return;
     }
@@ -136,11 +145,13 @@ static void build(tso_builder *builder, ts_onnx_model *model, tso_span graph, ui
     }
     ts_onnx_tensor *const tensors = (void *)arena;
     builder->steps = (void *)(arena + tensor_bytes);
-    builder->values = (void *)(arena + values_at), builder->value_room = most.values;
+    builder->values = (void *)(arena + values_at);
+    builder->value_room = most.values;
     builder->blocks = (void *)(arena + blocks_at);
 
     declare_constants_and_results(builder, graph);
-    const int32_t inputs = read_inputs(builder, graph, tensors), outputs = read_outputs(builder, graph, tensors + inputs);
+    const int32_t inputs = read_inputs(builder, graph, tensors);
+    const int32_t outputs = read_outputs(builder, graph, tensors + inputs);
     const size_t floats = report->status == TS_ONNX_OK ? (size_t)tso_plan(builder) : 0;
     const size_t activations_at = tensor_bytes + (size_t)builder->step_count * sizeof(tso_step);
     if (activations_at + floats * sizeof(float) > model->arena_needed) {
@@ -169,7 +180,8 @@ ts_onnx_status ts_onnx_load(ts_onnx_model *model, const void *file, size_t file_
         /* An arena that is not aligned loses its first few bytes, which count as needed. */
         const size_t skipped = (0 - (uintptr_t)arena) % sizeof(void *);
         const int is_usable = arena != NULL && arena_bytes > skipped;
-        build(&builder, model, graph, is_usable ? (uint8_t *)arena + skipped : NULL, is_usable ? arena_bytes - skipped : 0);
+        uint8_t *const start = is_usable ? (uint8_t *)arena + skipped : NULL;
+        build(&builder, model, graph, start, is_usable ? arena_bytes - skipped : 0);
         model->arena_needed += model->arena_needed > 0 ? skipped : 0;
     }
     return builder.report.status;

@@ -4,9 +4,9 @@
  *     if (ts_onnx_load(&model, file, file_bytes, arena, sizeof arena) != TS_ONNX_OK) {
  *         puts(model.message);
  *     } else {
- *         fill(model.inputs[0].values, model.inputs[0].count);
+ *         fill(model.inputs[0].values, model.inputs[0].shape.count);
  *         ts_onnx_run(&model);
- *         use(model.outputs[0].values, model.outputs[0].count);
+ *         use(model.outputs[0].values, model.outputs[0].shape.count);
  *     }
  */
 #ifndef TS_ONNX_H

@@ -1,7 +1,5 @@
 #include "ts_onnx_file.h"
 
-#define FIRST_OPSET 7 /* before it, broadcasting had other rules */
-
 enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { PORT_TYPE = 2, TYPE_TENSOR = 1, TYPE_ELEMENT = 1, TYPE_SHAPE = 2, SHAPE_AXIS = 1, AXIS_SIZE = 1 };
 enum { TENSOR_SIZES = 1, TENSOR_TYPE = 2, TENSOR_FLOATS = 4, TENSOR_INT32S = 5, TENSOR_INT64S = 7 };
@@ -32,9 +30,6 @@ int tso_open(tso_report *report, const void *file, size_t file_bytes, tso_span *
     if (graph->at == NULL || *opset <= 0) {
         return tso_fail(report, TS_ONNX_MALFORMED, "the file has no %s: it is cut short, or not ONNX",
                         graph->at == NULL ? "graph" : "opset");
-    }
-    if (*opset < FIRST_OPSET) {
-        return tso_fail(report, TS_ONNX_UNSUPPORTED, "opset %d is older than %d", *opset, (int32_t)FIRST_OPSET);
     }
     return report->status == TS_ONNX_OK;
 }

@@ -102,10 +102,12 @@ static void convert(tso_builder *builder, const tso_operator *kind, tso_value *v
 {
     const tso_value *input = builder->inputs[0];
     if (kind->convert != NULL) {
-        (void)(tso_float_input(builder, 0, &value->view) && kind->convert(builder, &value->view));
-    } else if (input != NULL) {
+        if (tso_float_input(builder, 0, &value->view)) {
+            kind->convert(builder, &value->view);
+        }
+    } else if (input != NULL) { /* Identity */
         value->source = input->source, value->is_float = input->is_float, value->view = input->view;
-    } else {
+    } else { /* Constant */
         const tso_span tensor = tso_tensor(&builder->report, builder->node, "value");
         if (tensor.at == NULL) {
             tso_fail(&builder->report, TS_ONNX_UNSUPPORTED, "its value is not given as a tensor");

@@ -51,14 +51,17 @@ static int dropout(tso_builder *builder, tso_view *x)
     const tso_value *mode = builder->inputs[2];
     int32_t training[TS_ONNX_MAX_RANK];
     (void)x;
-    if (mode != NULL && (mode->is_float || tso_whole_tensor(&builder->report, mode->source, training) != 1 || training[0])) {
+    if (mode == NULL) {
+        return 1;
+    }
+    if (mode->is_float || tso_whole_tensor(&builder->report, mode->source, training) != 1 || training[0]) {
         return tso_fail(&builder->report, TS_ONNX_UNSUPPORTED, "it is in training mode");
     }
     return 1;
 }
 
 /* Before opset 13, it takes the axis and all later ones together. */
-static int softmax(tso_builder *builder, tso_view *x)
+static int along_axis(tso_builder *builder, tso_kind kind, tso_view *x)
 {
     const int32_t rank = x->shape.rank, is_old = builder->opset < 13;
     int32_t axis = tso_int(&builder->report, builder->node, "axis", is_old ? 1 : -1);
@@ -68,22 +71,27 @@ static int softmax(tso_builder *builder, tso_view *x)
     tso_prepare(builder, x, is_old ? tso_file_order : tso_order_of(x));
     const int32_t length = tso_product(&x->shape, axis, is_old ? rank : axis + 1);
     const int32_t inner = is_old ? 1 : ts_max(1, x->strides[axis]);
-    tso_new_step(builder, TSO_SOFTMAX, x, x->shape.count)->as.axis = (ts_axis){x->shape.count / length / inner, length, inner};
+    tso_step *step = tso_new_step(builder, kind, x, x->shape.count);
+    step->as.axis = (ts_axis){x->shape.count / length / inner, length, inner};
     return 1;
 }
+
+static int softmax(tso_builder *builder, tso_view *x) { return along_axis(builder, TSO_SOFTMAX, x); }
+static int log_softmax(tso_builder *builder, tso_view *x) { return along_axis(builder, TSO_LOG_SOFTMAX, x); }
 
 /* ---- Two inputs, with broadcasting ---- */
 
 /* Walks the result's axes in their order, and joins those that both inputs run straight through. */
 static void pair_up(ts_pairs *pairs, const tso_view *a, const tso_view *b, const ts_onnx_shape *result, tso_order order)
 {
-    *pairs = (ts_pairs){1, 1, 1, 1, 0, {0}, {0}, {0}};
+    *pairs = (ts_pairs){.rows = 1, .length = 1, .a_step = 1, .b_step = 1};
     for (int32_t place = 0; place < result->rank; place++) {
         const int32_t axis = order.axes[place], size = result->sizes[axis];
         if (size == 1) {
             continue;
         }
-        if (pairs->length > 1 && (pairs->a_step != a->strides[axis] * size || pairs->b_step != b->strides[axis] * size)) {
+        const int joins = pairs->a_step == a->strides[axis] * size && pairs->b_step == b->strides[axis] * size;
+        if (pairs->length > 1 && !joins) {
             pairs->sizes[pairs->rank] = pairs->length;
             pairs->a_strides[pairs->rank] = pairs->a_step, pairs->b_strides[pairs->rank++] = pairs->b_step;
             pairs->rows *= pairs->length, pairs->length = 1;
@@ -105,7 +113,8 @@ static int binary(tso_builder *builder, tso_kind kind, tso_view *a)
     for (int32_t axis = 0; axis < result.rank; axis++) {
         const int32_t left = a->shape.sizes[axis], right = b.shape.sizes[axis];
         if (left != right && left != 1 && right != 1) {
-            return tso_fail(&builder->report, TS_ONNX_MALFORMED, "its inputs have %d and %d along axis %d", left, right, axis);
+            return tso_fail(&builder->report, TS_ONNX_MALFORMED, "its inputs have %d and %d along axis %d",
+                            left, right, axis);
         }
         result.sizes[axis] = ts_max(left, right);
     }
@@ -117,7 +126,8 @@ static int binary(tso_builder *builder, tso_kind kind, tso_view *a)
     const tso_order order = tso_order_of(follows_b ? &b : a);
     tso_prepare(builder, a, order);
     tso_prepare(builder, &b, order);
-    pair_up(&tso_new_step(builder, kind, a, result.count)->as.pairs, a, &b, &result, order);
+    tso_step *step = tso_new_step(builder, kind, a, result.count);
+    pair_up(&step->as.pairs, a, &b, &result, order);
     tso_use(builder, TSO_WEIGHTS, &b);
     a->shape = result;
     tso_set_strides(a, order);
@@ -137,12 +147,18 @@ static tso_dense *dense(tso_builder *builder, tso_view *x, const tso_view *weigh
     ts_onnx_shape result = x->shape;
     result.sizes[last] = outputs;
     if (weights->shape.sizes[0] != inputs || !tso_count(&builder->report, &result)) {
-        tso_fail(&builder->report, TS_ONNX_MALFORMED, "its weights take %d values, not %d", weights->shape.sizes[0], inputs);
+        tso_fail(&builder->report, TS_ONNX_MALFORMED, "its weights take %d values, not %d",
+                 weights->shape.sizes[0], inputs);
         return NULL;
     }
     tso_prepare(builder, x, tso_file_order);
     tso_step *step = tso_new_step(builder, TSO_DENSE, x, result.count);
-    step->as.dense = (tso_dense){{result.count / outputs, inputs, outputs}, {weights->strides[0], weights->strides[1]}, {0, 0}, 1.0f, 1.0f};
+    step->as.dense = (tso_dense){
+        .matrix = {result.count / outputs, inputs, outputs},
+        .weight_strides = {weights->strides[0], weights->strides[1]},
+        .alpha = 1.0f,
+        .beta = 1.0f,
+    };
     tso_use(builder, TSO_WEIGHTS, weights);
     x->shape = result;
     tso_set_strides(x, tso_file_order);
@@ -226,6 +242,7 @@ static const tso_operator operators[] = {
     {"Gemm", gemm, 2, 3, 2},
     {"GlobalAveragePool", tso_global_average_pool, 1, 1, 2},
     {"Identity", NULL, 1, 1, 0},
+    {"LogSoftmax", log_softmax, 1, 1, 2},
     {"MatMul", matmul, 2, 2, 2},
     {"MaxPool", tso_max_pool, 1, 1, 2},
     {"Mul", multiply, 2, 2, 3},

@@ -60,12 +60,21 @@ static ts_filters_f32 pack_filters(const tso_step *step, int32_t first, int32_t 
     return (ts_filters_f32){bias + count, bias, step->range};
 }
 
+typedef void conv_kernel(const ts_conv_f32_layer *layer, const float *input, float *output);
+
+static conv_kernel *kernel_with(int32_t lanes)
+{
+    if (lanes == 0) {
+        return ts_depthwise_f32;
+    }
+    return lanes == 2 ? ts_conv2_f32 : lanes == 4 ? ts_conv4_f32 : ts_conv8_f32;
+}
+
 static void convolve(const tso_step *step, const float *input, float *output)
 {
     const tso_conv *conv = &step->as.conv;
     const ts_window *whole = &conv->window;
-    void (*const kernel)(const ts_conv_f32_layer *, const float *, float *) =
-        conv->lanes == 0 ? ts_depthwise_f32 : conv->lanes == 2 ? ts_conv2_f32 : conv->lanes == 4 ? ts_conv4_f32 : ts_conv8_f32;
+    conv_kernel *const kernel = kernel_with(conv->lanes);
     ts_conv_f32_layer layer = {*whole, conv->groups, {NULL, NULL, {0, 0}}};
 
     if (conv->at_once == whole->output_channels) {
@@ -100,7 +109,8 @@ static void accumulate_anywhere(ts_sums_f32 *sums, const tso_dense *dense, const
                                 int32_t width)
 {
     const int32_t down = dense->weight_strides[0], across = dense->weight_strides[1];
-    const void *second = moved(weights, ts_min(1, width - 1) * across), *third = moved(weights, ts_min(2, width - 1) * across);
+    const void *second = moved(weights, ts_min(1, width - 1) * across);
+    const void *third = moved(weights, ts_min(2, width - 1) * across);
     const void *fourth = moved(weights, (width - 1) * across);
     const float *const end = input + dense->matrix.inputs;
     float s0 = 0, s1 = 0, s2 = 0, s3 = 0;
@@ -204,6 +214,9 @@ static void run_step(const tso_step *step)
         break;
     case TSO_SOFTMAX:
         ts_softmax_f32(&(ts_softmax_f32_layer){step->as.axis, 1.0f}, input, output);
+        break;
+    case TSO_LOG_SOFTMAX:
+        ts_log_softmax_f32(&(ts_log_softmax_f32_layer){step->as.axis}, input, output);
         break;
     }
 }

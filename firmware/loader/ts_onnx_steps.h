@@ -23,7 +23,8 @@ typedef enum {
     /* and these may only write over it. */
     TSO_SIGMOID,
     TSO_TANH,
-    TSO_SOFTMAX
+    TSO_SOFTMAX,
+    TSO_LOG_SOFTMAX
 } tso_kind;
 
 enum { TSO_X, TSO_WEIGHTS, TSO_BIAS, TSO_OUTPUT, TSO_SCRATCH, TSO_PLACES };

@@ -46,13 +46,15 @@ void tso_insert_axis(tso_view *view, int32_t axis)
     view->shape.sizes[axis] = 1, view->strides[axis] = 0;
 }
 
+/* The larger stride comes first, and of two axes of size 1, the earlier. */
 tso_order tso_order_of(const tso_view *view)
 {
     tso_order order = tso_file_order;
     for (int32_t axis = 0; axis < view->shape.rank; axis++) {
         int32_t place = 0;
         for (int32_t other = 0; other < view->shape.rank; other++) {
-            place += view->strides[other] + (other < axis) > view->strides[axis];
+            const int32_t excess = view->strides[other] - view->strides[axis];
+            place += excess > 0 || (excess == 0 && other < axis);
         }
         order.axes[place] = (uint8_t)axis;
     }

@@ -13,7 +13,8 @@ typedef struct {
 } sliding;
 
 /* Fills the last `count` places of a pair, or of each of two pairs, with an attribute's list. */
-static int read_pairs(tso_builder *builder, const char *name, int32_t axes, int32_t least, int32_t *first, int32_t *second)
+static int read_pairs(tso_builder *builder, const char *name, int32_t axes, int32_t least, int32_t *first,
+                      int32_t *second)
 {
     const int32_t wanted = second != NULL ? 2 * axes : axes;
     int32_t values[4];
@@ -25,7 +26,8 @@ static int read_pairs(tso_builder *builder, const char *name, int32_t axes, int3
         if (values[index] < least || values[index] > TS_ONNX_MAX_ELEMENTS) {
             return tso_fail(&builder->report, TS_ONNX_MALFORMED, "%s cannot hold %d", name, values[index]);
         }
-        (index < axes ? first : second)[2 - axes + index % axes] = values[index];
+        int32_t *const pair = index < axes ? first : second;
+        pair[2 - axes + index % axes] = values[index];
     }
     return builder->report.status == TS_ONNX_OK;
 }
@@ -33,7 +35,10 @@ static int read_pairs(tso_builder *builder, const char *name, int32_t axes, int3
 /* Makes `x` an image, if it is a line. */
 static int start_window(tso_builder *builder, tso_view *x, sliding *window)
 {
-    *window = (sliding){x->shape.rank - 2, {1, 0}, {1, 1}, {1, 1}, {0, 0}, {0, 0}, {1, 1}};
+    /* A kernel whose width is 0 has not been read yet. */
+    *window = (sliding){
+        .axes = x->shape.rank - 2, .kernel = {1, 0}, .stride = {1, 1}, .dilation = {1, 1}, .output = {1, 1},
+    };
     if (window->axes < 1 || window->axes > 2) {
         return tso_fail(&builder->report, window->axes < 1 ? TS_ONNX_MALFORMED : TS_ONNX_UNSUPPORTED,
                         "its input has %d axes, not 3 or 4", x->shape.rank);
@@ -78,7 +83,8 @@ static int slide(tso_builder *builder, const tso_view *x, sliding *window, int r
         }
         /* Rounding up adds no window that would start in the padding. */
         const int32_t last = rounded / stride;
-        window->output[axis] = last + !(last * stride > room && last * stride >= window->before[axis] + size);
+        const int is_outside = last * stride > room && last * stride >= window->before[axis] + size;
+        window->output[axis] = is_outside ? last : last + 1;
     }
     return 1;
 }
@@ -154,10 +160,12 @@ int tso_convolution(tso_builder *builder, tso_view *x)
     for (int32_t axis = 0; axis < 4; axis++) {
         conv->strides[axis] = weights.strides[axis];
     }
-    choose_kernel(conv, weights.shape.count / filters);
+    const int32_t filter_floats = weights.shape.count / filters;
+    choose_kernel(conv, filter_floats);
     tso_use(builder, TSO_WEIGHTS, &weights);
     tso_use(builder, TSO_BIAS, &bias);
-    step->blocks[TSO_SCRATCH] = tso_new_block(builder, conv->at_once * (1 + weights.shape.count / filters) + TSO_LANES);
+    /* A bias for each packed filter, and spare lanes for a kernel to read past the last. */
+    step->blocks[TSO_SCRATCH] = tso_new_block(builder, conv->at_once * (1 + filter_floats) + TSO_LANES);
     return 1;
 }
 
@@ -167,7 +175,8 @@ static int add_pool(tso_builder *builder, tso_kind kind, tso_view *x, const slid
 {
     ts_area area = {0, 0, x->shape.sizes[2], x->shape.sizes[3]};
     if (counts_padding) {
-        area = (ts_area){-window->before[0], -window->before[1], area.bottom + window->after[0], area.right + window->after[1]};
+        area.top -= window->before[0], area.bottom += window->after[0];
+        area.left -= window->before[1], area.right += window->after[1];
     }
     tso_step *step = add_step(builder, kind, x, window, x->shape.sizes[1]);
     if (step != NULL) {
@@ -180,8 +189,8 @@ static int pool(tso_builder *builder, tso_kind kind, tso_view *x)
 {
     tso_report *report = &builder->report;
     sliding window;
-    if (!start_window(builder, x, &window) || !read_pairs(builder, "kernel_shape", window.axes, 1, window.kernel, NULL) ||
-        window.kernel[1] == 0) {
+    if (!start_window(builder, x, &window) ||
+        !read_pairs(builder, "kernel_shape", window.axes, 1, window.kernel, NULL) || window.kernel[1] == 0) {
         return tso_fail(report, TS_ONNX_MALFORMED, "it has no kernel_shape");
     }
     if (!slide(builder, x, &window, tso_int(report, builder->node, "ceil_mode", 0))) {

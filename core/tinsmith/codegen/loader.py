@@ -6,13 +6,13 @@ from tinsmith.files import bundled
 OPERATORS = frozenset(
     {
         *("Add", "AveragePool", "Clip", "Constant", "Conv", "Dropout", "Flatten", "Gemm"),
-        *("GlobalAveragePool", "Identity", "MatMul", "MaxPool", "Mul", "Relu", "Reshape"),
-        *("Sigmoid", "Softmax", "Squeeze", "Sub", "Tanh", "Transpose", "Unsqueeze"),
+        *("GlobalAveragePool", "Identity", "LogSoftmax", "MatMul", "MaxPool", "Mul", "Relu"),
+        *("Reshape", "Sigmoid", "Softmax", "Squeeze", "Sub", "Tanh", "Transpose", "Unsqueeze"),
     }
 )
 _KERNELS = (
-    *("ts_binary.c", "ts_conv_f32.c", "ts_curves.c", "ts_elementwise_f32.c"),
-    *("ts_pool_f32.c", "ts_softmax_f32.c"),
+    *("ts_along_axis.c", "ts_binary.c", "ts_conv_f32.c", "ts_curves.c"),
+    *("ts_elementwise_f32.c", "ts_pool_f32.c", "ts_softmax_f32.c"),
 )
 
 

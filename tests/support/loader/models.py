@@ -29,7 +29,8 @@ def _other_layouts(b, x, shape):
 
 
 def _softmax(b, x, shape):
-    return b.add("Softmax", x, axis=b.between(1, len(shape) - 1) - b.pick(0, len(shape)))
+    kind = b.pick("Softmax", "LogSoftmax")
+    return b.add(kind, x, axis=b.between(1, len(shape) - 1) - b.pick(0, len(shape)))
 
 
 def _with_axes(b, kind, x, axes):
