@@ -21,7 +21,7 @@ FILE = "模型 %1 [x] & 'y' $z" + ("" if sys.platform == "win32" else ' <b>"[*]\
 SAMPLES = np.random.default_rng(0).normal(size=(30, 1, 6, 6)).astype(np.float32)
 
 
-def odd_project(parent, scheme="int8"):
+def odd_project(parent):
     (folder := parent / FILE).mkdir(exist_ok=True)
     b, (conv, relu, pool, flatten, dense) = Builder(), LAYERS
     x = b.input(1, 1, 6, 6, name="<u>输入</u> */\n")
@@ -34,6 +34,6 @@ def odd_project(parent, scheme="int8"):
     board = folder / f"{FILE} board.toml"
     board.write_text("like = 'virtual'\ntitle = '''<b>板</b> */ %s \"\n\\'''\n", "utf-8")
     path = folder / f"{FILE}.toml"
-    tinsmith.load(model).with_data(folder / f"{FILE}.npz").quantize(scheme).save_project(path)
+    tinsmith.load(model).with_data(folder / f"{FILE}.npz").quantize().save_project(path)
     save_project(Pipeline.open(path).with_target(str(board)).edited(labels=LABELS).project, path)
     return path

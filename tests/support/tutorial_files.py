@@ -10,7 +10,7 @@ from support.caffe_models import hdf5_weights_file
 _CLASSES = "airplane automobile bird cat deer dog frog horse ship truck"
 
 
-def write_cifar_files(folder, test_images=1000):
+def write_cifar_files(folder):
     """The published weights, with a part of each set of images."""
     shutil.copy(needs.data("mli_cifar10/cifar10_small.prototxt"), folder)
     with np.load(needs.data("mli_cifar10/weights.npz")) as arrays:
@@ -21,6 +21,6 @@ def write_cifar_files(folder, test_images=1000):
     (batches / "batches.meta.txt").write_text(_CLASSES.replace(" ", "\n"))
     for name, source in (("data_batch_1", "train_500"), ("test_batch", "test_3000")):
         with np.load(needs.data(f"cifar10/{source}.npz")) as data:
-            x, y = data["x"][:test_images], data["y"][:test_images]
+            x, y = data["x"][:1000], data["y"][:1000]
         planes = x.transpose(0, 3, 1, 2).reshape(len(x), -1)
         np.column_stack([y.astype(np.uint8), planes]).tofile(batches / f"{name}.bin")

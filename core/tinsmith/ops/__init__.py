@@ -20,8 +20,6 @@ from tinsmith.ops.base import Activation, Elementwise, Formats, Fusable, Gradien
 from tinsmith.ops.binary import Add, Binary, Maximum, Minimum, Mul, PRelu, Sub
 from tinsmith.ops.convert import Convert
 from tinsmith.ops.layout import (
-    TO_CHANNELS_FIRST,
-    TO_CHANNELS_LAST,
     Adapted,
     ChannelsFirst,
     OneDimensional,
@@ -43,8 +41,6 @@ __all__ = [
     "GRU",
     "LRN",
     "LSTM",
-    "TO_CHANNELS_FIRST",
-    "TO_CHANNELS_LAST",
     "Activation",
     "Adapted",
     "Add",

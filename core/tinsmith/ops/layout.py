@@ -14,10 +14,6 @@ def to_channels_last(rank: int) -> Transpose:
     return Transpose.to_last(1, rank)
 
 
-TO_CHANNELS_LAST = to_channels_last(4)
-TO_CHANNELS_FIRST = TO_CHANNELS_LAST.inverse
-
-
 @dataclass(frozen=True)
 class Adapted(Op):
     """`inner`, between movements of its output and of each input with as many axes as the first."""

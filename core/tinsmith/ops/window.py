@@ -97,10 +97,10 @@ class Window:
         )
         return list(product(down, across))
 
-    def patches(self, images: Array, fill: float = 0) -> Array:
+    def patches(self, images: Array) -> Array:
         """A view with axes ..., output row, output column, kernel row, kernel column, channel."""
         extent = (self.extent(0), self.extent(1))
-        view = np.lib.stride_tricks.sliding_window_view(self.pad(images, fill), extent, (-3, -2))
+        view = np.lib.stride_tricks.sliding_window_view(self.pad(images, 0), extent, (-3, -2))
         (down, across), (gap_down, gap_across) = self.stride, self.dilation
         return np.moveaxis(view[..., ::down, ::across, :, ::gap_down, ::gap_across], -3, -1)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tinsmith.graph import Graph
-from tinsmith.quant.calibrate import Ranges, observe_ranges
+from tinsmith.quant.calibrate import observe_ranges
 from tinsmith.quant.equalize import equalized
 from tinsmith.quant.plan import Plan
 from tinsmith.quant.settings import Calibration, Cell, Quantization
@@ -15,7 +15,6 @@ __all__ = [
     "Cell",
     "Plan",
     "Quantization",
-    "Ranges",
     "observe_ranges",
     "plan_formats",
 ]

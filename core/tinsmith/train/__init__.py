@@ -3,12 +3,11 @@
 from tinsmith.train.design import Design
 from tinsmith.train.events import Control, Report, Run, Validation
 from tinsmith.train.numpy_backend import Hook
-from tinsmith.train.settings import POLICY_FIELDS, USUAL_RATES, Optimizer, Schedule, Training
+from tinsmith.train.settings import USUAL_RATES, Optimizer, Schedule, Training
 from tinsmith.train.task import Backend, Parameter, Task
-from tinsmith.train.template_files import Template, templates
+from tinsmith.train.template_files import templates
 
 __all__ = [
-    "POLICY_FIELDS",
     "USUAL_RATES",
     "Backend",
     "Control",
@@ -20,7 +19,6 @@ __all__ = [
     "Run",
     "Schedule",
     "Task",
-    "Template",
     "Training",
     "Validation",
     "templates",

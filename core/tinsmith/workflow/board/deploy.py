@@ -55,7 +55,6 @@ def on_board(
     progress: Progress = silent,
     *,
     always_flash: bool = False,
-    install_pack: bool = False,
 ) -> AbstractContextManager[Link]:
     """Builds, and gives a link to the project's board running the result."""
     firmware = build(pipeline, progress)
@@ -66,7 +65,6 @@ def on_board(
         progress,
         always_flash=always_flash,
         via=pipeline.project.target.flasher,
-        install_pack=install_pack,
     )
 
 
