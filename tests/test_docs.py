@@ -1,11 +1,15 @@
 """The manual says what the code does."""
 
+import inspect
 import re
 import runpy
+import shlex
 from pathlib import Path
 
+import click
 import pytest
 
+from tinsmith import Model, load
 from tinsmith_app.cli import tinsmith
 
 ROOT = Path(__file__).parents[1]
@@ -34,6 +38,37 @@ def test_every_page_and_command_is_listed():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
     shown = [name for name, command in tinsmith.commands.items() if not command.hidden]
     assert [name for name in shown if f"| `{name}" not in commands] == []
+
+
+def test_the_examples_are_commands_that_parse():
+    text = "".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", "")
+    examples = re.findall(r"^tinsmith ([a-z].*)", text, re.MULTILINE)
+    assert len(examples) > 40
+    for name, *arguments in (shlex.split(line, comments=True) for line in examples):
+        command = tinsmith.commands[name]
+        _, unused, _ = command.make_parser(click.Context(command)).parse_args(arguments)
+        assert unused == [], name
+
+
+def test_the_python_page_has_every_call_with_its_parameters():
+    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    listed = {
+        name: re.findall(r"\w+", re.sub(r'="\w+"', "", parameters))
+        for name, parameters in re.findall(r"^\| `(\w+)\((.*?)\)`", page, re.MULTILINE)
+    }
+    calls = {"load": load} | {name: call for name, call in vars(Model).items() if name[0] != "_"}
+    assert listed == {
+        name: [each for each in inspect.signature(call).parameters if each != "self"]
+        for name, call in calls.items()
+    }
+
+
+def test_the_paths_on_the_architecture_page_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    paths = re.findall(r"`(\w+/[\w/.]+)`", page)
+    homes = (ROOT, ROOT / "core" / "tinsmith", ROOT / "app" / "tinsmith_app")
+    assert len(paths) > 30
+    assert [path for path in paths if not any((home / path).exists() for home in homes)] == []
 
 
 def test_every_image_is_a_screenshot_that_a_page_shows():
