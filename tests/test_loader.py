@@ -9,6 +9,7 @@ import onnx
 import pytest
 from onnx import helper
 
+import tinsmith
 from support import loader, needs, onnx_models, oracles
 from support.loader import MALFORMED, NOT_FOUND, OK, TOO_LARGE, UNSUPPORTED
 from support.loader.models import loadable_model
@@ -204,6 +205,15 @@ def test_saving_for_the_loader_keeps_the_results_or_names_what_it_cannot_spell(h
         assert_same(_results(harness, saved, inputs), oracles.onnx_runtime(path, inputs), 2e-5)
         rewritten |= {node.op_type for node in onnx.load(path).graph.node}
     assert rewritten > {"BatchNormalization", "Concat", "Pad", "PRelu", "ReduceMean", "Shape"}
+
+
+def test_python_saves_for_the_loader(harness, tmp_path):
+    b = Builder()
+    path = b.save(tmp_path / "leaky.onnx", b.add("LeakyRelu", b.input(1, 4)))
+    assert loader.call(harness, path).status == UNSUPPORTED
+    tinsmith.load(path).save(saved := tmp_path / "saved.onnx", loader=True)
+    inputs = [np.float32([[[-1, 2, -3, 4]]])]
+    assert_same(_results(harness, saved, inputs), oracles.onnx_runtime(path, inputs), 1e-6)
 
 
 @pytest.mark.parametrize(

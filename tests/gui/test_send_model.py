@@ -2,9 +2,12 @@
 
 import threading
 
+import onnx
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAction
 
 from support import onnx_models
+from tinsmith.codegen.loader import OPERATORS
 from tinsmith.device import upload
 from tinsmith_app.gui.device import predictions
 
@@ -78,3 +81,14 @@ def test_cancel_leaves_the_board_answering_and_disconnect_switches_it_off(window
     chip = pane.connection.bench.chip
     window.click(pane.disconnect_button)
     window.wait(lambda: chip.process.poll() is not None)
+
+
+def test_the_file_menu_saves_a_model_for_the_loader(window, tmp_path):
+    [action] = [each for each in window.findChildren(QAction) if "for the Loa" in each.text()]
+    assert not action.isEnabled()
+    b = onnx_models.Builder()
+    window.open(b.save(tmp_path / "leaky.onnx", b.add("LeakyRelu", b.input(1, 4))))
+    window.next_dialog_picks(saved := tmp_path / "saved.onnx")
+    action.trigger()
+    window.settle()
+    assert set() < {node.op_type for node in onnx.load(saved).graph.node} <= OPERATORS
