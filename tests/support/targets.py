@@ -19,6 +19,7 @@ STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 if sys.platform == "win32":
     SANITIZERS = []
+_kernel_objects = {}
 
 
 def load(path):
@@ -46,10 +47,19 @@ def on_host(graph, inputs, kernels, folder, goal="speed"):
         f"-D{side}_BYTES=" + ",".join(f"MODEL_{side}{i}_BYTES" for i in range(len(names)))
         for side, names in (("INPUT", graph.inputs), ("OUTPUT", graph.outputs))
     ]
-    sources = [Path(__file__).with_name("harness.c"), *(f for f in files if f.suffix != ".h")]
-    build = [needs.program("cc"), "-O1", *STRICT, *SANITIZERS, *sizes, f"-I{folder}", *sources]
+    compiler = [needs.program("cc"), "-O1", *STRICT, *SANITIZERS]
+    parts = [_compiled_if_kernel(compiler, file) for file in files if file.suffix != ".h"]
+    build = [*compiler, *sizes, f"-I{folder}", Path(__file__).with_name("harness.c"), *parts]
     subprocess.run([*build, "-o", folder / "harness"], check=True)
     return run_harness(folder / "harness", graph, inputs)
+
+
+def _compiled_if_kernel(compiler, source):
+    """A kernel's source is the same in every export, so it is compiled once."""
+    if source.name.startswith("ts_") and source.name not in _kernel_objects:
+        subprocess.run([*compiler, "-c", source, "-o", source.with_suffix(".o")], check=True)
+        _kernel_objects[source.name] = source.with_suffix(".o")
+    return _kernel_objects.get(source.name, source)
 
 
 def run_harness(program, graph, inputs):
