@@ -6,6 +6,7 @@ from tinsmith_app.gui.manual import Manual
 def test_the_manual_follows_links_and_finds_words(qtbot):
     manual = Manual(None)
     manual.show()
+    assert manual.page.toPlainText().startswith("Tutorial: from digits")
     manual.follow(QUrl("serial.md#frames-version-1"))
     assert manual.contents.currentItem().text() == "The serial line"
     assert manual.page.cursorForPosition(manual.page.rect().topLeft()).position() > 500

@@ -23,6 +23,7 @@ from tinsmith_app.gui.widgets import GAP, Card, column, row
 
 _LANGUAGE = QTextFormat.Property.BlockCodeLanguage
 _IMAGE_WIDTH = 740
+_FIRST_PAGES = ("tutorial-digits.md", "tutorial-cifar10.md", "window.md")
 
 
 def _blocks(document: QTextDocument) -> list[QTextBlock]:
@@ -69,7 +70,7 @@ class Manual(QDialog):
         self._folder = bundled("tinsmith_docs")
         texts = {page.name: page.read_text("utf-8") for page in self._folder.glob("*.md")}
         titles = {name: text.partition("\n")[0].removeprefix("# ") for name, text in texts.items()}
-        names = sorted(texts, key=lambda name: (not name.startswith("tutorial"), name))
+        names = [*_FIRST_PAGES, *sorted(texts.keys() - _FIRST_PAGES, key=titles.__getitem__)]
         self._texts = {name: texts[name] for name in names}
 
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)

@@ -43,6 +43,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.chart = self.getPlotItem()
         self.chart.setMouseEnabled(False, False)
         self.chart.hideButtons()
+        self.chart.layout.setContentsMargins(1, 8, 1, 1)  # for half of a label at the very top
         self._titles = {"bottom": across, "left": up}
         self.themed(self._paint_frame)
 

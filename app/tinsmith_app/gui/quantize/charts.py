@@ -138,7 +138,8 @@ class ErrorChart(_Pickable):
         dots = "o" if len(layers) <= _MOST_DOTS else None
         measured = ~np.isnan(total)
         self._total.setData(places[measured], total[measured], symbol=dots)
-        self.chart.setRange(xRange=(-0.6, len(layers) - 0.4), yRange=(bottom, top), padding=0)
+        heights = (bottom, 1.03 * top)  # so that a dot at the top is whole
+        self.chart.setRange(xRange=(-0.6, len(layers) - 0.4), yRange=heights, padding=0)
 
 
 class TradeOffChart(_Pickable):
