@@ -45,5 +45,10 @@ def test_optimizing_for_ram_halves_what_the_peer_needs_for_resnet(tmp_path):
     assert ram <= PEER["resnet_int8"][2] / 2 and cycles <= PEER["resnet_int8"][0] / 2
 
 
+def test_the_portable_kernels_take_five_cycles_for_an_integer_mac(tmp_path):
+    macs = 264_192
+    assert _measure("tflite/ad_int8.tflite", tmp_path, "--kernels", "portable")[0] <= 5 * macs
+
+
 def test_the_small_float_mnist_model_runs_in_four_kilobytes(tmp_path):
     assert _measure("onnx/mnist-sm.onnx", tmp_path)[2] <= 4096

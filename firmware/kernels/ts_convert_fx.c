@@ -5,7 +5,7 @@ void ts_convert_fx(const ts_convert_fx_layer *layer, const void *input, void *ou
 {
     const ts_rescale by = layer->rescale;
     for (int32_t i = 0; i < layer->count; i++) {
-        const int32_t centred = ts_get_fx(input, i, layer->input_bytes) - layer->input_zero_point;
+        const int32_t centred = ts_element(input, i, layer->input_bytes) - layer->input_zero_point;
         const int32_t scaled = by.multiplier ? ts_rescaled(centred, by) : ts_shift_to_even(centred, by.shift);
         const int32_t value = ts_saturate_fx(scaled, 2) + layer->output_zero_point;
         ts_put_fx(output, i, layer->output_bytes, ts_saturate_fx(value, layer->output_bytes));
@@ -29,6 +29,6 @@ void ts_float_to_fx(const ts_float_fx_layer *layer, const float *input, void *ou
 void ts_fx_to_float(const ts_float_fx_layer *layer, const void *input, float *output)
 {
     for (int32_t i = 0; i < layer->count; i++) {
-        output[i] = (float)ts_get_fx(input, i, layer->bytes) * layer->factor;
+        output[i] = (float)ts_element(input, i, layer->bytes) * layer->factor;
     }
 }

@@ -26,7 +26,7 @@ TS_INLINE int32_t combined(int32_t operation, int32_t a, int32_t b, ts_output_fx
 TS_INLINE void relu(ts_relu_fx_layer layer, const void *input, void *output, int32_t bytes)
 {
     for (int32_t i = 0; i < layer.count; i++) {
-        ts_put_fx(output, i, bytes, combined(TS_FX_PRELU, ts_get_fx(input, i, bytes), layer.slope, layer.output));
+        ts_put_fx(output, i, bytes, combined(TS_FX_PRELU, ts_element(input, i, bytes), layer.slope, layer.output));
     }
 }
 
@@ -39,8 +39,8 @@ TS_INLINE void binary(const ts_binary_fx_layer *layer, const void *a, const void
     for (int32_t row = 0; row < layer->pairs.rows; row++) {
         const ts_places start = ts_row_start(&layer->pairs, row);
         for (int32_t i = 0; i < length; i++) {
-            const int32_t x = ts_get_fx(a, start.a + i * a_step, bytes);
-            const int32_t y = ts_get_fx(b, start.b + i * b_step, bytes);
+            const int32_t x = ts_element(a, start.a + i * a_step, bytes);
+            const int32_t y = ts_element(b, start.b + i * b_step, bytes);
             ts_put_fx(output, row * length + i, bytes, combined(operation, x, y, stage));
         }
     }

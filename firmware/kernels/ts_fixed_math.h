@@ -6,11 +6,6 @@
 #include "ts_fixed.h"
 #include "ts_math.h"
 
-TS_INLINE int32_t ts_get_fx(const void *values, int32_t index, int32_t bytes)
-{
-    return bytes == 1 ? ((const int8_t *)values)[index] : ((const int16_t *)values)[index];
-}
-
 TS_INLINE void ts_put_fx(void *values, int32_t index, int32_t bytes, int32_t value)
 {
     if (bytes == 1) {
@@ -58,43 +53,6 @@ TS_INLINE int32_t ts_bit_length(int32_t value)
         length++;
     }
     return length;
-}
-
-/* Only 16-bit weights need more than 32 bits, so the compiler drops one half of this. */
-typedef struct {
-    int32_t narrow;
-    int64_t wide;
-} ts_sum_fx;
-
-TS_INLINE void ts_dot_fx(ts_sum_fx *sum, const void *input, int32_t first, const void *weights,
-                         int32_t first_weight, int32_t count, int32_t bytes, int32_t weight_bytes)
-{
-    for (int32_t i = 0; i < count; i++) {
-        const int32_t value = ts_get_fx(input, first + i, bytes);
-        const int32_t weight = ts_get_fx(weights, first_weight + i, weight_bytes);
-        if (weight_bytes == 1) {
-            sum->narrow += value * weight;
-        } else {
-            sum->wide += (int64_t)value * weight;
-        }
-    }
-}
-
-/* From one channel's sum of products to its output. */
-TS_INLINE int32_t ts_finish_fx(const ts_filters_fx *filters, int32_t channel, ts_sum_fx sum,
-                               int32_t weight_bytes)
-{
-    const int32_t bias = ts_get_fx(filters->bias, channel, weight_bytes);
-    const ts_output_fx output = filters->output;
-    int32_t value;
-    if (weight_bytes == 1) {
-        const int32_t start = (int32_t)((uint32_t)bias << filters->bias_shift);
-        value = ts_shift_to_even(sum.narrow + start, output.shift);
-    } else {
-        const int64_t start = (int64_t)((uint64_t)bias << filters->bias_shift);
-        value = ts_shift_wide_to_even(sum.wide + start, output.shift);
-    }
-    return ts_min(ts_max(value, output.low), output.high);
 }
 
 #endif

@@ -20,7 +20,7 @@ static int32_t look_up(const ts_table_fx *table, int32_t value, int32_t finer, i
 TS_INLINE void apply(const ts_lookup_fx_layer *layer, const void *input, void *output, int32_t bytes)
 {
     for (int32_t i = 0; i < layer->count; i++) {
-        ts_put_fx(output, i, bytes, look_up(&layer->lookup, ts_get_fx(input, i, bytes), layer->lookup.finer, bytes));
+        ts_put_fx(output, i, bytes, look_up(&layer->lookup, ts_element(input, i, bytes), layer->lookup.finer, bytes));
     }
 }
 
@@ -30,13 +30,13 @@ TS_INLINE void softmax_line(const ts_softmax_fx_layer *layer, const void *input,
     const int32_t step = layer->axis.inner, end = first + layer->axis.length * step;
     int32_t top = INT16_MIN, bottom = INT16_MAX, total = 0;
     for (int32_t i = first; i < end; i += step) {
-        top = ts_max(top, ts_get_fx(input, i, bytes));
-        bottom = ts_min(bottom, ts_get_fx(input, i, bytes));
+        top = ts_max(top, ts_element(input, i, bytes));
+        bottom = ts_min(bottom, ts_element(input, i, bytes));
     }
     /* Where the distances below the top would not fit the type, everything is halved first. */
     const int32_t halved = ts_saturate_fx(bottom - top, bytes) != bottom - top;
     for (int32_t i = first; i < end; i += step) {
-        const int32_t distance = (ts_get_fx(input, i, bytes) >> halved) - (top >> halved);
+        const int32_t distance = (ts_element(input, i, bytes) >> halved) - (top >> halved);
         const int32_t power = look_up(&layer->exp, distance, layer->exp.finer - halved, bytes);
         ts_put_fx(output, i, bytes, power);
         total += power;
@@ -45,7 +45,7 @@ TS_INLINE void softmax_line(const ts_softmax_fx_layer *layer, const void *input,
     const int32_t mantissa = ts_saturate_fx(ts_shift_to_even(total, length - 15), 2);
     const int32_t reciprocal = ts_saturate_fx(((int32_t)1 << 29) / mantissa, 2);
     for (int32_t i = first; i < end; i += step) {
-        const int32_t share = ts_shift_to_even(ts_get_fx(output, i, bytes) * reciprocal, length + 15 - 8 * bytes);
+        const int32_t share = ts_shift_to_even(ts_element(output, i, bytes) * reciprocal, length + 15 - 8 * bytes);
         ts_put_fx(output, i, bytes, ts_saturate_fx(share, bytes));
     }
 }

@@ -23,6 +23,12 @@
 TS_INLINE int32_t ts_min(int32_t a, int32_t b) { return a < b ? a : b; }
 TS_INLINE int32_t ts_max(int32_t a, int32_t b) { return a > b ? a : b; }
 
+/* Of an array of 8-bit or 16-bit integers. */
+TS_INLINE int32_t ts_element(const void *values, int32_t index, int32_t bytes)
+{
+    return bytes == 1 ? ((const int8_t *)values)[index] : ((const int16_t *)values)[index];
+}
+
 TS_INLINE float ts_limit_f32(float value, ts_range_f32 range)
 {
     return value < range.low ? range.low : value > range.high ? range.high : value;

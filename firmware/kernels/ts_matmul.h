@@ -31,7 +31,7 @@ TS_INLINE void ts_widen_cells(ts_widen *loop, int32_t bytes, const void *source,
     for (int32_t cell = 0; cell < cells; cell++) {
         for (int32_t i = 0; i < depth; i++) {
             const int32_t from = bytes == 1 && i < (depth & ~3) ? ts_widened_from(i) : i;
-            target[cell * target_step + i] = (int16_t)ts_get_fx(source, cell * source_step + from, bytes);
+            target[cell * target_step + i] = (int16_t)ts_element(source, cell * source_step + from, bytes);
         }
     }
 }
@@ -42,7 +42,7 @@ TS_INLINE uint32_t ts_dot(const ts_packed_filters *filters, const uint32_t *bloc
     uint32_t sum = scaled ? (uint32_t)((int32_t)(block[filter] - block[filter - 1]) >> 8) : block[filter];
     for (int32_t i = 0; i < 2 * filters->pairs; i++) {
         const int32_t pair = i / 2, at = pair % filters->reuse * filters->next / 2 + pair / filters->reuse * 2 + i % 2;
-        const int32_t value = filters->raw ? ts_get_fx(inputs, ts_widened_from(i), 1) : ts_get_fx(inputs, at, 2);
+        const int32_t value = filters->raw ? ts_element(inputs, ts_widened_from(i), 1) : ts_element(inputs, at, 2);
         const int16_t both = (int16_t)(block[4 + 2 * pair + filter / 2] >> i % 2 * 16);
         const int32_t even = (int8_t)both, odd = (scaled ? both - even : both) >> 8;
         sum += (uint32_t)(value * (filter % 2 ? odd : even));

@@ -11,7 +11,7 @@ void ts_matmul16_dsp(const ts_packed_filters *filters, const void *inputs, void 
         const uint32_t *block = filters->blocks + channel / 2 * (4 + 2 * filters->pairs);
         int64_t sum = (int64_t)((uint64_t)block[2 * filter + 1] << 32 | block[2 * filter]);
         for (int32_t k = 0; k < 2 * filters->pairs; k++) {
-            sum += ts_get_fx(inputs, first + k, 2) * (int16_t)(block[4 + k / 2 * 2 + filter] >> k % 2 * 16);
+            sum += ts_element(inputs, first + k, 2) * (int16_t)(block[4 + k / 2 * 2 + filter] >> k % 2 * 16);
         }
         const int64_t value = (sum + (sum >> filters->shift & 1)) >> filters->shift;
         const ts_output_s8 limits = filters->output;

@@ -32,7 +32,7 @@ TS_INLINE void pool(const ts_pool_fx_layer *layer, const void *input, void *outp
             for (int32_t row = 0; row < patch.rows; row++) {
                 const int32_t first = patch.offset + channel + row * row_step;
                 for (int32_t column = 0; column < patch.columns; column++) {
-                    const int32_t value = ts_get_fx(input, first + column * channels, bytes);
+                    const int32_t value = ts_element(input, first + column * channels, bytes);
                     result = average ? result + value : ts_max(result, value);
                 }
             }
@@ -49,7 +49,7 @@ TS_INLINE void mean(ts_axis axis, const void *input, void *output, int32_t bytes
         for (int32_t inner = 0; inner < axis.inner; inner++) {
             int32_t total = 0;
             for (int32_t i = 0; i < axis.length; i++) {
-                total += ts_get_fx(input, (outer * axis.length + i) * axis.inner + inner, bytes);
+                total += ts_element(input, (outer * axis.length + i) * axis.inner + inner, bytes);
             }
             ts_put_fx(output, outer * axis.inner + inner, bytes, divided(total, by, bytes));
         }

@@ -1,6 +1,6 @@
 """Calls of the portable fixed-point kernels."""
 
-from tinsmith.codegen import structs
+from tinsmith.codegen import dot_cycles, structs
 from tinsmith.codegen.steps import IN_PLACE, Call, Fields, Kernel, Site, Step, Table
 from tinsmith.codegen.windows import Sweep
 from tinsmith.memory import Demand
@@ -33,8 +33,8 @@ _OPERATIONS = (Add, Sub, Mul, Maximum, Minimum, PRelu)  # as ts_fixed.h numbers 
 
 # By function: its layer structure, its file, and its code bytes.
 _KERNELS = {
-    "conv": ("conv", "conv", 950),
-    "dense": ("dense", "dense", 350),
+    "conv": ("conv", "conv", 1350),
+    "dense": ("dense", "dense", 500),
     "max_pool": ("pool", "pool", 600),
     "average_pool": ("pool", "pool", 900),
     "mean": ("mean", "pool", 450),
@@ -82,7 +82,7 @@ def _kernel(name: str, formats: FixedFormats) -> Kernel:
     structure, file, size = _KERNELS[name]
     widths = {each.bits for each in formats.inputs}
     function = f"ts_{name}_fx{'8w16d' if len(widths) > 1 else formats.output.bits}"
-    stack = 240 if name == "conv" and formats.output.bits == 16 else 128
+    stack = {8: 192, 16: 288}[formats.output.bits] if name == "conv" else 128
     files = (f"ts_{file}_fx.c",)
     return Kernel(function, f"ts_{structure}_fx_layer", files, size, "ts_fixed.h", stack)
 
@@ -109,20 +109,17 @@ def _weighted(site: Site, op: Weighted, formats: FixedFormats) -> Step:
         "bias_shift": min(formats.bias_shift, accumulator_bits(*formats.inputs[:2]) - 1),
         "output": _output(op.activation, formats, formats.output_shift),
     }
-    per_term = 9 if formats.output.bits == 8 else 10
-    per_output = {8: 55, 16: 90}[formats.output.bits] + 30 * (site.constant(1).itemsize > 1)
+    cost = dot_cycles.WIDE_WEIGHTS if site.constant(1).itemsize > 1 else dot_cycles.NARROW_WEIGHTS
     if not isinstance(op, Conv):
-        matrix = structs.matrix(site)
-        call = site.call(_kernel("dense", formats), {"matrix": matrix, "filters": filters})
-        return site.step(call, cycles=per_term * site.macs + per_output * site.size)
+        outputs, inputs = site.shape(1)
+        fields: Fields = {"matrix": structs.matrix(site), "filters": filters}
+        cycles = cost.dense(site.size // outputs, inputs, outputs)
+        return site.step(site.call(_kernel("dense", formats), fields), cycles=cycles)
     sweep = Sweep.of(site, op.window)
-    fields: Fields = {"window": sweep.fields, "groups": op.groups, "filters": filters}
-    rows, columns = sweep.cells_inside
-    terms = rows * columns * site.shape(1)[-1]
-    each = per_term * terms + per_output + 20 + 16 * rows + 12 * sweep.runs(op.groups)
+    fields = {"window": sweep.fields, "groups": op.groups, "filters": filters}
     return site.step(
         site.call(_kernel("conv", formats), fields),
-        cycles=each * site.size + 130 * sweep.pixels,
+        cycles=cost.convolution(sweep, op.groups),
         demand=Demand(lead=sweep.lead()),
     )
 

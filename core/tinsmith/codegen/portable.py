@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tinsmith.codegen import structs
+from tinsmith.codegen import dot_cycles, structs
 from tinsmith.codegen.ctext import C_TYPES
 from tinsmith.codegen.layers.common import LOOKUP_CYCLES, lookup
 from tinsmith.codegen.steps import (
@@ -42,12 +42,12 @@ _GATHER = Kernel("ts_gather", "ts_gather_layer", ("ts_gather.c",), 200)
 
 # By function: its layer structure, its file, and its code bytes in float and in int8.
 _KERNELS = {
-    "conv": ("conv", "conv", 0, 1000),
+    "conv": ("conv", "conv", 0, 1300),
     "conv2": ("conv", "conv", 1050, 0),
     "conv4": ("conv", "conv", 1150, 0),
     "conv8": ("conv", "conv", 1300, 0),
     "depthwise": ("conv", "conv", 950, 0),
-    "dense": ("dense", "dense", 400, 300),
+    "dense": ("dense", "dense", 400, 500),
     "max_pool": ("pool", "pool", 600, 600),
     "average_pool": ("pool", "pool", 650, 700),
     "clamp": ("clamp", "elementwise", 70, 0),
@@ -59,7 +59,7 @@ _KERNELS = {
 def _kernel(site: Site, name: str) -> Kernel:
     structure, file, float_bytes, int8_bytes = _KERNELS[name]
     suffix, size = ("s8", int8_bytes) if site.int8 else ("f32", float_bytes)
-    stack = 248 if suffix == "f32" and name.startswith("conv") else 128
+    stack = (192 if site.int8 else 248) if name.startswith("conv") else 128
     function, layer = f"ts_{name}_{suffix}", f"ts_{structure}_{suffix}_layer"
     return Kernel(function, layer, (f"ts_{file}_{suffix}.c",), size, stack_bytes=stack)
 
@@ -81,11 +81,24 @@ def _filters(site: Site, op: Weighted, weights: Array) -> Fields:
 
 def _conv(site: Site, op: Conv) -> Step:
     sweep, weights = Sweep.of(site, op.window), site.constant(1)
+    if site.int8:
+        name, cycles = "conv", dot_cycles.INT8.convolution(sweep, op.groups)
+    else:
+        name, weights, cycles = _float_conv(sweep, op, weights)
+    fields: Fields = {
+        "window": sweep.fields,
+        "groups": op.groups,
+        "filters": _filters(site, op, weights),
+    }
+    call = site.call(_kernel(site, name), fields)
+    return site.step(call, cycles=cycles, demand=Demand(lead=sweep.lead()))
+
+
+def _float_conv(sweep: Sweep, op: Conv, weights: Array) -> tuple[str, Array, float]:
+    """The fastest function, the weights in its order, and its cycles."""
     (rows, columns), per_group = sweep.cells_inside, sweep.channels // op.groups
     runs, terms = sweep.runs(op.groups), rows * columns * weights.shape[-1]
-    if site.int8:
-        name, per_pixel = "conv", sweep.channels * (9.5 * terms + 70 + 14 * runs + 16 * rows)
-    elif op.groups == sweep.channels == sweep.depth >= 4:
+    if op.groups == sweep.channels == sweep.depth >= 4:
         name, weights = "depthwise", _interleaved(weights, 1, sweep.channels)
         per_pixel = math.ceil(sweep.channels / 4) * (100 + 12 * rows + 26 * terms)
     else:
@@ -93,16 +106,7 @@ def _conv(site: Site, op: Conv) -> Step:
         name, weights = f"conv{lanes}", _interleaved(weights, op.groups, lanes)
         block = 45 + 2 * lanes + 20 * runs + terms * _term_cycles(lanes)
         per_pixel = op.groups * math.ceil(per_group / lanes) * block + 21 * sweep.channels
-    fields: Fields = {
-        "window": sweep.fields,
-        "groups": op.groups,
-        "filters": _filters(site, op, weights),
-    }
-    return site.step(
-        site.call(_kernel(site, name), fields),
-        cycles=sweep.pixels * (45 + per_pixel) + sweep.placing_cycles,
-        demand=Demand(lead=sweep.lead()),
-    )
+    return name, weights, sweep.pixels * (45 + per_pixel) + sweep.placing_cycles
 
 
 def _term_cycles(lanes: int) -> float:
@@ -113,7 +117,7 @@ def _term_cycles(lanes: int) -> float:
 def _dense(site: Site, op: Dense) -> Step:
     (outputs, inputs), weights = site.shape(1), site.constant(1)
     rows = site.size // outputs
-    cycles = 9.5 * site.macs + 40 * site.size
+    cycles = dot_cycles.INT8.dense(rows, inputs, outputs)
     if not site.int8:
         weights = _interleaved(weights, 1, 8)
         cycles = rows * math.ceil(outputs / 8) * (40 + inputs * _term_cycles(8)) + 21 * site.size
