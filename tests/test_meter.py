@@ -1,8 +1,10 @@
 """Counted cycles and bytes, which are repeatable, against TFLite Micro with CMSIS-NN."""
 
 import json
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
@@ -11,13 +13,8 @@ import pytest
 from support import needs
 from support.targets import command
 
-FIGURES = ("cycles", "flash_bytes", "ram_bytes")
-PEER = {
-    "kws_int8": (9_302_325, 107_484, 24_256),
-    "vww_int8": (29_487_731, 386_868, 102_144),
-    "resnet_int8": (36_671_342, 149_848, 56_432),
-    "ad_int8": (726_309, 305_288, 4_052),
-}
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "mlperf_tiny.py"))
+FIGURES, PEER = BENCHMARK["FIGURES"], BENCHMARK["PEER"]
 
 
 def _measure(model, folder, *options):

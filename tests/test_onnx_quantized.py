@@ -17,7 +17,7 @@ from tinsmith.project import example_path
 from tinsmith.workflow import predict
 from tinsmith.workflow.pipeline import Pipeline
 
-INT8, UINT8 = quantization.QuantType.QInt8, quantization.QuantType.QUInt8
+UINT8 = quantization.QuantType.QUInt8
 FORMS = {
     "qdq": {"per_channel": True},
     "qdq, unsigned": {"activation_type": UINT8},

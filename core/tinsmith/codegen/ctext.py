@@ -11,13 +11,13 @@ import numpy as np
 from tinsmith.files import bundled
 from tinsmith.numerics import Array
 from tinsmith.numerics.formats import CHIP_INTEGERS
+from tinsmith.ops.base import LARGEST_FLOAT
 from tinsmith.text import printable
 
 if TYPE_CHECKING:
     import jinja2
 
 C_TYPES = {"float32": "float"} | {name: f"{name}_t" for name in CHIP_INTEGERS}
-_FLOAT_MAX = float(np.finfo(np.float32).max)
 _LONGEST_NAME = 40
 
 
@@ -45,7 +45,7 @@ def string(text: str) -> str:
 def number(value: float) -> str:
     if isinstance(value, int):
         return "INT32_MIN" if value == -(1 << 31) else str(value)
-    if abs(value) >= _FLOAT_MAX:
+    if abs(value) >= LARGEST_FLOAT:
         return "-FLT_MAX" if value < 0 else "FLT_MAX"
     return f"{np.float32(value)!s}f"
 
