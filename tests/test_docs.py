@@ -40,6 +40,17 @@ def test_every_page_and_command_is_listed():
     assert [name for name in shown if f"| `{name}" not in commands] == []
 
 
+def test_every_option_is_in_the_manual():
+    named = set(re.findall(r"-+[a-z][\w-]*", "".join(page.read_text("utf-8") for page in PAGES)))
+    options = [
+        {*parameter.opts, *parameter.secondary_opts}
+        for command in tinsmith.commands.values()
+        for parameter in command.params
+        if isinstance(parameter, click.Option)
+    ]
+    assert options and [spellings for spellings in options if not spellings & named] == []
+
+
 def test_the_examples_are_commands_that_parse():
     text = "".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", "")
     examples = re.findall(r"^tinsmith ([a-z].*)", text, re.MULTILINE)
