@@ -149,11 +149,15 @@ def test_cifar_batches_are_read_alone_or_by_the_folder(labels, tmp_path):
     for number, part in enumerate(np.split(records.astype(np.uint8), 2), 1):
         part.tofile(tmp_path / f"data_batch_{number}.bin")
     listed = "batches.meta.txt" if labels == 1 else "fine_label_names.txt"
-    (tmp_path / listed).write_text("ship\ncat\ndog\n\n")
+    (tmp_path / listed).write_text("cargo ship\ncat \ndog\n\n")
     whole = read_dataset(tmp_path)
     assert np.array_equal(whole.inputs[0], planes.transpose(0, 2, 3, 1))
-    assert whole.classes.tolist() == CLASSES.tolist() and whole.names == ("ship", "cat", "dog")
+    assert whole.classes.tolist() == CLASSES.tolist()
+    assert whole.names == ("cargo ship", "cat", "dog")
     assert len(read_dataset(tmp_path / "data_batch_2.bin")) == 3
+    (tmp_path / listed).write_text("ship", "utf-16")
+    with pytest.raises(TinsmithError, match=f"{listed} .* Save it as UTF-8"):
+        read_dataset(tmp_path)
     (tmp_path / "data_batch_2.bin").write_bytes(b"\0" * 5000)
     with pytest.raises(TinsmithError, match="not a CIFAR batch"):
         read_dataset(tmp_path / "data_batch_2.bin")

@@ -89,7 +89,7 @@ def test_the_page_states_each_limit_as_it_is():
 )
 def test_a_file_that_is_too_large_is_not_read(name, action, limit, tmp_path):
     path = sparse(tmp_path / name, getattr(limits, f"{limit}_BYTES") + 1)
-    refused(action, path, f"{name} is .* the limit is", megabytes=4)
+    refused(action, path, f"{name} is over the limit of", megabytes=4)
 
 
 @pytest.mark.parametrize(
@@ -114,9 +114,9 @@ def test_samples_that_claim_more_than_they_hold(tmp_path):
     refused(read_weights, zipped(tmp_path / "w.npz", {"header.npy": claim}), "damaged")
     halves = {"x.npy": 3 << 30, "y.npy": 3 << 30}
     archive = zipped(tmp_path / "d.npz", dict.fromkeys(halves, claim), halves)
-    refused(read_dataset, archive, "the limit is 4 GB")
+    refused(read_dataset, archive, "the limit of 4 GB")
     (idx := tmp_path / "images-idx3-ubyte").write_bytes(b"\0\0\x08\3" + b"\0\1\0\0" * 3)
-    refused(read_dataset, idx, "the limit is 4 GB")
+    refused(read_dataset, idx, "the limit of 4 GB")
 
 
 def test_an_image_of_too_many_pixels(tmp_path):
@@ -280,7 +280,7 @@ def _design(*layers):
     ("model", "says"),
     [
         (_design('kind = "dense", units = 60000'), "past 50,000,000 parameters"),
-        (_design(*['kind = "flatten"'] * 501), "length <= 500"),
+        (_design(*['kind = "flatten"'] * 501), "at most 500, at `model.design.layers`"),
         ('path = "tinsmith:examples/digits/digits.onnx"\nhead = 1000000', "limit is 50,000,000"),
     ],
     ids=["wide", "long", "head"],

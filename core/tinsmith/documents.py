@@ -19,6 +19,26 @@ PathText = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTED_FIELDS}}}")
 
+# msgspec names Python's and JSON's types, which someone who types TOML need not know.
+_PLAIN_WORDS = {
+    r" \| null`": "`",
+    r"`str` matching regex '.*'": "a valid name",
+    r"`str` of length <= (\d+)": r"at most \1 characters",
+    r"`array` of length <= (\d+)": r"a list of at most \1",
+    r"`array` of length >= (\d+)": r"a list of at least \1",
+    r"(Expected|got) `array`": r"\1 a list in [brackets]",
+    r"(Expected|got) `object`": r"\1 a table",
+    r"(Expected|got) `int`": r"\1 a whole number",
+    r"Expected `float`": "Expected a number",
+    r"got `float`": "got a number with a point",
+    r"(Expected|got) `str`": r'\1 text in "quotes"',
+    r"(Expected|got) `bool`": r"\1 true or false",
+    r"^Object missing": "A table lacks the",
+    r"^Object ": "A table ",
+    r"enum value": "value",
+    r" - at `\$\.": ", at `",
+}
+
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A table of a project."""
@@ -68,9 +88,9 @@ def validated(table: dict[str, Any], schema: type[Document], path: Path) -> Docu
     try:
         return msgspec.convert(table, schema)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`").replace("Object missing", "A table lacks the")
-        problem = re.sub(r"`str` matching regex '.*'", "a valid name", problem)
-        problem = problem.replace("Object ", "A table ").replace("enum value", "value")
+        problem = str(error)
+        for theirs, ours in _PLAIN_WORDS.items():
+            problem = re.sub(theirs, ours, problem)
         choices = _choices(schema, str(error)) if "enum value" in str(error) else []
         advice = f"Write one of {', '.join(choices)}." if choices else "Correct that entry."
         if "unknown field" in problem:

@@ -41,7 +41,7 @@ def check_file(path: Path, limit: int) -> None:
     if size == 0:
         raise TinsmithError(f"{path} is empty. Save or copy it again.")
     if size > limit:
-        raise TinsmithError(f"{path} is {byte_size(size)}; the limit is {byte_size(limit)}.")
+        raise TinsmithError(f"{path} is over the limit of {byte_size(limit)}. Use a smaller file.")
 
 
 def is_among(path: Path, others: Iterable[Path]) -> bool:

@@ -41,7 +41,7 @@ def generate_sources(program: Program, name: str, labels: Sequence[str] = ()) ->
     check_name(name)
     if program.weight_bytes > limits.EXPORT_BYTES:
         raise TinsmithError(
-            f"The model's weights take {byte_size(program.weight_bytes)}; the limit for C is "
+            f"The model's weights take {program.weight_bytes:,} bytes; the limit for C is "
             f"{byte_size(limits.EXPORT_BYTES)}. Quantize it, or use a smaller model."
         )
     kernels = kernel_sources(["ts_kernels.h", *(f for k in program.kernels for f in k.files)])

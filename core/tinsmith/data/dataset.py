@@ -130,7 +130,7 @@ def folded(text: str) -> str:
 def check_size(source: object, size: int, advice: str = "") -> None:
     if size > limits.DATA_BYTES:
         limit = byte_size(limits.DATA_BYTES)
-        raise DataError(f"{source} unpacks to {byte_size(size)}; the limit is {limit}.{advice}")
+        raise DataError(f"{source} unpacks to more than the limit of {limit}.{advice}")
 
 
 def _class_numbers(rows: Array) -> Array | None:

@@ -149,12 +149,18 @@ def _read_cifar(source: Path, files: list[Path]) -> Dataset:
             if len(content) % (labels + _CIFAR_PIXELS) == 0:
                 records = content.reshape(-1, labels + _CIFAR_PIXELS)
                 if records[:, :labels].max() < classes:
-                    listed = files[0].with_name(f"{list_name}.txt")
-                    names = listed.read_text("utf-8-sig").split() if listed.is_file() else []
+                    names = _class_names(files[0].with_name(f"{list_name}.txt"))
                     pixels = records[:, labels:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
-                    dataset = Dataset(str(source), (pixels.copy(),), names=tuple(names))
+                    dataset = Dataset(str(source), (pixels.copy(),), names=names)
                     return dataset.with_labels(records[:, labels - 1])
         raise ValueError(source)
+
+
+def _class_names(path: Path) -> tuple[str, ...]:
+    """One on each line, if the file is there."""
+    with _reading(path, "UTF-8 text. Save it as UTF-8"):
+        lines = path.read_text("utf-8-sig").splitlines() if path.is_file() else []
+    return tuple(filter(None, map(str.strip, lines)))
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def decoded(content: bytes) -> str:
     """Bytes that are not UTF-8, as in old comments, survive the way back."""
     if len(content) > limits.TEXT_FILE_BYTES:
         limit = byte_size(limits.TEXT_FILE_BYTES)
-        raise ModelError(f"it is {byte_size(len(content))}; the limit for text is {limit}")
+        raise ModelError(f"it is over the limit for text, {limit}")
     return content.decode("utf-8", "surrogateescape")
 
 
