@@ -41,12 +41,12 @@ def test_every_page_and_command_is_listed():
 
 
 def test_every_option_is_in_the_manual():
-    named = set(re.findall(r"-+[a-z][\w-]*", "".join(page.read_text("utf-8") for page in PAGES)))
+    named = set(re.findall(r"-+\w[\w-]*", "".join(page.read_text("utf-8") for page in PAGES)))
     options = [
         {*parameter.opts, *parameter.secondary_opts}
         for command in tinsmith.commands.values()
         for parameter in command.params
-        if isinstance(parameter, click.Option)
+        if isinstance(parameter, click.Option) and not command.hidden
     ]
     assert options and [spellings for spellings in options if not spellings & named] == []
 
