@@ -12,13 +12,14 @@ def pytest_pycollect_makemodule():
 
 
 @pytest.fixture
-def window(qtbot, tmp_path, monkeypatch):
+def window(qapp, qtbot, tmp_path, monkeypatch):
     """A real main window. The test fails if closing it leaves a thread behind."""
     from PySide6.QtCore import QSettings
 
     from support.driver import Driver
     from tinsmith_app.gui.window import MainWindow
 
+    qapp.setStyleSheet("")  # as at start-up; under the last window's, building is much slower
     threads = set(threading.enumerate())
     main = MainWindow(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
     main.show()
