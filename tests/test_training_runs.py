@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from support.runs import DIGITS, accuracy, same, saved, start, stopping_at
 from support.targets import command
@@ -32,6 +33,17 @@ def test_a_resumed_run_equals_an_unbroken_one(kind, tmp_path):
     assert resumed.run.validations == whole.run.validations
     assert [r.loss for r in resumed.run.reports] == [r.loss for r in whole.run.reports]
     assert len(resumed.pipeline.model.runs) == 1
+
+
+def test_a_small_model_trains_on_one_thread_and_gives_the_others_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen = set()
+    with threadpool_limits(2, "blas"):
+        before = threads()  # empty with Apple's BLAS, which cannot be asked
+        training.train(start("mlp", steps=2), watch=lambda event: seen.update(threads()))
+        assert (seen, threads()) == ({1 for _ in before}, before)
 
 
 def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):

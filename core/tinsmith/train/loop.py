@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import TypeAlias
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tinsmith.errors import ProjectError, TinsmithError
 from tinsmith.progress import Cancelled, Progress, silent
@@ -26,6 +27,8 @@ _POINTS = 400
 _LONGEST_GAP = 100
 _SNAPSHOT_SECONDS = 20.0
 _PAUSE_POLL_SECONDS = 0.05
+_MACS_WORTH_THREADS = 1e9
+"""In a batch. Below it threads gain nothing, and on a busy machine each waits long for the rest."""
 _BLOWN_UP = 1e4
 """A loss this many times an untrained model's has diverged, even while it is finite."""
 
@@ -94,8 +97,13 @@ class Loop:
         for event in sorted(earlier, key=lambda event: event.step):
             tell(event)
         self._clock = time.monotonic()
+        graph = self._task.graph
+        is_small = sum(map(graph.macs, graph.nodes)) * self._order.batch_size < _MACS_WORTH_THREADS
         try:
-            with np.errstate(all="ignore"):  # overflow shows in the loss
+            with (
+                threadpool_limits(1 if is_small else None, "blas"),
+                np.errstate(all="ignore"),  # overflow shows in the loss
+            ):
                 ending, message = self._steps(tell, control or Control(), progress)
             kept = now.step, self._finite_weights()
             self._save()
