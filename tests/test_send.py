@@ -82,6 +82,7 @@ def test_the_check_lists_every_operator_that_the_outputs_need(tmp_path):
     (verdict,) = _send(path, "--check", status=1)["models"]
     assert verdict["unsupported_operators"] == ["Erf", "Sin"]
     assert not verdict["loads"] and not verdict["loads_rewritten"]
+    assert "cannot be flashed either" in verdict["problem"]
 
 
 def test_the_check_gives_the_command_that_makes_a_file_load(tmp_path, monkeypatch):

@@ -134,9 +134,7 @@ class Model:
         pipeline = self._pipeline.with_target(board)
         if loader:
             with Bench() as bench, sending.Sender(bench, port) as sender:
-                verdict = sender.send(pipeline)
-                if verdict.loads_rewritten:
-                    verdict = sender.send(pipeline, rewrite=True)
+                verdict = sender.send_any_form(pipeline)
                 if not verdict.loads:
                     raise ModelError(verdict.problem)
                 yield sending.as_loaded(pipeline), sender.link

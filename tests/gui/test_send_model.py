@@ -19,6 +19,11 @@ def _open(window, path=None):
     return window.device_pane
 
 
+def _menu_item(window, text):
+    [item] = [each for each in window.findChildren(QAction) if each.text() == text]
+    return item
+
+
 def _console_says(window, text):
     window.wait(lambda: text in window.device_pane.console.log.toPlainText())
 
@@ -57,6 +62,15 @@ def test_models_go_in_turn_to_one_board_that_stays_on(window, qtbot, tmp_path):
     assert window.close() and chip.process.poll() is not None
 
 
+def test_the_menu_rewrites_a_file_without_waiting_for_the_check(window, tmp_path):
+    b, failures = onnx_models.Builder(), []
+    window.open(b.save(tmp_path / "leaky.onnx", b.add("LeakyRelu", b.input(1, 4))))
+    window.document.jobs.failed.connect(failures.append)
+    _menu_item(window, "&Send Model").trigger()
+    window.wait(lambda: failures or "Sent, converted, to" in window.device_pane.status.text())
+    assert not failures
+
+
 def test_cancel_leaves_the_board_answering_and_disconnect_switches_it_off(window, monkeypatch):
     pane, halfway, cancelled = _open(window), threading.Event(), threading.Event()
     send = upload._upload
@@ -84,7 +98,7 @@ def test_cancel_leaves_the_board_answering_and_disconnect_switches_it_off(window
 
 
 def test_the_file_menu_saves_a_model_for_the_loader(window, tmp_path):
-    [action] = [each for each in window.findChildren(QAction) if "for the Loa" in each.text()]
+    action = _menu_item(window, "Save Model for the Loa&der…")
     assert not action.isEnabled()
     b = onnx_models.Builder()
     window.open(b.save(tmp_path / "leaky.onnx", b.add("LeakyRelu", b.input(1, 4))))

@@ -119,7 +119,7 @@ class Connection(QObject):
             ) as sender:
                 verdict = None
                 with suppress(Cancelled):
-                    verdict = sender.send(pipeline, rewrite)
+                    verdict = sender.send_any_form(pipeline, rewrite)
                 job("")
                 if verdict and not verdict.is_good:
                     complaint = verdict.problem or str(verdict.comparison)

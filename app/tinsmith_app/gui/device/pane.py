@@ -249,7 +249,7 @@ class DevicePane(QWidget):
             return "The project has changed since the model was sent. Send it again.", "strong"
         place = f"the {pipeline.board.title}" if pipeline.board.emulated else line.address
         return (
-            f"Sent to {place}\n{sent.comparison or ''}".strip(),
+            f"Sent{', converted,' * sent.rewritten} to {place}\n{sent.comparison or ''}".strip(),
             "muted" if sent.is_good else "bad",
         )
 

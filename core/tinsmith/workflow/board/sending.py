@@ -113,6 +113,11 @@ class Sender:
             pipeline, rewrite, lambda: nullcontext(self._reach(pipeline)), self._progress
         )
 
+    def send_any_form(self, pipeline: Pipeline, rewrite: bool = False) -> Verdict:
+        """A file that loads only once it is rewritten goes that way."""
+        verdict = self.send(pipeline, rewrite)
+        return self.send(pipeline, rewrite=True) if verdict.loads_rewritten else verdict
+
     def _reach(self, pipeline: Pipeline) -> Link:
         if self.link is None:
             board, target = pipeline.board, pipeline.project.target
@@ -180,7 +185,9 @@ def _with_way_out(
         if refused.unsupported_operators and other.file_bytes:
             also = f"Rewriting cures that, but not this: {other.problem}"
             return replace(refused, problem=f"{refused.problem} {also}")
-    advice = "" if pipeline.model.blockers else " Try flashing the model instead."
+    advice = " Try flashing the model instead."
+    if pipeline.model.blockers:  # which the problem of a rewritten model already lists
+        advice = "" if refused.rewritten else " It cannot be flashed either: inspect it to see why."
     return replace(refused, problem=refused.problem + advice)
 
 
