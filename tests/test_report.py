@@ -119,6 +119,16 @@ def test_the_commands_give_the_figures_whatever_the_names(tmp_path, monkeypatch)
     assert not list(folder.glob("*.report.toml"))
 
 
+def test_training_that_has_been_saved_is_not_copied_again(tmp_path, bare):
+    points(tmp_path / "d.npz", 50)
+    model = tinsmith.load("mlp").with_data(tmp_path / "d.npz").train(epochs=1)
+    model.save_project(tmp_path / "p.toml")
+    pipeline = model._pipeline.with_target(str(bare))  # its weights are still the unsaved file
+    assert write_report(pipeline, tmp_path / "r.html", opened=tmp_path / "p.toml") == ""
+    (weights,) = tmp_path.glob("*.weights.npz")
+    assert weights.name in str(Page(tmp_path / "r.html").tables["files"])
+
+
 def test_unsaved_training_is_copied_and_judged_on_what_it_did_not_see(tmp_path, bare, monkeypatch):
     x = points(tmp_path / "d.npz", 200)
     model = tinsmith.load("mlp").with_data(tmp_path / "d.npz").train(epochs=2)

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tinsmith.documents import with_paths
 from tinsmith.errors import ProjectError, TinsmithError
 from tinsmith.progress import Progress
 from tinsmith.project import Project, absolute, is_project_file, open_project, save_project
+from tinsmith.train.weights import WEIGHTS_SUFFIX
 from tinsmith.workflow.loading import digest
 from tinsmith.workflow.pipeline import Pipeline
 
@@ -39,12 +41,18 @@ def saved_origin(project: Project, opened: Path | None, report: Path) -> Origin:
     for candidate in (Path(each) for each in (opened, project.model.path) if each):
         with suppress(TinsmithError):
             saved = open_project(candidate)
-            if _with_options_of(saved, project) == project:
-                return Origin(Path(absolute(candidate)), saved, project)
+            reported = _with_options_of(saved, project)
+            if with_paths(reported, _content_or_path) == with_paths(project, _content_or_path):
+                return Origin(Path(absolute(candidate)), saved, reported)
     copy = Path(absolute(report.with_suffix(".report.toml")))
     save_project(project, copy)
     saved = open_project(copy)
     return Origin(copy, saved, saved, is_copy=True)
+
+
+def _content_or_path(path: str) -> str:
+    """Saving copies trained weights, under a name that still ends in their digest."""
+    return path.rpartition("-")[2] if path.endswith(WEIGHTS_SUFFIX) else path
 
 
 def _with_options_of(saved: Project, project: Project) -> Project:
