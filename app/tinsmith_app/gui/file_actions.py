@@ -79,6 +79,9 @@ class FileActions(QObject):
     def _folder(self) -> Path:
         return next((path.parent for path in self.recent()), Path.cwd())
 
+    def _stem(self) -> str:
+        return (self._document.path or Path(self._document.pipeline.name)).stem
+
     def ask_to_open(self, title: str, kinds: str) -> Path | None:
         name, _ = QFileDialog.getOpenFileName(
             self._window, title, str(self._folder()), f"{kinds};;All files (*)"
@@ -97,7 +100,7 @@ class FileActions(QObject):
 
     def ask_to_save_as(self, title: str, kinds: Mapping[str, str]) -> Path | None:
         """`kinds` names each suffix. A name that has none of them gets that of the chosen kind."""
-        stem = (self._document.path or Path(self._document.pipeline.name)).stem
+        stem = self._stem()
         filters = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
         first = next(iter(kinds))
         proposal = self._folder() / (stem if len(kinds) > 1 else stem + first)
@@ -231,6 +234,9 @@ class FileActions(QObject):
 
     def _export(self, title: str, style: str, loader: bool = False) -> None:
         if folder := self.ask_for_folder(title):
+            if folder == self._folder() and not any(folder.glob("*.c")):
+                # The dialog was only accepted, and some twenty files would bury the project.
+                folder /= f"{self._stem()}-{style}"
 
             def work(pipeline: Pipeline, job: Progress) -> str:
                 result = exporting.export(pipeline, folder, "model", style, loader, job)

@@ -1,4 +1,4 @@
-"""File > Write Report."""
+"""File > Write Report, and File > Export."""
 
 from PySide6.QtGui import QAction
 
@@ -13,7 +13,9 @@ def write_report(window, path):
     action.trigger()
 
 
-def test_it_is_of_what_the_window_shows(window, digits, digits_firmware, tmp_path, monkeypatch):
+def test_the_report_is_of_what_the_window_shows(
+    window, digits, digits_firmware, tmp_path, monkeypatch
+):
     monkeypatch.setattr(deploy, "build", lambda pipeline, progress: digits_firmware)
     save_project(digits.project, tmp_path / "p.toml")
     window.open(tmp_path / "p.toml")
@@ -31,3 +33,18 @@ def test_it_is_of_what_the_window_shows(window, digits, digits_firmware, tmp_pat
     assert "edited.report.toml" in window.statusBar().currentMessage()
     assert open_project(tmp_path / "edited.report.toml") == window.document.pipeline.project
     assert not list(tmp_path.glob("cancelled*"))
+
+
+def test_an_export_to_the_projects_folder_gets_one_of_its_own(window, digits, tmp_path):
+    save_project(digits.project, tmp_path / "p.toml")
+    window.open(tmp_path / "p.toml")
+    window.next_dialog_picks(tmp_path)
+    window.files.export_sources()
+    window.settle()
+    assert [path.parent.name for path in tmp_path.rglob("model.c")] == ["p-c"]
+    assert str(tmp_path / "p-c") in window.statusBar().currentMessage()
+
+    (tmp_path / "main.c").touch()
+    window.files.export_sources()
+    window.settle()
+    assert (tmp_path / "model.c").exists()
