@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMessageBox, QWidget
 
@@ -201,6 +201,19 @@ def test_a_missing_model_is_asked_for_before_the_project_opens(window, tmp_path)
     assert window.document.pipeline.project.quantization == old.quantization
     assert window.isWindowModified() and window.document.path == path
     assert path.read_bytes() == before and not window.files.relinker.notice.isVisible()
+
+
+def test_enter_relinks_after_a_search_has_found_every_file(window, tmp_path):
+    path = full_project(tmp_path / "work")
+    (path.parent / "net.onnx").rename(tmp_path / "renamed.onnx")
+    window.open(path)
+    dialog = window.findChild(RelinkDialog)
+    dialog.search_button.setFocus()
+    dialog.search(tmp_path)
+    window.settle()
+    window.qtbot.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+    window.settle()
+    assert window.document.pipeline.name == "renamed.onnx"
 
 
 def test_a_changed_model_is_named_and_relinking_it_can_be_undone(window, tmp_path):

@@ -161,6 +161,8 @@ class RelinkDialog(QDialog):
     def _show_job(self) -> None:
         job = self._jobs.running.get(_JOB)
         self._stage.setText(f"{job.stage}…" if job else "")
+        if not self._missing() and self.focusWidget() is self.search_button:
+            self.relink_button.setFocus()  # or it would pass to Cancel, which Enter then presses
         self.search_button.setEnabled(bool(self._missing()))
 
     def _end(self) -> None:
