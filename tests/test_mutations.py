@@ -1,6 +1,8 @@
 """A part of what `tests/mutate.py` runs, and damage that stops the HDF5 library itself."""
 
 import io
+import os
+import signal
 import sys
 
 import h5py
@@ -24,6 +26,24 @@ def test_a_mutated_file_gives_a_result_or_a_clear_message(format, tmp_path):
     outcomes, faults = campaign.run(format, files, range(CASES))
     assert not faults, "\n".join(faults)
     assert outcomes["refused"] and outcomes["shown" if format == "protobuf" else "ran"]
+
+
+def _misbehave(path, original, chance):
+    if path.stem == "case-1":
+        os.kill(os.getpid(), signal.SIGTERM)
+    if path.stem == "case-2":
+        signal.setitimer(signal.ITIMER_PROF, 0.01)  # what is left of its time
+        while True:
+            pass
+    return {}["outcome"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX's limits on a process")
+def test_a_traceback_a_crash_and_a_hang_are_each_a_fault(tmp_path):
+    files = campaign.FORMATS["onnx"](tmp_path, range(1))
+    outcomes, (raised, crashed, hung) = campaign.run("onnx", files, range(3), _misbehave)
+    assert outcomes == {"fault": 3} and "KeyError" in raised
+    assert "case-1.onnx: crashed" in crashed and "case-2.onnx: hung" in hung
 
 
 @pytest.mark.parametrize(

@@ -58,13 +58,14 @@ def _case_path(files, seed):
     return original, original.with_name(f"case-{seed}{original.suffix}")
 
 
-def _serve(pipe, format, files, seeds, log):
+def _serve(pipe, format, use, files, seeds, log):
     import resource  # POSIX only
 
     with suppress(ValueError):  # macOS refuses it
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     warnings.simplefilter("error", RuntimeWarning)
-    use, bytes_share = (uses.raw_fields, 0.8) if format == "protobuf" else (uses.model, 0.25)
+    usual, bytes_share = (uses.raw_fields, 0.8) if format == "protobuf" else (uses.model, 0.25)
+    use = use or usual
     with log.open("w") as stack:
         faulthandler.enable(stack)
         faulthandler.register(signal.SIGPROF, stack, chain=True)  # which then ends the process
@@ -79,13 +80,13 @@ def _serve(pipe, format, files, seeds, log):
                 pipe.send(("fault", traceback.format_exc(-6)))
 
 
-def run(format, files, seeds):
+def run(format, files, seeds, use=None):
     """How many cases had each outcome, and the faults. The file of a fault is left in place."""
     outcomes, faults, done = Counter(), [], 0
     context, log = multiprocessing.get_context("spawn"), Path(files[0].parent, "stack.txt")
     while done < len(seeds):
         ours, theirs = context.Pipe(duplex=False)
-        child = context.Process(target=_serve, args=(theirs, format, files, seeds[done:], log))
+        child = context.Process(target=_serve, args=(theirs, format, use, files, seeds[done:], log))
         child.start()
         theirs.close()
         alive = True
