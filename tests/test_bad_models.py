@@ -64,6 +64,13 @@ def test_a_pool_that_is_nearly_all_padding_is_refused(tmp_path):
         load(b.save(tmp_path / "m.onnx", pool))
 
 
+def test_a_window_that_only_its_dilation_makes_too_large_says_so(tmp_path):
+    b = Builder()
+    conv = b.add("Conv", b.input(1, 1, 8, 8), b.random(1, 1, 2, 2), dilations=[9, 1])
+    said = command("inspect", b.save(tmp_path / "m.onnx", conv)).stdout
+    assert "its 2×2 window, dilated by 9×1, is larger than its 8×8 input" in said
+
+
 def test_weights_with_a_zero_point_beyond_their_type_are_refused(tmp_path):
     b = tflite_models.Builder()
     inputs = [

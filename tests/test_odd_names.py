@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import subprocess
+import sys
 import unicodedata
 
 import numpy as np
@@ -81,6 +82,14 @@ def test_the_firmware_prints_them_and_a_recording_keeps_them(project):
     (row,) = _rows(record)
     assert list(row)[-3:] == [f"score {label}" for label in LABELS]
     assert row["predicted"] == f"'{LABELS[0]}"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, any locale can spell any name")
+def test_a_locale_that_cannot_spell_a_path_is_named(project):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    inspect = [sys.executable, "-m", "tinsmith_app", "inspect", project]
+    done = subprocess.run(inspect, env=ascii_only, capture_output=True)
+    assert done.returncode == 1 and done.stderr.endswith(b"Use a UTF-8 locale.\n")
 
 
 def test_a_file_whose_name_is_not_unicode_can_be_saved_in_a_project(tmp_path):

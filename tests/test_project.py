@@ -109,6 +109,13 @@ def test_a_wrong_entry_is_named(project, old, new, says):
     assert says in command("inspect", project, status=1).stderr
 
 
+def test_an_unknown_kind_of_layer_gets_the_list_of_kinds(tmp_path):
+    design = 'name = "d"\ninput = [4]\nlayers = [{kind = "conv2d", name = "a"}]'
+    (tmp_path / "p.toml").write_text(f"tinsmith_project = 1\n[model.design]\n{design}")
+    said = command("inspect", tmp_path / "p.toml", status=1).stderr
+    assert "'conv'" in said and "'dense'" in said and "'flash'" not in said
+
+
 def test_a_changed_model_must_be_quantized_again(project):
     with (project.parent / "digits.onnx").open("ab") as file:
         file.write(b"\x32\x02v2")  # a doc string

@@ -84,6 +84,14 @@ def test_a_full_disk_leaves_the_previous_save_whole(tmp_path, limit_files, room)
     assert _files(tmp_path) == before and version_of(Pipeline.open(path)) == 1
 
 
+def test_output_that_fills_the_disk_is_one_message(tmp_path, limit_files):
+    listing = [sys.executable, "-B", "-m", "tinsmith_app", "boards", "--json"]
+    with (tmp_path / "boards.json").open("wb") as file:
+        done = limit_files(0, lambda: subprocess.run(listing, stdout=file, stderr=subprocess.PIPE))
+    (line,) = done.stderr.decode().splitlines()
+    assert done.returncode == 1 and "Make room on the disk" in line
+
+
 def test_a_save_keeps_the_files_permissions_and_its_link(tmp_path):
     path, link = tmp_path / "p.toml", tmp_path / "link.toml"
     save_project(version(1), path)

@@ -91,7 +91,7 @@ def validated(table: dict[str, Any], schema: type[Document], path: Path) -> Docu
         problem = str(error)
         for theirs, ours in _PLAIN_WORDS.items():
             problem = re.sub(theirs, ours, problem)
-        choices = _choices(schema, str(error)) if "enum value" in str(error) else []
+        choices = _choices(schema, str(error)) if problem.startswith("Invalid value") else []
         advice = f"Write one of {', '.join(choices)}." if choices else "Correct that entry."
         if "unknown field" in problem:
             advice = "Correct that entry or, if a newer Tinsmith saved it, upgrade."
@@ -104,4 +104,9 @@ def _choices(schema: type, complaint: str) -> list[str]:
     _, tables = msgspec.json.schema_components([schema])
     entries = (table.get("properties", {}).get(key, {}) for table in tables.values())
     forms = (form for entry in entries for form in entry.get("anyOf", [entry]))
-    return list(dict.fromkeys(repr(word) for form in forms for word in form.get("enum", ())))
+    # A tag, as a layer's `kind`, has one word in each table; a region's `kind` is no tag.
+    is_tag = "enum value" not in complaint
+    lists = (form["enum"] for form in forms if "enum" in form)
+    return list(
+        dict.fromkeys(repr(w) for each in lists if (len(each) == 1) == is_tag for w in each)
+    )

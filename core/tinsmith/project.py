@@ -115,7 +115,12 @@ def open_project(path: Path) -> Project:
         return absolute(folder / os.path.expanduser(saved))  # noqa: PTH111
 
     table["placement"] = with_dotted_names(table.get("placement", {}))
-    return _fingerprinted(_with_paths(validated(table, Project, path), located))
+    try:
+        return _fingerprinted(_with_paths(validated(table, Project, path), located))
+    except UnicodeEncodeError:
+        raise ProjectError(
+            f"{path} names a file that this locale cannot spell. Use a UTF-8 locale."
+        ) from None
 
 
 def _fingerprinted(project: Project) -> Project:

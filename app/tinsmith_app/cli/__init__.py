@@ -1,7 +1,9 @@
 """The command line."""
 
+import errno
 import io
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +48,15 @@ class _Commands(click.Group):
         except MemoryError:
             raise click.ClickException(
                 "Out of memory. Try fewer samples or a smaller model."
+            ) from None
+        except OSError as error:  # of redirected output, or of a scratch file
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            with suppress(OSError):  # or Python would try to write the rest again as it exits
+                sys.stdout.close()
+            place = error.filename or "the output or a temporary file"
+            raise click.ClickException(
+                f"Cannot write {place}: {error.strerror}. Make room on the disk."
             ) from None
 
 

@@ -64,10 +64,10 @@ class Window:
         require(len(shape) == 4, f"it needs a 4-D input, not {dimensions(shape)}")
         size = shape[1:3]
         height, width = self.output_size(size)
-        require(
-            height > 0 and width > 0,
-            f"its {dimensions(self.kernel)} window is larger than its {dimensions(size)} input",
-        )
+        window = f"{dimensions(self.kernel)} window"
+        if max(self.dilation) > 1:
+            window += f", dilated by {dimensions(self.dilation)},"
+        require(min(height, width) > 0, f"its {window} is larger than its {dimensions(size)} input")
         cells = self.padded(size, 0) * self.padded(size, 1) * shape[3]
         require(cells <= limits.TENSOR_ELEMENTS, "its padding is too large")
         return (shape[0], height, width, channels)

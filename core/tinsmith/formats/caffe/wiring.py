@@ -78,7 +78,7 @@ def _connected(layers: Sequence[Described], names: Names) -> list[Wired]:
     steps = []
     for layer in layers:
         if not layer.spec.top and not layer.only_reports:
-            raise ModelError(f"the layer '{layer.name}' has no top. Is the file cut short?")
+            raise ModelError(f"the layer '{layer.name}' has no top; the file may be cut short")
         for bottom in layer.spec.bottom:
             if bottom not in current:
                 reads = f"the layer '{layer.name}' reads '{bottom}'"
