@@ -58,6 +58,13 @@ def test_a_table_of_formats_reads_back_and_holds_no_formula(project):
     assert open_project(output) == open_project(project)
 
 
+def test_the_report_shows_markup_as_typed_and_holds_no_control_character(project):
+    command("report", project, "--board", "iotdk", "-o", report := project.with_name("r.html"))
+    page = report.read_text("utf-8")
+    assert "&lt;u&gt;输入&lt;/u&gt;" in page and "lines?[31m?" in page
+    assert not {"\x1b", "\u202e"} & set(page)
+
+
 def test_placed_sources_and_their_linker_script_build(project):
     placed, folder = project.with_name("placed.toml"), project.with_name("c")
     command("place", project, "--no-auto", "--pin", f"{LAYERS[0]}.weights=CCM", "-o", placed)

@@ -15,7 +15,7 @@ from tinsmith.device.regions import Region
 from tinsmith.files import bundled
 from tinsmith.quant.problems import spell_format
 from tinsmith.quant.settings import METHODS
-from tinsmith.text import byte_size, counted, dimensions, milliseconds
+from tinsmith.text import byte_size, counted, dimensions, milliseconds, printable
 from tinsmith.workflow import summary
 from tinsmith.workflow.arrangement import Arrangement
 from tinsmith.workflow.pipeline import Pipeline
@@ -116,11 +116,19 @@ def _boxes(arrangement: Arrangement, region: Region) -> list[Box]:
     return boxes
 
 
+def _shown(value: object) -> str:
+    """A control character in a name could hide the text after it, or turn it backwards."""
+    if isinstance(value, Markup):
+        return value
+    return "\n".join(map(printable, str(value).split("\n")))
+
+
 @cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled("tinsmith_resources", "report")),
         autoescape=True,
+        finalize=_shown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
