@@ -157,7 +157,7 @@ class CalibrationPage(QWidget):
             self._shown = done.scheme, done.calibration
             self._show_choices(done.scheme, done.calibration)
         self._explain()
-        status = "Now float32. In int8 it takes about a quarter of the memory, and runs faster."
+        status = "Now float32. In 8 bits it takes about a quarter of the memory."
         if done:
             tuning = ", and drops the fine-tuning" if done.tuned else ""
             status = (
