@@ -109,6 +109,14 @@ def test_a_window_stays_within_one_class_and_one_recording(read):
         read(_log(classes), window=10)
 
 
+@pytest.mark.parametrize(("usual", "brief", "gap"), [("walk", "fall", ""), ("0", "1", "0")])
+def test_a_class_too_brief_for_a_window_is_named(read, usual, brief, gap):
+    log = _log([usual] * 8 + [brief] * 3 + [gap] * 2 + [usual] * 8)
+    (note,) = (each for each in read(log, window=4).notes if "the class" in each)
+    assert f"'{brief}': it never lasts for a window of 4" in note
+    assert not any("the class" in each for each in read(log, window=3).notes)
+
+
 def test_logs_may_lie_in_a_folder_for_each_class(tmp_path):
     for name, text in (("wave/1", "x,y\n1,2\n3,4\n5,6"), ("tap/1", "y,x\n8,7\n10,9")):
         (tmp_path / name).parent.mkdir()

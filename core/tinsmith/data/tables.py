@@ -212,9 +212,12 @@ def _input_columns(sheet: Sheet, options: DataSource, labels: list[int]) -> list
 
 
 def _as_samples(source: Path, table: _Table, options: DataSource) -> Dataset:
-    values, labels, first_rows = table.values, table.labels, None
+    values, labels, first_rows, notes = table.values, table.labels, None, table.notes
     if window := options.window:
-        first_rows = _window_starts(source, table, window, options.stride or max(1, window // 2))
+        rows = Dataset(str(source), (values,))
+        rows = rows if labels is None else _labelled(rows, labels)
+        first_rows = _window_starts(rows, table, window, options.stride or max(1, window // 2))
+        notes += _lost_classes(rows, first_rows, window)
         check_size(source, len(first_rows) * window * values[0].nbytes, " Choose a longer stride.")
         values = np.lib.stride_tricks.sliding_window_view(values, window, axis=0)
         values = np.ascontiguousarray(values.swapaxes(1, 2)[first_rows])
@@ -227,7 +230,7 @@ def _as_samples(source: Path, table: _Table, options: DataSource) -> Dataset:
         columns=table.columns,
         guessed_labels=table.guessed_labels,
         first_rows=first_rows,
-        notes=table.notes,
+        notes=notes,
     )
     if labels is None:
         return dataset
@@ -242,13 +245,11 @@ def _labelled(dataset: Dataset, labels: Array) -> Dataset:
     return dataset.with_names(labels.tolist()) if labels.ndim == 1 else dataset.with_labels(labels)
 
 
-def _window_starts(source: Path, table: _Table, window: int, stride: int) -> Array:
+def _window_starts(rows: Dataset, table: _Table, window: int, stride: int) -> Array:
     """A window stays within one recording and one class."""
     changes, labels = table.recordings[1:] != table.recordings[:-1], table.labels
-    if labels is not None:
-        rows = _labelled(Dataset(str(source), (table.values,)), labels)
-        if rows.classes is not None and not rows.continuous:
-            changes |= np.diff(rows.classes) != 0
+    if rows.classes is not None and not rows.continuous:
+        changes |= np.diff(rows.classes) != 0
     edges = [0, *(np.flatnonzero(changes) + 1), len(table.values)]
     runs = [
         (first, end)
@@ -257,7 +258,20 @@ def _window_starts(source: Path, table: _Table, window: int, stride: int) -> Arr
     ]
     if (longest := max((end - first for first, end in runs), default=0)) < window:
         raise DataError(
-            f"The longest stretch of one class and recording in {source} is "
+            f"The longest stretch of one class and recording in {rows.source} is "
             f"{counted(longest, 'row')}, too few for a window of {window}. Choose a shorter one."
         )
     return np.concatenate([np.arange(first, end - window + 1, stride) for first, end in runs])
+
+
+def _lost_classes(rows: Dataset, first_rows: Array, window: int) -> tuple[str, ...]:
+    """A note on each class that is too brief to fill a window."""
+    if rows.classes is None or rows.continuous:
+        return ()
+    lost = np.setdiff1d(rows.classes, rows.classes[first_rows])
+    names = [rows.names[number] if rows.names else str(number) for number in lost]
+    return tuple(
+        f"Left out the class {quoted(name)}: it never lasts for a window of {window} rows."
+        for name in names[:_MOST_LISTED]
+        if name
+    )
