@@ -27,5 +27,5 @@ def test_no_file_crashes_or_hangs_the_loader(tmp_path, request):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert run.returncode == 0, run.stderr[-6000:]
     first, last = re.findall(r"^#\d+\s+(?:INITED|DONE) +cov: (\d+)", run.stderr, re.MULTILINE)
-    print(*run.stderr.splitlines()[-2:], sep="\n")
+    print(f"{run.stderr.splitlines()[-1]}; edges covered: {first} by the seeds, {last} at the end")
     assert int(last) > int(first) > 500
