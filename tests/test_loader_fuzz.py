@@ -9,6 +9,14 @@ import pytest
 
 from support import loader
 from support.loader.models import loadable_model, with_odd_numbers
+from support.onnx_models import Builder
+
+
+def _rare_model(path):
+    """What small random models lack: the depthwise kernel, and a setting that is a boolean."""
+    b = Builder()
+    x = b.add("Conv", b.input(1, 4, 4, 4), b.random(4, 1, 2, 2), group=4)
+    b.save(path, b.add("Dropout", x, b.constant(0.5), b.constant(False, bool)))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, where clang comes with libFuzzer")
@@ -16,8 +24,10 @@ def test_no_file_crashes_or_hangs_the_loader(tmp_path, request):
     fuzzer = loader.build(tmp_path / "build", "fuzz.c", "clang", "-g", "-O1", "-fsanitize=fuzzer")
     corpus = tmp_path / "corpus"
     corpus.mkdir()
+    _rare_model(corpus / "120.onnx")
     for seed in range(120):
         loadable_model(seed, corpus / f"{seed}.onnx", small=True)
+    for seed in range(121):
         model = onnx.load(corpus / f"{seed}.onnx")
         for variant in range(seed * 10, seed * 10 + 10):
             onnx.save(with_odd_numbers(model, variant), corpus / f"odd{variant}.onnx")
