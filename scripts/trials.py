@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import onnx.parser
+from PIL import Image
+
 ROOT = Path(__file__).resolve().parents[1]
 _FOCUS = ["search", "--onlyvisible", "--name", "Tinsmith", "windowfocus", "--sync"]
 _PROTO = """syntax = "proto3";
@@ -81,9 +84,6 @@ def bundle_commands(trial: Trial) -> None:
 
 
 def _unusual_files(trial: Trial) -> None:
-    import onnx.parser
-    from PIL import Image
-
     (trial.folder / "sensor.proto").write_text(_PROTO)
     (trial.folder / "reading.bin").write_bytes(b"\x08\x2a")
     trial.run("fields reading.bin --proto sensor.proto", says="millivolts")
