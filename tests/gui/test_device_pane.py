@@ -121,8 +121,8 @@ def test_the_console_takes_commands_in_turn_and_closing_leaves_no_process(
 def _other_firmware(window, talk):
     """The pane listens to a socket on which `talk` writes."""
 
-    def serve():
-        with suppress(OSError), server.accept()[0] as line:
+    def serve(line):
+        with suppress(OSError), line:
             talk(line)
             line.recv(1)
 
@@ -133,8 +133,9 @@ def _other_firmware(window, talk):
         window.settle()
         pane = window.device_pane
         pane.port.setCurrentText(f"socket://127.0.0.1:{server.getsockname()[1]}")
-        (thread := threading.Thread(target=serve)).start()
         pane.listen_button.menu().actions()[0].trigger()
+        window.wait(lambda: pane.connection.line)  # opening a port discards what came before
+        (thread := threading.Thread(target=serve, args=[server.accept()[0]])).start()
         try:
             yield pane
         finally:
