@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = (Path(__file__).parents[3] / "shared" / "data").resolve()
 
 
 def data(name):
