@@ -216,7 +216,10 @@ def test_the_held_out_samples_have_no_say_in_the_search(hurt, tmp_path):
     data["x"][hold_out(clean.feed, 0.5, 0).validation.indexes] = 255
     np.savez(tmp_path / "spoilt.npz", **data)
     first, second = (q.fit_budget(x, 3) for x in (clean, hurt.with_data(tmp_path / "spoilt.npz")))
-    assert [x.settings for x in first.options] == [x.settings for x in second.options]
+    for one, other in zip(first.options, second.options, strict=True):
+        fingerprint = one.settings.samples_fingerprint
+        assert fingerprint != other.settings.samples_fingerprint
+        assert one.settings == replace(other.settings, samples_fingerprint=fingerprint)
     assert first.chosen == second.chosen
     assert second.options[-1].held_out.correct < 20 < 90 < first.options[-1].held_out.correct
 
