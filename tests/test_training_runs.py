@@ -35,15 +35,17 @@ def test_a_resumed_run_equals_an_unbroken_one(kind, tmp_path):
     assert len(resumed.pipeline.model.runs) == 1
 
 
-def test_a_small_model_trains_on_one_thread_and_gives_the_others_back():
+@pytest.mark.parametrize(("name", "wanted"), [("mlp", 1), ("lenet", 2)])
+def test_only_a_small_model_trains_on_one_thread_and_it_gives_the_others_back(name, wanted):
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     seen = set()
     with threadpool_limits(2, "blas"):
         before = threads()  # empty with Apple's BLAS, which cannot be asked
-        training.train(start("mlp", steps=2), watch=lambda event: seen.update(threads()))
-        assert (seen, threads()) == ({1 for _ in before}, before)
+        pipeline = start(name, steps=2, batch_size=64)
+        training.train(pipeline, watch=lambda event: seen.update(threads()))
+        assert (seen, threads()) == ({min(wanted, each) for each in before}, before)
 
 
 def test_a_snapshot_that_does_not_suit_is_refused(tmp_path):

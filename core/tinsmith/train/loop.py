@@ -27,8 +27,8 @@ _POINTS = 400
 _LONGEST_GAP = 100
 _SNAPSHOT_SECONDS = 20.0
 _PAUSE_POLL_SECONDS = 0.05
-_MACS_WORTH_THREADS = 1e9
-"""In a batch. Below it threads gain nothing, and on a busy machine each waits long for the rest."""
+_MACS_WORTH_THREADS = 1e8
+"""In a batch. Below it threads gain little, and on a busy machine each waits long for the rest."""
 _BLOWN_UP = 1e4
 """A loss this many times an untrained model's has diverged, even while it is finite."""
 
