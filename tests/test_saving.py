@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from support.saver import version, version_of
 from support.targets import command
 from tinsmith import TinsmithError
-from tinsmith.project import open_project, save_project
+from tinsmith.project import example_path, open_project, save_project
 from tinsmith.workflow.pipeline import Pipeline
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX limits")
@@ -132,3 +132,19 @@ def test_a_project_from_a_newer_version_is_refused_untouched(tmp_path, verb):
     before = _files(tmp_path)
     assert "newer Tinsmith" in command(verb, path, "-o", path, status=1).stderr
     assert _files(tmp_path) == before
+
+
+@pytest.mark.parametrize("verb", ["relink", "quantize", "place", "train"])
+def test_a_project_from_a_newer_version_is_not_replaced_by_another(tmp_path, verb):
+    (path := tmp_path / "p.toml").write_text("tinsmith_project = 2\n")
+    before = _files(tmp_path)
+    assert "newer Tinsmith" in command(verb, example_path(), "-o", path, status=1).stderr
+    with pytest.raises(TinsmithError, match="newer Tinsmith"):
+        save_project(open_project(example_path()), path)
+    assert _files(tmp_path) == before
+
+
+def test_a_save_replaces_a_broken_project(tmp_path):
+    (path := tmp_path / "p.toml").write_text("tinsmith_project = [")
+    save_project(version(1), path)
+    assert version_of(Pipeline.open(path)) == 1

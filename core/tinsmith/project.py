@@ -149,10 +149,21 @@ def check_project_name(path: Path) -> None:
         raise ProjectError(f"A project's name must end in {SUFFIX}, and {path} does not.")
 
 
+def check_destination(path: Path) -> None:
+    """Refuses to replace a newer Tinsmith's project, which holds work that this one would lose."""
+    check_project_name(path)
+    try:
+        version = read_toml(path).get("tinsmith_project")
+    except TinsmithError:  # absent or broken
+        return
+    if type(version) is int and version > FORMAT_VERSION:
+        raise ProjectError(f"{path} was saved by a newer Tinsmith. Upgrade, or use another name.")
+
+
 def save_project(project: Project, path: Path) -> None:
     """Trained weights go first, under a name that follows from their content, and the project
     last. So whenever a save ends, the file on disk has the weights that it names."""
-    check_project_name(path)
+    check_destination(path)
     refuse_if_read_by(project, path)
     folder, added = Path(absolute(path)).parent, list[Path]()
 

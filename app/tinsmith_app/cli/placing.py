@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tinsmith import TinsmithError
-from tinsmith.project import check_project_name, save_project
+from tinsmith.project import check_destination, save_project
 from tinsmith.text import milliseconds
 from tinsmith.workflow import summary
 from tinsmith.workflow.board import deploy
@@ -28,7 +28,7 @@ def place(
     as_json: bool,
     **options: Any,
 ) -> None:
-    check_project_name(output)
+    check_destination(output)
     pinned = _pairs(pins, "--pin conv1.weights=CCM")
     sizes = _pairs(reserves, "--reserve SRAM=16K")
     pipeline = open_pipeline(**options)

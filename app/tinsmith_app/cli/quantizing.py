@@ -11,7 +11,7 @@ from tinsmith import TinsmithError
 from tinsmith.files import write_atomically
 from tinsmith.numerics import Fixed
 from tinsmith.progress import Progress
-from tinsmith.project import check_project_name, save_project
+from tinsmith.project import check_destination, save_project
 from tinsmith.quant import Calibration, Cell
 from tinsmith.quant.settings import PRECISIONS, Precision, Scheme
 from tinsmith.workflow import quantize as q
@@ -45,7 +45,7 @@ def quantize(
     as_json: bool,
     **options: Any,
 ) -> None:
-    check_project_name(output)
+    check_destination(output)
     given = {name: options.pop(name) for name in Calibration.__struct_fields__}
     if keep and any(each is not None for each in (samples, *given.values())):
         raise TinsmithError("--keep does not calibrate, so it takes no calibration options.")

@@ -13,7 +13,7 @@ import click
 
 from tinsmith import TinsmithError
 from tinsmith.data import Preprocessing
-from tinsmith.project import check_project_name, is_project_file, save_project
+from tinsmith.project import check_destination, is_project_file, save_project
 from tinsmith.train import USUAL_RATES, Control, Optimizer, Report, Validation
 from tinsmith.train.head import head_of
 from tinsmith.train.settings import OptimizerKind
@@ -42,7 +42,7 @@ def train(
     resume: Path | None,
     **options: Any,
 ) -> None:
-    check_project_name(output)
+    check_destination(output)
     _check_writable(output)
     settings = {name: v for name in _SETTINGS if (v := options.pop(name)) is not None}
     if "epochs" in settings and settings.setdefault("steps", 0):
